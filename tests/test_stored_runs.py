@@ -1,26 +1,57 @@
-"""Run folders that releases wrote. They are never regenerated: a change that breaks one needs a migration."""
+"""What releases wrote, and a program written against one. A change that breaks these needs a migration."""
 
+import runpy
+import shlex
 import shutil
 
-import numpy as np
 import pandas as pd
 import pytest
 
 from distpml import load_dataset, load_model
+from distpml.cli.main import main
+from distpml.workflows.comparison.store import read_results
 from distpml.workflows.report import write_report
 from distpml.workflows.run_folder import RunFolder
 from tests import commands
 
 STORED = commands.ROOT / "tests" / "stored"
-EACH_RUN = pytest.mark.parametrize("name", sorted(path.name for path in STORED.iterdir() if path.is_dir()))
+RUNS = sorted(path.parent.name for path in STORED.glob("*/predictions.csv"))
+EACH_RUN = pytest.mark.parametrize("name", RUNS)
+
+
+def call(*words):
+    with pytest.raises(SystemExit) as ending:
+        main(list(map(str, words)))
+    assert ending.value.code == 0
+
+
+def assert_as_stored(table, name):
+    expected = pd.read_csv(STORED / name / "predictions.csv")
+    pd.testing.assert_frame_equal(table, expected[list(table)], atol=1e-4, check_dtype=False)
+    assert list(table)[-1] == list(expected)[-1]
 
 
 @EACH_RUN
-def test_its_model_predicts_as_it_did(name):
-    expected = pd.read_csv(STORED / name / "predictions.csv")
-    table = load_model(STORED / name / "run").predict_table(load_dataset(STORED / name / "data.npz").X)
-    assert list(table.columns) == list(expected.columns)
-    np.testing.assert_allclose(table, expected, atol=1e-4)
+def test_its_model_predicts_as_it_did(name, tmp_path):
+    [data] = (STORED / name).glob("data.*")
+    call("predict", STORED / name / "run", data, "--out", tmp_path / "predictions.csv")
+    table = pd.read_csv(tmp_path / "predictions.csv")
+    assert list(table) == list(pd.read_csv(STORED / name / "predictions.csv"))
+    assert_as_stored(table, name)
+
+
+@pytest.mark.parametrize("name", ["format-1-labels", "format-1-views"])
+def test_its_model_takes_a_matrix(name):
+    rows = load_dataset(STORED / name / "data.npz").X
+    assert_as_stored(load_model(STORED / name / "run").predict_table(rows), name)
+
+
+@pytest.mark.parametrize("name", ["format-1-both", "format-1-numbers"])
+def test_its_model_opens_in_mlflow(name):
+    from distpml.tracking.flavor import pyfunc
+
+    rows = pd.read_csv(STORED / name / "data.csv").filter(regex=r"^[ab]\d")
+    assert_as_stored(pyfunc.load_model(STORED / name / "run" / "model").predict(rows), name)
 
 
 @EACH_RUN
@@ -29,9 +60,32 @@ def test_its_report_can_be_rebuilt(name, tmp_path):
     assert commands.summary(folder.path)["best"]["method"] in write_report(folder).read_text()
 
 
+def test_a_comparison_opens():
+    [line] = read_results(STORED / "format-1-comparison" / "run").lines
+    assert len(line.fits["mean-fill"]) == 2
+
+
+@pytest.mark.parametrize("part", ["read_data", "fit_estimators", "use_a_model"])
+def test_the_first_release_s_program_runs(part):
+    runpy.run_path(STORED / "program.py")[part]()
+
+
 @pytest.mark.slow
-def test_a_search_can_be_extended(tmp_path):
-    folder = shutil.copytree(STORED / "format-1-labels", tmp_path / "copy")
-    before = commands.table(folder / "run" / "trials.csv")
-    commands.run(folder, *(folder / "command").read_text().split(), "--trials", len(before) + 1)
-    assert commands.table(folder / "run" / "trials.csv")[:-1] == before
+def test_searches_resume_and_the_program_searches(tmp_path, monkeypatch):
+    """In one test, so that Ray starts once."""
+    from distpml.tuning.session import open_session
+
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", str(tmp_path / "mlflow.db"))
+    with open_session():
+        for name in RUNS:
+            folder = shutil.copytree(STORED / name, tmp_path / name)
+            monkeypatch.chdir(folder)
+            before, data = (
+                commands.table(folder / "run" / "trials.csv"),
+                commands.summary(folder / "run")["data"],
+            )
+            call(*shlex.split((folder / "command").read_text()), "--trials", len(before) + 1)
+            assert commands.table(folder / "run" / "trials.csv")[:-1] == before
+            after = commands.summary(folder / "run")["data"]
+            assert (after["fingerprint"], after["features"]) == (data["fingerprint"], data["features"])
+        runpy.run_path(STORED / "program.py")["search"](tmp_path)

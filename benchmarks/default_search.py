@@ -17,10 +17,10 @@ from scipy import sparse
 
 from benchmarks import gorr_accuracy, wpml3cp_accuracy
 from distpml import SearchCV
-from distpml.evaluation.metrics import average_precision
-from distpml.evaluation.results import Prediction
 from distpml.methods.labels.ridge import CandidateRidge
-from distpml.tuning.session import open_session
+from distpml.metrics.labels import average_precision
+from distpml.metrics.prediction import Prediction
+from distpml.runtime.session import open_session
 
 
 def search(data, X, y, seconds, verified=None):

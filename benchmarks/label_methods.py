@@ -15,11 +15,11 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from benchmarks.wpml3cp_accuracy import folds, load, predict
-from distpml.evaluation.metrics import average_precision
-from distpml.evaluation.results import Prediction
 from distpml.methods.labels.catalog import LABEL_METHODS
 from distpml.methods.labels.ridge import CandidateRidge
 from distpml.methods.method import Size
+from distpml.metrics.labels import average_precision
+from distpml.metrics.prediction import Prediction
 
 SETS = ("birds", "emotions", "medical", "enron", "yeast", "YeastMF", "Entertainment", "mirflickr")
 BLEND = ("kernel-ridge", "logistic", "label-trees")

@@ -14,9 +14,10 @@ from joblib import Parallel, delayed
 from scipy.stats import rankdata
 
 from benchmarks.wpml3cp_accuracy import FILES, folds, load, predict
-from distpml.evaluation.metrics import METRICS, average_precision
-from distpml.evaluation.results import Prediction
 from distpml.methods.catalog import METHODS
+from distpml.metrics.labels import average_precision
+from distpml.metrics.prediction import Prediction
+from distpml.tasks.catalog import METRICS
 from distpml.tuning.space import Choice
 from distpml.workflows.spaces import build_spaces, objection, shipped_space
 

@@ -18,10 +18,10 @@ from sklearn.model_selection import KFold
 from threadpoolctl import threadpool_limits
 
 from distpml import WPML3CP, load_dataset
-from distpml.evaluation.metrics import average_precision, average_precision_all_rows, macro_f1, micro_f1
-from distpml.evaluation.results import Prediction
 from distpml.methods.labels.label_sets import LabelSetRule
 from distpml.methods.labels.ridge import CandidateRidge
+from distpml.metrics.labels import average_precision, average_precision_all_rows, macro_f1, micro_f1
+from distpml.metrics.prediction import Prediction
 
 FILES = {
     **{name: [f"pml/{name}.mat"] for name in ("YeastBP", "YeastCC", "YeastMF")},

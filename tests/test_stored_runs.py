@@ -73,7 +73,7 @@ def test_the_first_release_s_program_runs(part):
 @pytest.mark.slow
 def test_searches_resume_and_the_program_searches(tmp_path, monkeypatch):
     """In one test, so that Ray starts once."""
-    from distpml.tuning.session import open_session
+    from distpml.runtime.session import open_session
 
     monkeypatch.setenv("MLFLOW_TRACKING_URI", str(tmp_path / "mlflow.db"))
     with open_session():

@@ -71,7 +71,7 @@ def _init(args: argparse.Namespace) -> None:
 
 def _up(args: argparse.Namespace) -> None:
     """Install this distpml on every node, start Ray and MLflow, and resume what was cut off."""
-    from distpml.tuning.launcher import run_launcher
+    from distpml.runtime.launcher import run_launcher
 
     _pack(args)
     run_launcher("up", args.config, "--no-config-cache")
@@ -129,7 +129,7 @@ def _fetch(args: argparse.Namespace) -> None:
 def _down(args: argparse.Namespace) -> None:
     """Stop everything. A cloud's disks go with it, so their results are fetched first."""
     from distpml.launch.config import read_config
-    from distpml.tuning.launcher import run_launcher
+    from distpml.runtime.launcher import run_launcher
 
     config = read_config(args.config)
     try:

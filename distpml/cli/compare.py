@@ -65,7 +65,7 @@ def run(args: argparse.Namespace) -> None:
 
     settings = Settings(compute=read_compute(args), experiment=args.experiment)
     uri, schedule, progress = tracking_uri(args.tracking_uri), make_schedule(_experiment(args)), Progress()
-    datasets = [heat.problem.dataset for heat in schedule.heats]
+    datasets = [case.problem.dataset for case in schedule.cases]
     for warning in dict.fromkeys(f"{each.name}: {text}" for each in datasets for text in each.warnings):
         progress.note(warning)
     if args.dry_run:
@@ -119,11 +119,11 @@ def _estimate(schedule: "Schedule") -> str:
     from distpml.reporting.terminal import table
 
     methods, rows, total = list(schedule.entrants.documents), [], 0.0
-    for heat in schedule.heats:
-        seconds = {contest.space.name: schedule.seconds(contest) for contest in heat.contests}
-        cells = [f"{seconds[name]:.0f}" if name in seconds else heat.left_out[name] for name in methods]
-        levels = (f"{value:g}" for value in heat.problem.levels.values())
-        rows.append([" ".join([heat.problem.dataset.name, *levels]), *cells])
+    for case in schedule.cases:
+        seconds = {contest.space.name: schedule.seconds(contest) for contest in case.contests}
+        cells = [f"{seconds[name]:.0f}" if name in seconds else case.left_out[name] for name in methods]
+        levels = (f"{value:g}" for value in case.problem.levels.values())
+        rows.append([" ".join([case.problem.dataset.name, *levels]), *cells])
         total += sum(seconds.values())
     summary = (
         f"{len(schedule.cells())} outer fits: roughly {total / 60:.1f} CPU minutes, if none is done yet."

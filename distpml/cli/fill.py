@@ -10,7 +10,7 @@ from distpml.cli.predict import output
 from distpml.errors import InputError
 
 if TYPE_CHECKING:
-    from distpml.data.request import Request
+    from distpml.tables.request import Request
     from distpml.workflows.fill import Filled, FilledView
 
 _EXAMPLES = """examples:
@@ -58,7 +58,7 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _request(args: argparse.Namespace) -> "Request":
-    from distpml.data.request import ROLES, Request, Roles
+    from distpml.tables.request import ROLES, Request, Roles
 
     given = data_keywords(args)
     roles = Roles.from_keywords(given["views"], **{role: given[role] for role in ROLES})
@@ -67,8 +67,8 @@ def _request(args: argparse.Namespace) -> "Request":
 
 
 def _account(filled: "Filled", out: object) -> list[str]:
-    from distpml.data.words import counted
     from distpml.reporting.terminal import table
+    from distpml.tables.words import counted
 
     lines = [f"note: {warning}" for warning in filled.warnings]
     wrote = f"Wrote {counted(filled.table.num_rows, 'row')} to {out}"

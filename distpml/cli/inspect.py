@@ -41,9 +41,7 @@ def _lines(found: "Inspection", args: argparse.Namespace) -> Iterator[str]:
         rows = [[name, *_share(count, found.rows)] for name, count in ranked]
         if (hidden := len(rows) - _OUTPUTS_SHOWN) > 1:
             rows[_OUTPUTS_SHOWN - 4 : -4] = [[f"… {hidden} more", "", ""]]
-        yield from _section(
-            ["Label" if found.task == "labels" else "Class", "Rows", "Share"], rows, numbers=2
-        )
+        yield from _section([found.task.output_noun.capitalize(), "Rows", "Share"], rows, numbers=2)
     if len(found.views) > 1:
         rows = [[v.name, f"{v.features:,}", *_share(v.observed_rows, found.rows)] for v in found.views]
         yield from _section(["View", "Features", "Rows", "Share"], rows, numbers=3)
@@ -67,7 +65,7 @@ def _roles(found: "Inspection", args: argparse.Namespace) -> list[list[str]]:
                 f"{_some(found.text_columns)} ({found.encoded_features:,} features in all, once encoded)",
             ]
         )
-    if found.task == "labels":
+    if found.task.has_candidates:
         rows.append(["labels", args.labels or _some(found.outputs)])
     else:
         rows.append(["target", args.target or "as the data declares"])

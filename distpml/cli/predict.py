@@ -28,8 +28,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from distpml.data.new_rows import read_new_rows
-    from distpml.data.writing import write_csv
+    from distpml.data.new_files import read_new_rows
+    from distpml.tables.writing import write_csv
     from distpml.workflows.load_model import load_ensemble
 
     model = load_ensemble(args.model, args.tracking_uri, args.trust)

@@ -3,13 +3,15 @@
 import argparse
 import os
 import shlex
-from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 from distpml.cli.data_options import add_data_options, read_data
 from distpml.cli.run_options import add_compute_options, add_tracking_uri, checked, names, read_compute
 from distpml.workflows.settings import DEFAULT_TRIALS, Settings, parse_seconds
+
+if TYPE_CHECKING:
+    from distpml.reporting.summary import Summary
 
 _EXAMPLES = """examples:
   distpml search demo:labels
@@ -111,11 +113,12 @@ def run(args: argparse.Namespace) -> None:
     print("", leaderboard(summary), "", words, "", _next_steps(job.folder.path, summary, args), sep="\n")
 
 
-def _next_steps(folder: Path, summary: Mapping[str, Any], args: argparse.Namespace) -> str:
+def _next_steps(folder: Path, summary: "Summary", args: argparse.Namespace) -> str:
     from distpml.tracking.destination import runs_page
 
-    uri, experiment = summary["mlflow"]["tracking_uri"], summary["mlflow"]["experiment_id"]
-    trust = " --trust" if summary["model_needs_trust"] else ""
+    assert summary.mlflow is not None
+    uri, experiment = summary.mlflow.tracking_uri, summary.mlflow.experiment_id
+    trust = " --trust" if summary.model_needs_trust else ""
     if uri.startswith("http"):
         browse = runs_page(uri, experiment or "0")
     else:

@@ -1,1 +1,1 @@
-"""Users' files, read into a Dataset."""
+"""Roles, joins and the Dataset: from tables to what a search learns from."""

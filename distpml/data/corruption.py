@@ -6,12 +6,13 @@ from dataclasses import replace
 import numpy as np
 
 from distpml.data.dataset import Dataset
-from distpml.data.limits import check_shape
-from distpml.data.matrices import canonical, narrowest, stack_columns
-from distpml.data.schema import Column, Schema, Task
+from distpml.data.schema import Schema
 from distpml.errors import InputError
+from distpml.features.column import Column
 from distpml.numerics.arrays import Array, Matrix
 from distpml.numerics.views import observed_views
+from distpml.tables.limits import check_shape
+from distpml.tables.matrices import canonical, narrowest, stack_columns
 
 
 def corrupt(
@@ -25,7 +26,7 @@ def corrupt(
     """Each protocol has its own random stream, so that adding one does not change another."""
     for_labels, for_maps, for_drops = np.random.default_rng(seed).spawn(3)
     if false_labels:
-        if dataset.task != Task.LABELS:
+        if not dataset.task.has_candidates:
             raise InputError(f"--false-labels needs sets of labels, but this is a {dataset.task} task.")
         y = with_false_labels(dataset.y, false_labels, for_labels)
         if dataset.verified is not None:

@@ -1,9 +1,11 @@
 """A data set, as every layer above the readers sees it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-from distpml.data.schema import Schema, Task
+from distpml.data.row_facts import RowFacts
+from distpml.data.schema import Schema
 from distpml.numerics.arrays import Array, Matrix
+from distpml.tasks.task import Task
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,11 +21,8 @@ class Dataset:
     X: Matrix
     y: Array
     truth: Array | None = None  # true labels, for reporting alone
-    verified: Array | None = None  # true in rows whose ``y`` is exact
-    groups: Array | None = None  # integer codes; rows with the same code share a fold
-    ids: Array | None = None  # text
+    facts: RowFacts = field(default_factory=RowFacts)
     warnings: tuple[str, ...] = ()
-    source_rows: Array | None = None  # where rows were left out: each row's place among all, from 0
 
     @property
     def task(self) -> Task:
@@ -36,3 +35,19 @@ class Dataset:
     @property
     def view_sizes(self) -> tuple[int, ...]:
         return self.schema.view_sizes
+
+    @property
+    def ids(self) -> Array | None:
+        return self.facts.ids
+
+    @property
+    def groups(self) -> Array | None:
+        return self.facts.groups
+
+    @property
+    def verified(self) -> Array | None:
+        return self.facts.verified
+
+    @property
+    def source_rows(self) -> Array | None:
+        return self.facts.source_rows

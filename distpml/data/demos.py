@@ -5,11 +5,11 @@ from collections.abc import Callable, Mapping, Sequence
 import numpy as np
 
 from distpml.data.corruption import views_to_hide, with_false_labels
-from distpml.data.request import Names, Roles
-from distpml.data.table import Span, Table, as_text, slots
 from distpml.errors import InputError, suggest
 from distpml.numerics.arrays import Array
 from distpml.numerics.views import hide_views
+from distpml.tables.request import Names, Roles
+from distpml.tables.table import Span, Table, as_text, slots
 
 _DIGITS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
 

@@ -1,6 +1,7 @@
 """How a data set was understood, and what looks wrong with it."""
 
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,14 +9,13 @@ import numpy as np
 
 from distpml.data.dataset import Dataset
 from distpml.data.leaks import copies_of_target, repeated_rows
-from distpml.data.matrices import stored
-from distpml.data.schema import Task
-from distpml.data.words import counted, listed
 from distpml.numerics.arrays import Array
 from distpml.numerics.views import observed_views
+from distpml.tables.matrices import stored
+from distpml.tables.words import counted, listed
+from distpml.tasks.task import Task
 
 _PATTERNS_SHOWN = 8
-_RARE = 5  # rows; fewer cannot appear in each of five folds
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,8 @@ class Inspection:
     sparse: bool
     outputs: tuple[str, ...]
     output_rows: tuple[int, ...]  # the rows with each label or class
-    target_range: tuple[float, float, float] | None  # least, mean, greatest
+    task_line: str
+    task_statistics: Mapping[str, Any]
     candidates_per_row: float | None
     true_labels_per_row: float | None
     views: tuple[ViewSummary, ...]
@@ -57,11 +58,6 @@ class Inspection:
 
     def to_dict(self) -> dict[str, Any]:
         """What ``inspect --json`` prints."""
-        outputs: dict[str, Any] = {"target": self.outputs[0], "target_range": self.target_range}
-        if self.task == Task.LABELS:
-            outputs = {"labels": self.outputs, "label_rows": self.output_rows}
-        elif self.task == Task.CLASSIFICATION:
-            outputs = {"classes": self.outputs, "class_rows": self.output_rows}
         return {
             "name": self.name,
             "task": self.task.value,
@@ -69,7 +65,7 @@ class Inspection:
             "features": self.features,
             "encoded_features": self.encoded_features,
             "text_columns": self.text_columns,
-            **outputs,
+            **self.task_statistics,
             "candidates_per_row": self.candidates_per_row,
             "true_labels_per_row": self.true_labels_per_row,
             "views": [
@@ -84,20 +80,12 @@ class Inspection:
 
 
 def inspect_dataset(dataset: Dataset) -> Inspection:
-    schema, y, truth = dataset.schema, dataset.y, dataset.truth
+    schema, task, y, truth = dataset.schema, dataset.task, dataset.y, dataset.truth
     observed = observed_views(dataset.X, dataset.view_sizes)
     columns: dict[str, list[str]] = {view: [] for view in schema.view_names}
     for column in schema.columns:
         columns[column.view].append(column.name)
-    are_labels, are_numbers = dataset.task == Task.LABELS, dataset.task == Task.REGRESSION
-    counts = (
-        np.zeros(0)
-        if are_numbers
-        else y.sum(axis=0)
-        if are_labels
-        else np.bincount(y, minlength=len(schema.outputs))
-    )
-    warnings = [*dataset.warnings, *_feature_warnings(dataset, observed), *_answer_warnings(dataset, counts)]
+    warnings = [*dataset.warnings, *_feature_warnings(dataset, observed), *_answer_warnings(dataset)]
     return Inspection(
         name=dataset.name,
         task=dataset.task,
@@ -107,9 +95,10 @@ def inspect_dataset(dataset: Dataset) -> Inspection:
         text_columns=tuple(column.name for column in schema.columns if column.categories),
         sparse=not isinstance(dataset.X, np.ndarray),
         outputs=schema.outputs,
-        output_rows=tuple(map(int, counts)),
-        target_range=(float(y.min()), float(y.mean()), float(y.max())) if are_numbers else None,
-        candidates_per_row=float(y.sum() / len(y)) if are_labels else None,
+        output_rows=tuple(task.output_rows(y, len(schema.outputs)).tolist()),
+        task_line=task.describe(y, schema.outputs),
+        task_statistics=task.statistics(y, schema.outputs),
+        candidates_per_row=float(y.sum() / len(y)) if task.has_candidates else None,
         true_labels_per_row=None if truth is None else float(truth.sum() / len(y)),
         views=tuple(
             ViewSummary(view, len(names), int(rows), tuple(names))
@@ -125,22 +114,8 @@ def inspect_dataset(dataset: Dataset) -> Inspection:
 
 def headline(found: Inspection) -> list[str]:
     lines = [f"{found.name}: {counted(found.rows, 'row')}, {counted(found.features, 'feature')}"]
-    if found.target_range:
-        least, mean, greatest = found.target_range
-        lines.append(
-            f"Regression on {listed(found.outputs)}, from {least:.4g} to {greatest:.4g}, mean {mean:.4g}"
-        )
-    elif found.task == Task.CLASSIFICATION:
-        lines.append(f"Classification into {counted(len(found.outputs), 'class')}: {listed(found.outputs)}")
-    else:
-        true = (
-            ""
-            if found.true_labels_per_row is None
-            else f"; {found.true_labels_per_row:.2f} true labels per row"
-        )
-        lines.append(
-            f"{counted(len(found.outputs), 'label')}; {found.candidates_per_row:.2f} candidates per row{true}"
-        )
+    true = found.true_labels_per_row
+    lines.append(found.task_line + ("" if true is None else f"; {true:.2f} true labels per row"))
     if len(found.views) > 1:
         missing = 1 - sum(view.observed_rows for view in found.views) / (found.rows * len(found.views))
         lines.append(
@@ -183,7 +158,7 @@ def _feature_warnings(dataset: Dataset, observed: Array) -> list[str]:
             "folds flatter the scores. Remove them, or keep them together with --group."
         )
     if copies := copies_of_target(dataset):
-        what = "a label" if dataset.task == Task.LABELS else "the target"
+        what = "a label" if dataset.task.has_candidates else "the target"
         warnings.append(
             f"Column {listed(copies)} looks like a copy of {what}. If it leaks the answer, --ignore it."
         )
@@ -200,24 +175,8 @@ def _missing_categories(dataset: Dataset, observed: Array) -> int:
     return int(cells - np.count_nonzero(stored(dataset.X[:, np.flatnonzero(coded)]) == 1))
 
 
-def _answer_warnings(dataset: Dataset, counts: Array) -> list[str]:
-    y, truth, warnings = dataset.y, dataset.truth, []
-    if dataset.task == Task.REGRESSION:
-        return ["The target is the same in every row."] if y.min() == y.max() else []
-    names = np.array(dataset.outputs, dtype=object)
-    kind = "labels" if dataset.task == Task.LABELS else "classes"
-    if (counts == 0).any():
-        warnings.append(f"Empty {kind}, which no row has: {listed(names[counts == 0])}.")
-    if (rare := (counts > 0) & (counts < _RARE)).any():
-        warnings.append(f"Rare {kind}, in fewer than {_RARE} rows: {listed(names[rare])}.")
-    if dataset.task == Task.CLASSIFICATION:
-        return warnings
-    if (counts == len(y)).any():
-        warnings.append(f"Labels that every row has: {listed(names[counts == len(y)])}.")
-    if bare := int((~y.any(axis=1)).sum()):
-        warnings.append(f"The set of candidate labels is empty in {counted(bare, 'row')}.")
-    if (y.sum(axis=1) == 1).all():
-        warnings.append("Every row has exactly one label. If these are classes, give --task classification.")
-    if truth is not None and (uncovered := int((truth > y).any(axis=1).sum())):
+def _answer_warnings(dataset: Dataset) -> list[str]:
+    warnings = dataset.task.warnings(dataset.y, dataset.outputs)
+    if dataset.truth is not None and (uncovered := int((dataset.truth > dataset.y).any(axis=1).sum())):
         warnings.append(f"The truth is not covered by the candidates in {counted(uncovered, 'row')}.")
     return warnings

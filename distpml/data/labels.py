@@ -7,10 +7,12 @@ from collections.abc import Collection, Sequence
 import numpy as np
 import pandas as pd
 
-from distpml.data.categories import gap_warnings
-from distpml.data.limits import check_shape
-from distpml.data.table import Table
-from distpml.data.words import (
+from distpml.errors import InputError
+from distpml.numerics.arrays import Array, dense
+from distpml.tables.categories import gap_warnings
+from distpml.tables.limits import check_shape
+from distpml.tables.table import Table
+from distpml.tables.words import (
     FALSE,
     MAYBE_NAMES,
     MISSING,
@@ -24,8 +26,6 @@ from distpml.data.words import (
     shared_start,
     usual_spellings,
 )
-from distpml.errors import InputError
-from distpml.numerics.arrays import Array, dense
 
 _TICKS = dict.fromkeys(TRUE | {"x", "✓", "✔"}, 1.0) | dict.fromkeys(FALSE, 0.0)
 _NO_TAGS = MISSING | {"none", "-"}

@@ -4,7 +4,6 @@ import numpy as np
 from scipy import sparse
 
 from distpml.data.dataset import Dataset
-from distpml.data.schema import Task
 from distpml.numerics.arrays import Array, Matrix, dense
 
 _SAMPLE_ROWS = 10_000
@@ -54,7 +53,7 @@ def copies_of_target(dataset: Dataset) -> list[str]:
     with np.errstate(all="ignore"):
         means = X.mean(axis=0)
         spread = (X * X).sum(axis=0) - len(y) * means**2
-        if dataset.task == Task.REGRESSION:
+        if not dataset.task.has_scores:
             explained = (X.T @ (y - y.mean())) ** 2 / (len(y) * y.var())
         else:
             explained = _explained_by_outputs(X, means, y)

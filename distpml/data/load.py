@@ -3,15 +3,15 @@
 import math
 from collections.abc import Mapping, Sequence
 
-from distpml.data.assembly import assemble
-from distpml.data.combining import read_tables
 from distpml.data.corruption import corrupt
 from distpml.data.dataset import Dataset
-from distpml.data.parts import check_patterns, read_part
-from distpml.data.request import Columns, Request, Roles, column_patterns
-from distpml.data.schema import Task
+from distpml.data.from_files import assemble
+from distpml.data.roles import check_patterns, read_part
 from distpml.data.sources import PathLike, data_name, find_sources
+from distpml.data.stack_files import read_tables
 from distpml.errors import InputError
+from distpml.tables.request import Columns, Request, Roles, column_patterns
+from distpml.tasks.catalog import TASKS
 
 
 def load_dataset(
@@ -49,7 +49,7 @@ def load_dataset(
     """
     if labels is not None and target is not None:
         raise InputError("Give --labels for sets of labels or --target for one answer per row, not both.")
-    _check_choice("--task", task, list(Task))
+    _check_choice("--task", task, list(TASKS))
     _check_choice("--decimal", decimal, [".", ","])
     _check_choice("--orientation", orientation, ["rows", "columns"])
     _check_protocols(false_labels or 0, map_views or (), drop_views or 0, seed)

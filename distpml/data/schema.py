@@ -1,28 +1,13 @@
 """What a data set's columns mean. It travels with the model, so that new rows are read the same way."""
 
 from dataclasses import asdict, dataclass
-from enum import StrEnum
 from itertools import groupby
 from typing import Any, Self
 
-
-class Task(StrEnum):
-    LABELS = "labels"
-    CLASSIFICATION = "classification"
-    REGRESSION = "regression"
-
-
-@dataclass(frozen=True)
-class Column:
-    """One input column: a number, or text that becomes one 0/1 feature per category."""
-
-    name: str
-    view: str
-    categories: tuple[str, ...] = ()
-
-    @property
-    def width(self) -> int:
-        return len(self.categories) or 1
+from distpml.features.column import Column
+from distpml.numerics.arrays import Array
+from distpml.tasks.catalog import TASKS
+from distpml.tasks.task import Task
 
 
 @dataclass(frozen=True)
@@ -45,6 +30,10 @@ class Schema:
         views = groupby(self.columns, key=lambda column: column.view)
         return tuple(sum(column.width for column in columns) for _, columns in views)
 
+    @property
+    def output_values(self) -> Array:
+        return self.task.output_values(self.outputs)
+
     def to_dict(self) -> dict[str, Any]:
         """Plain values that survive JSON."""
         return asdict(self) | {"task": self.task.value}
@@ -52,7 +41,7 @@ class Schema:
     @classmethod
     def from_dict(cls, stored: dict[str, Any]) -> Self:
         return cls(
-            task=Task(stored["task"]),
+            task=TASKS[stored["task"]],
             columns=tuple(Column(c["name"], c["view"], tuple(c["categories"])) for c in stored["columns"]),
             outputs=tuple(stored["outputs"]),
             named=stored["named"],

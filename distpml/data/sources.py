@@ -9,11 +9,11 @@ from pathlib import Path
 from scipy import sparse
 
 from distpml.data.demos import read_demo
-from distpml.data.readers import FORMATS, read_file, split_suffix
-from distpml.data.request import Request
-from distpml.data.table import Table, slots
-from distpml.data.words import quoted, shared_start
 from distpml.errors import InputError, suggest
+from distpml.readers import FORMATS, read_file, split_suffix
+from distpml.tables.request import Request
+from distpml.tables.table import Table, slots
+from distpml.tables.words import quoted, shared_start
 
 PathLike = str | os.PathLike[str]
 _NOTES = re.compile(r"readme|licen[cs]e|[.~]", re.IGNORECASE)

@@ -6,20 +6,21 @@ import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
 
-from distpml.data.categories import ABSENT, category_codes, vocabulary
-from distpml.data.limits import MAX_CATEGORIES
-from distpml.data.numbers import NumberReader, plain_numbers
-from distpml.data.schema import Task
-from distpml.data.table import Table, as_text
-from distpml.data.words import quoted
 from distpml.errors import InputError
 from distpml.numerics.arrays import Array
+from distpml.tables.categories import ABSENT, category_codes, vocabulary
+from distpml.tables.limits import MAX_CATEGORIES
+from distpml.tables.numbers import NumberReader, plain_numbers
+from distpml.tables.table import Table, as_text
+from distpml.tables.words import quoted
+from distpml.tasks.catalog import CLASSES, NUMBERS
+from distpml.tasks.task import Task
 
 _FEW_CLASSES = 20
 
 
 @dataclass(frozen=True, eq=False)
-class Outcome:
+class Answers:
     """What is to be learned."""
 
     task: Task
@@ -35,7 +36,7 @@ def read_target(
     """The target as ``text``, and as ``number`` where every cell is one. Null marks a missing target."""
     text, numbers = table.text(name), np.full(table.rows, np.nan)
     may_be_numbers = task is None and not declared and pc.any(pc.match_substring_regex(text, r"\pN")).as_py()
-    if task == Task.REGRESSION or (may_be_numbers and reader.read(name).mostly_numbers):
+    if task == NUMBERS or (may_be_numbers and reader.read(name).mostly_numbers):
         numbers = reader.numbers(name, "Correct the cell, or give --task classification if it is a class.")
         if np.isinf(numbers).any():
             place = table.place(int(np.isinf(numbers).argmax()), name)
@@ -50,16 +51,16 @@ def read_target(
 
 def may_be_classes(target: pd.DataFrame, task: str | None) -> bool:
     numbers = target["number"].dropna().to_numpy()
-    return task != Task.REGRESSION and (not len(numbers) or guess_task(numbers, "")[0] != Task.REGRESSION)
+    return task != NUMBERS and (not len(numbers) or guess_task(numbers, "")[0] != NUMBERS)
 
 
-def target_outcome(target: pd.DataFrame, name: str, task: str | None, declared: bool) -> Outcome:
+def target_outcome(target: pd.DataFrame, name: str, task: str | None, declared: bool) -> Answers:
     numbers = target["number"].to_numpy(dtype=float)
     warnings: list[str] = []
     if task is None:
-        task, warnings = (Task.CLASSIFICATION, []) if np.isnan(numbers).any() else guess_task(numbers, name)
-    if task == Task.REGRESSION:
-        return Outcome(Task.REGRESSION, (name,), numbers, warnings=tuple(warnings))
+        task, warnings = (CLASSES, []) if np.isnan(numbers).any() else guess_task(numbers, name)
+    if task == NUMBERS:
+        return Answers(NUMBERS, (name,), numbers, warnings=tuple(warnings))
     text = as_text(target["text"].tolist())
     found = vocabulary(text, exact=declared)
     classes = sorted(found.words)
@@ -67,20 +68,18 @@ def target_outcome(target: pd.DataFrame, name: str, task: str | None, declared: 
         classes = [classes[place] for place in np.argsort(values, kind="stable")]
     check_classes(len(classes), len(text), name)
     warnings += found.warnings(f"Target {quoted(name)}")
-    return Outcome(
-        Task.CLASSIFICATION, tuple(classes), category_codes(text, classes), warnings=tuple(warnings)
-    )
+    return Answers(CLASSES, tuple(classes), category_codes(text, classes), warnings=tuple(warnings))
 
 
 def guess_task(numbers: Array, name: str) -> tuple[Task, list[str]]:
     """Whole numbers are classes if they are few, or if they count up from 0 or 1 and all recur."""
     if (numbers % 1 != 0).any():
-        return Task.REGRESSION, []
+        return NUMBERS, []
     values, counts = np.unique(numbers, return_counts=True)
     are_codes = values[0] in (0, 1) and values[-1] - values[0] == len(values) - 1
     few = len(values) <= 2 or len(values) <= min(_FEW_CLASSES, len(numbers) / 2)
     is_class = few or (are_codes and counts.min() > 1)
-    task, other = (Task.CLASSIFICATION, Task.REGRESSION)[:: 1 if is_class else -1]
+    task, other = (CLASSES, NUMBERS)[:: 1 if is_class else -1]
     if len(values) <= 2 or (are_codes and few) or (not is_class and len(values) > 100):
         return task, []
     return task, [

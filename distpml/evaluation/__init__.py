@@ -1,1 +1,1 @@
-"""Metrics, splits, and the fitting and scoring of the estimators that it is handed."""
+"""Splits, fitting and scoring on them, choosing among trials, and intervals."""

@@ -6,10 +6,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from distpml.evaluation.folds import Folds, Split
-from distpml.evaluation.predictor import Predictor, fit_predictor
-from distpml.evaluation.recipe import Recipe
-from distpml.evaluation.results import Prediction
+from distpml.evaluation.fitting import fit_predictor
+from distpml.evaluation.folds import Folds
+from distpml.evaluation.splits import Split
+from distpml.metrics.prediction import Prediction
+from distpml.model.predictor import Predictor
+from distpml.model.recipe import Recipe
 from distpml.numerics.views import hide_views
 
 
@@ -26,7 +28,7 @@ def fit_everything(recipe: Recipe, folds: Folds) -> Predictor:
 def probe(recipe: Recipe, folds: Folds, split: Split, hide_each_view: bool) -> Probe:
     """Predict the split's test rows as they are and, if asked, once without each view."""
     predictor = fit_predictor(recipe, folds, split.train)
-    X, sizes = folds.X[split.test], folds.view_sizes
+    X, sizes = folds.features(split.test), folds.view_sizes
     masks = list(np.eye(len(sizes), dtype=bool)) if hide_each_view else []
     without: list[Prediction] = []
     # Some rows are left with no view at all, and an estimator that cannot cope should still be delivered.

@@ -4,13 +4,13 @@ import time
 
 import numpy as np
 
-from distpml.data.schema import Task
 from distpml.errors import InputError
+from distpml.evaluation.fitting import fit_predictor
 from distpml.evaluation.folds import Folds
-from distpml.evaluation.metrics import Metric, measure
-from distpml.evaluation.predictor import fit_predictor
-from distpml.evaluation.recipe import Recipe
-from distpml.evaluation.results import FoldScore, Prediction
+from distpml.evaluation.results import FoldScore
+from distpml.metrics.metric import Metric
+from distpml.metrics.prediction import Prediction
+from distpml.model.recipe import Recipe
 
 _HISTORY_POINTS = 200
 
@@ -20,9 +20,9 @@ def score_fold(recipe: Recipe, folds: Folds, fold: int) -> tuple[FoldScore, Pred
     started, clock = time.time(), time.perf_counter()
     split = folds.splits[fold]
     predictor = fit_predictor(recipe, folds, split.train)
-    prediction = predictor.predict(folds.X[split.test])
+    prediction = predictor.predict(folds.features(split.test))
     judged = folds.judged(split.test)
-    metrics = measure(folds.task, folds.y[split.test][judged], prediction[judged])
+    metrics = folds.task.measure(folds.y[split.test][judged], prediction[judged])
     history = _history(predictor.estimator)
     return FoldScore(metrics, started, time.perf_counter() - clock, history=history), prediction
 
@@ -39,7 +39,7 @@ def require_defined(metric: Metric, folds: Folds, name: str) -> None:
     for fold, split in enumerate(folds.splits, start=1):
         y = folds.y[split.test][folds.judged(split.test)]
         if np.isnan(metric.compute(y, Prediction(np.zeros((len(y), len(folds.outputs))), y))):
-            lack = "too few rows with labels" if folds.task is Task.LABELS else "only one value of the target"
+            lack = "too few rows with labels" if folds.task.has_candidates else "only one value of the target"
             raise InputError(
                 f"{name}: {metric.name} is undefined on fold {fold}, which has {lack}. "
                 "Lower --folds, or choose another --metric."

@@ -1,59 +1,68 @@
-"""Dealing rows into parts that resemble each other: iterative stratification, with groups kept whole."""
+"""Which rows are kept back, and which are tested together."""
 
-from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
 
-from distpml.data.schema import Task
+from distpml.data.dataset import Dataset
+from distpml.errors import InputError
+from distpml.evaluation.stratification import stratify
 from distpml.numerics.arrays import Array
 
-_TARGET_BINS = 10
-_TIE_BREAK = 1e-6
+
+@dataclass(frozen=True, eq=False)
+class Split:
+    """Row numbers. Nothing else is assumed of them: they may be any subsample, and overlap with others'."""
+
+    train: Array
+    test: Array
 
 
-def strata(task: Task, y: Array, verified: Array | None = None) -> sparse.csr_array:
-    """The properties, one per column, that every part should have its share of."""
-    if task is Task.LABELS:
-        columns = sparse.csr_array(np.column_stack([y, ~y.any(axis=1)]))
+def draw_parts(
+    dataset: Dataset, n_folds: int, holdout: float | Array, seed: int
+) -> tuple[Array, list[Array]]:
+    """The rows of the holdout, and of each fold. ``holdout`` is a share, or marks the rows to keep back."""
+    n_rows, strata = len(dataset.y), dataset.task.strata(dataset.y)
+    if dataset.verified is not None:
+        strata = sparse.hstack([strata, sparse.csr_array(dataset.verified[:, None])], format="csr")
+    if isinstance(holdout, np.ndarray):
+        held = holdout
     else:
-        if task is Task.REGRESSION:
-            y = np.searchsorted(np.quantile(y, np.linspace(0, 1, _TARGET_BINS + 1)[1:-1]), y)
-        columns = sparse.csr_array((np.ones(len(y)), (np.arange(len(y)), y)))
-    if verified is not None:
-        columns = sparse.hstack([columns, sparse.csr_array(verified[:, None])], format="csr")
-    return columns.astype(float)
+        _require_enough(dataset, np.arange(n_rows), n_folds + (holdout > 0), n_folds)
+        shares = [1 - holdout, holdout]
+        held = stratify(strata, dataset.groups, shares, seed) == 1 if holdout else np.zeros(n_rows, bool)
+
+    searched = np.flatnonzero(~held)
+    _require_enough(dataset, searched, n_folds, n_folds)
+    groups = None if dataset.groups is None else dataset.groups[searched]
+    fold_of_row = stratify(strata[searched], groups, [1 / n_folds] * n_folds, seed)
+    folds = [searched[fold_of_row == fold] for fold in range(n_folds)]
+    _require_two_classes(dataset, folds)
+    return np.flatnonzero(held), folds
 
 
-def deal(strata: sparse.csr_array, groups: Array | None, shares: Sequence[float], seed: int) -> Array:
-    """Each row's part, where part ``i`` is to hold ``shares[i]`` of the rows and of every stratum.
+def _require_enough(dataset: Dataset, rows: Array, needed: int, n_folds: int) -> None:
+    if dataset.groups is None:
+        count, unit, needed = len(rows), "rows", 2 * needed
+    else:
+        count, unit = len(np.unique(dataset.groups[rows])), "groups"
+    if count < needed:
+        raise InputError(
+            f"{dataset.name}: {count} {unit} are too few to split into {n_folds} folds. "
+            "Lower --folds, pass --holdout 0, or add data."
+        )
 
-    After Sechidis, Tsoumakas and Vlahavas (2011): the rarest stratum is dealt first, and each of its
-    rows, or groups, goes to the part that lacks it most. No part stays empty, given enough groups.
-    """
-    n_rows = strata.shape[0]
-    unit_of_row = np.arange(n_rows) if groups is None else np.unique(groups, return_inverse=True)[1]
-    units = sparse.csr_array((np.ones(n_rows), (unit_of_row, np.arange(n_rows)))) @ strata
-    sizes, totals = np.bincount(unit_of_row), units.sum(axis=0)
-    rarity_order = np.argsort(np.argsort(totals, kind="stable"))
-    rarest = np.minimum.reduceat(rarity_order[units.indices], units.indptr[:-1])
-    order = np.lexsort((np.random.default_rng(seed).random(len(sizes)), -sizes, rarest))
 
-    lacking = np.outer(totals, shares)
-    lacking_rows = n_rows * np.asarray(shares)
-    part_of_unit = np.empty(len(sizes), dtype=int)
-    empty = np.ones(len(shares), dtype=bool)
-    for remaining, unit in zip(range(len(order), 0, -1), order, strict=True):
-        cells = slice(units.indptr[unit], units.indptr[unit + 1])
-        held, counts = units.indices[cells], units.data[cells]
-        # Weighed by rarity, so the rarest stratum leads; the parts' sizes settle what is left open.
-        # Counted from the unit's middle and relative to each share, so that all parts fill at the same pace.
-        lack = (counts / totals[held]) @ (lacking[held] - counts[:, None] / 2)
-        need = (lack + _TIE_BREAK * lacking_rows / n_rows) / shares
-        must_fill = remaining <= len(shares) and remaining <= empty.sum()
-        need[~empty if must_fill else lacking_rows <= 0] = -np.inf
-        part = part_of_unit[unit] = need.argmax()
-        lacking[held, part] -= counts
-        lacking_rows[part] -= sizes[unit]
-        empty[part] = False
-    return part_of_unit[unit_of_row]
+def _require_two_classes(dataset: Dataset, folds: list[Array]) -> None:
+    if dataset.y.ndim > 1 or not dataset.task.has_classes:
+        return
+    in_fold = [set(dataset.y[rows].tolist()) for rows in folds]
+    for fold in range(len(folds)):
+        trained = set().union(*in_fold[:fold], *in_fold[fold + 1 :])
+        if len(trained) < 2:
+            raise InputError(
+                f"{dataset.name}: without fold {fold + 1}, every row is of class "
+                f"{dataset.outputs[trained.pop()]!r}, so nothing can be learned. "
+                "A second class needs at least three rows, in different groups."
+            )

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtr
 
-from distpml.evaluation.metrics import Metric
-from distpml.evaluation.results import Prediction, State, Trial
+from distpml.evaluation.results import State, Trial
+from distpml.metrics.metric import Metric
+from distpml.metrics.prediction import Prediction
 from distpml.numerics.arrays import Array
 
 _RESAMPLES = 200

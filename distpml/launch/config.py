@@ -83,7 +83,7 @@ def read_config(path: Path) -> Config:
 
 def check(config: Config) -> None:
     """Offline. Raises InputError for the first fault."""
-    from distpml.tuning.launcher import validate
+    from distpml.runtime.launcher import validate
 
     kind = config.provider["type"]
     try:

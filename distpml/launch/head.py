@@ -31,7 +31,7 @@ class Head:
                 raise InputError(f"`distpml cluster` needs {tool}, which this machine lacks. Install it.")
         options = ["ConnectTimeout=10", "ServerAliveInterval=15", "LogLevel=ERROR"]
         if config.is_cloud:
-            from distpml.tuning.launcher import find_cloud_head
+            from distpml.runtime.launcher import find_cloud_head
 
             address, auth = find_cloud_head(config.path)
             # A cloud hands the same address to ever new machines, so Ray does not record their keys either.

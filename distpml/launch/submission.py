@@ -11,7 +11,7 @@ from pkgutil import resolve_name
 from distpml.data.sources import find_sources
 from distpml.errors import InputError
 from distpml.launch.head import Head
-from distpml.tuning.own_code import copy_own_modules
+from distpml.runtime.own_code import copy_own_modules
 from distpml.workflows.spaces import read_spaces, require_known
 
 _INPUTS = "inputs"

@@ -6,9 +6,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from distpml.evaluation.metrics import METRICS
 from distpml.evaluation.statistics import RankTest, rank_test, ranks
 from distpml.numerics.arrays import Array
+from distpml.tasks.catalog import METRICS
 
 LEVELS = {"false_labels": "false labels", "drop_views": "views hidden"}
 

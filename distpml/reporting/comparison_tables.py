@@ -6,11 +6,11 @@ from statistics import fmean
 
 import numpy as np
 
-from distpml.evaluation.metrics import METRICS
 from distpml.evaluation.statistics import SIGNIFICANCE, outcome, ranks
 from distpml.reporting.comparison import LEVELS, Comparison, Line, Sweep
 from distpml.reporting.markup import Best, Table
 from distpml.reporting.wording import with_spread
+from distpml.tasks.catalog import METRICS
 
 _MARKS = {1: " •", 0: "", -1: " ◦"}
 _SCORED_ON = {

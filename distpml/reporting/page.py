@@ -13,28 +13,13 @@ from markupsafe import Markup
 
 from distpml.reporting.charts import axis_over, history
 from distpml.reporting.importance import FEWEST_TRIALS, importances
+from distpml.reporting.summary import Leader, Summary
 from distpml.reporting.wording import number, plain, verdict, with_spread
+from distpml.tasks.catalog import METRICS
 
 MOST_SUSPECTS = 50
 _COLOURS = 6  # further methods are grey
 _MOST_ERRORS = 5
-_MEANINGS = {
-    "average_precision": "how near the top a row's right labels are ranked; 1 is perfect",
-    "average_precision_all_rows": "average precision, where a row without labels counts as 1",
-    "coverage": "how far down the ranking a row's last right label lies; lower is better",
-    "ranking_loss": "how often a wrong label outranks a right one; 0 is perfect",
-    "one_error": "how often a row's top label is wrong; 0 is perfect",
-    "hamming_loss": "the share of wrong yes-or-no answers; 0 is perfect",
-    "macro_f1": "F1 with every label counting alike; 1 is perfect",
-    "micro_f1": "F1 with every answer counting alike; 1 is perfect",
-    "accuracy": "the share of rows given the right class; 1 is perfect",
-    "balanced_accuracy": "accuracy with every class counting alike; 1 is perfect",
-    "auc": "how often a class's rows outrank the others; 0.5 is chance, 1 is perfect",
-    "log_loss": "the surprise at the right class; 0 is perfect",
-    "rmse": "the typical error in the target's units, with large errors counting more",
-    "mae": "the mean error in the target's units",
-    "r2": "the share of the target's variance that is explained; 1 is perfect",
-}
 
 Rows = Sequence[Mapping[str, Any]]
 
@@ -43,7 +28,7 @@ Rows = Sequence[Mapping[str, Any]]
 class StoredRun:
     """The content of a run folder's files. One that is not there is empty."""
 
-    summary: Mapping[str, Any]
+    summary: Summary
     details: Mapping[str, Any]
     trials: Rows
     views: Rows
@@ -52,9 +37,9 @@ class StoredRun:
 
 def render(run: StoredRun) -> str:
     summary = run.summary
-    places = {line["method"]: place for place, line in enumerate(summary["leaderboard"])}
-    scored = [line for line in summary["leaderboard"] if line["cv_score"] is not None]
-    found = importances(run.trials, summary["higher_is_better"])
+    places = {line.method: place for place, line in enumerate(summary.leaderboard)}
+    scored = [line for line in summary.leaderboard if isinstance(line, Leader)]
+    found = importances(run.trials, summary.higher_is_better)
     errors = Counter((trial["method"], trial["error"]) for trial in run.trials if trial["state"] == "failed")
     page = _templates().get_template("page.html")
     return plain(
@@ -62,8 +47,8 @@ def render(run: StoredRun) -> str:
             **vars(run),
             verdict=verdict(summary),
             colours={method: place for method, place in places.items() if place < _COLOURS},
-            board=axis_over(line["cv_score"] + side * line["cv_std"] for line in scored for side in (-1, 1)),
-            history=history(run.trials, summary["higher_is_better"]),
+            board=axis_over(line.cv_score + side * line.cv_std for line in scored for side in (-1, 1)),
+            history=history(run.trials, summary.higher_is_better),
             importances=sorted(found, key=lambda each: places.get(each.method, len(places))),
             errors=errors.most_common(_MOST_ERRORS),
             weights_are_losses=_weights_are_losses(run.views),
@@ -91,7 +76,7 @@ def _templates() -> Environment:
     templates.globals |= {
         "axis_over": axis_over,
         "with_spread": with_spread,
-        "meanings": _MEANINGS,
+        "meanings": {name: metric.meaning for name, metric in METRICS.items()},
         "fewest_trials": FEWEST_TRIALS,
     }
     return templates

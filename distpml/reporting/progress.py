@@ -6,8 +6,8 @@ from contextlib import contextmanager
 from rich import progress as bars
 from rich.console import Console
 
-from distpml.evaluation.metrics import Metric
 from distpml.evaluation.results import State, Trial
+from distpml.metrics.metric import Metric
 from distpml.reporting.wording import plain
 
 _FAILURES_SHOWN = 5

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from distpml.reporting.summary import FailedMethod, Leader, Summary
 from distpml.reporting.wording import plain, with_spread
 
 
@@ -12,22 +13,21 @@ def table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> str:
     return "\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines)
 
 
-def leaderboard(summary: Mapping[str, Any]) -> str:
+def leaderboard(summary: Summary) -> str:
     """Each method's best trial."""
-    against = "" if summary["cv_measured_on"] == "target" else f" on {summary['cv_measured_on']}"
-    counts = ", ".join(f"{count} {state}" for state, count in summary["trials"].items() if count)
-    title = f"{summary['metric']}{against}, over {summary['folds']} folds (trials: {counts or 'none'})"
-    rows = [
-        (
-            line["method"],
-            "failed" if line["cv_score"] is None else with_spread(line["cv_score"], line["cv_std"]),
-            line["trials"],
-            f"{line['seconds']:.1f}",
-            line["error"].partition("\n")[0] if line["cv_score"] is None else _params(line["params"]),
-        )
-        for line in summary["leaderboard"]
-    ]
+    against = "" if summary.cv_measured_on == "target" else f" on {summary.cv_measured_on}"
+    counts = ", ".join(f"{count} {state}" for state, count in summary.trials.items() if count)
+    title = f"{summary.metric}{against}, over {summary.folds} folds (trials: {counts or 'none'})"
+    rows = list(map(_row, summary.leaderboard))
     return f"{title}\n\n{table(('method', 'best', 'trials', 'seconds', 'parameters'), rows)}"
+
+
+def _row(line: Leader | FailedMethod) -> tuple[object, ...]:
+    if isinstance(line, Leader):
+        best, remark = with_spread(line.cv_score, line.cv_std), _params(line.params)
+    else:
+        best, remark = "failed", line.error.partition("\n")[0]
+    return line.method, best, line.trials, f"{line.seconds:.1f}", remark
 
 
 def _params(params: Mapping[str, Any]) -> str:

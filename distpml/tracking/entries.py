@@ -16,7 +16,7 @@ class SearchEntry:
 
 
 @dataclass(frozen=True)
-class Standing:
+class Merit:
     """What a registered model is compared by."""
 
     data: str  # fingerprint
@@ -33,5 +33,5 @@ class Delivery:
     metrics: Mapping[str, float]
     tags: Mapping[str, str]
     step: int
-    standing: Standing
+    merit: Merit
     register: str | None = None

@@ -15,17 +15,19 @@ from mlflow.types import ColSpec, TensorSpec
 from mlflow.types import Schema as MlflowSchema
 from mlflow.types.schema import AnyType
 
-from distpml.data.schema import Schema, Task
+from distpml.data.schema import Schema
 from distpml.environment import environment
 from distpml.errors import InputError
-from distpml.evaluation.ensemble import Ensemble, output_values
-from distpml.evaluation.model import Model
+from distpml.metrics.prediction import Prediction
+from distpml.model.ensemble import Ensemble
+from distpml.model.public import Model
+from distpml.model.storage import read_model, write_model
 from distpml.tracking.destination import database_file, hide_passwords
 from distpml.tracking.mirror import QUICK_FAILURE
-from distpml.tracking.model_store import read_model, write_model
 
 # distpml itself is not listed: it is on no package index, where the name may be a stranger's.
 _REQUIREMENTS = ("mlflow", "numpy", "pandas", "pyarrow", "scikit-learn", "scipy", "skops")
+_TYPES: dict[str, Any] = {"f": "double", "i": "long"}
 
 
 def package_model(model: Ensemble, folder: Path) -> bool:
@@ -62,22 +64,14 @@ def download_model(uri: str, tracking_uri: str, into: Path) -> Path:
 
 def _signature(schema: Schema) -> ModelSignature:
     inputs: list[Any]
-    outputs: list[Any]
     if schema.named:
         # Any type, or MLflow would refuse integers for floats; optional, since a view may be absent.
         inputs = [ColSpec(AnyType(), column.name, required=False) for column in schema.columns]
     else:
         inputs = [TensorSpec(np.dtype(float), (-1, len(schema.columns)))]
-    scores: list[Any] = [ColSpec("double", f"score:{name}") for name in schema.outputs]
-    if schema.task is Task.LABELS:
-        outputs = [*(ColSpec("long", f"label:{name}") for name in schema.outputs), *scores]
-    elif schema.task is Task.CLASSIFICATION:
-        outputs = [
-            ColSpec("string" if output_values(schema).dtype == object else "long", "prediction"),
-            *scores,
-        ]
-    else:
-        outputs = [ColSpec("double", "prediction")]
+    scores = np.zeros((1, len(schema.outputs)))
+    example = schema.task.table(Prediction(scores, schema.task.decide(scores, 0.5)), schema.outputs)
+    outputs = [ColSpec(_TYPES.get(kind.kind, "string"), name) for name, kind in example.dtypes.items()]
     return ModelSignature(MlflowSchema([*inputs]), MlflowSchema([*outputs]))
 
 

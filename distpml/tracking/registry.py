@@ -24,13 +24,13 @@ def log_model(client: MlflowClient, experiment_id: str, run_id: str, delivery: D
 
 def register(client: MlflowClient, run_id: str, model_id: str, delivery: Delivery) -> str:
     """Add a version, and say in a sentence whether it became the champion."""
-    name, standing = str(delivery.register), delivery.standing
+    name, merit = str(delivery.register), delivery.merit
     try:
         client.create_registered_model(name)
     except MlflowException as error:
         if error.error_code != "RESOURCE_ALREADY_EXISTS":
             raise
-    tags = {"data": standing.data, "metric": standing.metric, "score": str(standing.score), "model": model_id}
+    tags = {"data": merit.data, "metric": merit.metric, "score": str(merit.score), "model": model_id}
     earlier = client.search_model_versions(f"run_id = '{run_id}'")
     version = next((v for v in earlier if v.name == name and v.tags.get("model") == model_id), None)
     # Given a models:/ source, MLflow would look the model up in the process's default store, not in this one.
@@ -41,12 +41,10 @@ def register(client: MlflowClient, run_id: str, model_id: str, delivery: Deliver
     holder = client.get_registered_model(name).aliases.get(_ALIAS)
     if holder is not None and str(holder) != str(version.version):
         held = client.get_model_version(name, holder).tags
-        if (held.get("data"), held.get("metric")) != (standing.data, standing.metric):
+        if (held.get("data"), held.get("metric")) != (merit.data, merit.metric):
             return f"{start}. Version {holder} stays {_ALIAS}: its data or metric is another."
         to_beat = None if held.get("score", "None") == "None" else float(held["score"])
-        if standing.score is None or (
-            to_beat is not None and standing.sign * (standing.score - to_beat) <= 0
-        ):
+        if merit.score is None or (to_beat is not None and merit.sign * (merit.score - to_beat) <= 0):
             return f"{start}. Version {holder} stays {_ALIAS}: this one is no better."
     client.set_registered_model_alias(name, _ALIAS, version.version)
     return f"{start}, now models:/{name}@{_ALIAS}."

@@ -1,1 +1,1 @@
-"""Search spaces, the study and its trials. The only package that imports Ray or Optuna."""
+"""Spaces, the study, the sampler, allocation and pruning. The only package that imports Optuna."""

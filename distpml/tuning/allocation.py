@@ -4,8 +4,8 @@ import heapq
 from collections.abc import Sequence
 from statistics import fmean, median, stdev
 
-from distpml.evaluation.metrics import Metric
 from distpml.evaluation.results import State, Trial
+from distpml.metrics.metric import Metric
 from distpml.tuning.space import Space
 
 _LEADERS = 6

@@ -10,14 +10,15 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from distpml.evaluation.metrics import Metric
-from distpml.evaluation.recipe import Recipe
-from distpml.evaluation.results import Prediction, State, Trial
+from distpml.evaluation.results import State, Trial
+from distpml.metrics.metric import Metric
+from distpml.metrics.prediction import Prediction
+from distpml.model.recipe import Recipe
 from distpml.tuning.allocation import Standing, by_priority
 from distpml.tuning.capacity import Capacity
 from distpml.tuning.limits import TIMED_OUT, FoldLimits
 from distpml.tuning.plan import Outcome, Plan
-from distpml.tuning.pruning import bars
+from distpml.tuning.pruning import thresholds
 from distpml.tuning.sampler import Sampler
 from distpml.tuning.space import Space
 from distpml.tuning.study import Proposal, Study
@@ -101,7 +102,7 @@ class Campaign:
             n_folds=rules.n_folds,
             metric=rules.metric.name,
             sign=rules.metric.sign,
-            bars=bars(self._standings[proposal.method].leaders) if rules.prune else (),
+            thresholds=thresholds(self._standings[proposal.method].leaders) if rules.prune else (),
             limits=self._limits(proposal.method, capacity),
             width=capacity.width,
         )

@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 from typing import Any
 
-from distpml.evaluation.recipe import Recipe
-from distpml.evaluation.results import FoldScore, Prediction, State
+from distpml.evaluation.results import FoldScore, State
+from distpml.metrics.prediction import Prediction
+from distpml.model.recipe import Recipe
 from distpml.tuning.limits import FoldLimits
 
 
@@ -26,7 +27,7 @@ class Plan(_Uncopied):
     n_folds: int
     metric: str
     sign: int
-    bars: tuple[float, ...]  # the mean gain needed to go on after each fold; empty to run them all
+    thresholds: tuple[float, ...]  # the mean gain needed to go on after each fold; empty to run them all
     limits: FoldLimits
     width: int  # folds in flight
 

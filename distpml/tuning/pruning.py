@@ -11,7 +11,7 @@ _MARGIN = 1.28  # standard errors: a trial stops when its chance to catch up is 
 _PRIOR_WEIGHT = 0.25
 
 
-def bars(leaders: Sequence[Sequence[float]]) -> tuple[float, ...]:
+def thresholds(leaders: Sequence[Sequence[float]]) -> tuple[float, ...]:
     """The mean gain needed after each fold but the last, given the best complete trials' gains."""
     if not leaders:
         return ()

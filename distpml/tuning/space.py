@@ -7,7 +7,7 @@ from functools import cached_property
 from numbers import Real
 from typing import Any, TypeAlias
 
-from distpml.evaluation.recipe import Recipe
+from distpml.model.recipe import Recipe
 
 # A place in a space. Choices stand in it by label, so that it is plain JSON whatever they are.
 Point: TypeAlias = Mapping[str, float | str]

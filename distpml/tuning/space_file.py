@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from distpml.errors import suggest
-from distpml.evaluation.recipe import Recipe
+from distpml.model.recipe import Recipe
 from distpml.tuning.space import Choice, Parameter, Range, Space, same
 from distpml.tuning.yaml_file import Section
 

@@ -7,8 +7,8 @@ from typing import Any
 
 import yaml
 
-from distpml.data.text import decoded
 from distpml.errors import InputError, suggest
+from distpml.readers.text_files import decoded
 
 MAX_BYTES = 1_000_000
 MAX_DEPTH = 32

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from distpml.data.dataset import Dataset
-from distpml.data.schema import Task
 from distpml.evaluation.folds import Folds
-from distpml.evaluation.metrics import Metric, measure
-from distpml.evaluation.results import Prediction, Trial
+from distpml.evaluation.results import Trial
 from distpml.evaluation.uncertainty import Interval, bootstrap, optimism
+from distpml.metrics.metric import Metric
+from distpml.metrics.prediction import Prediction
 from distpml.numerics.arrays import Array
 from distpml.workflows.conclusion import Conclusion
 
@@ -46,7 +46,7 @@ def assess(
 ) -> Assessment:
     reference = _reference(dataset, folds.rows[end.assessed])
     y, prediction = reference.y, end.prediction[reference.rows]
-    on_holdout = folds.holdout.stop > 0
+    on_holdout = folds.has_holdout
     correction = baseline_correction = 0.0
     if not on_holdout and end.choice.numbers:
         correction = -metric.sign * optimism(metric, trials)
@@ -58,11 +58,11 @@ def assess(
     baseline_metrics, lead = {}, None
     if end.baseline is not None:
         baseline = end.baseline[reference.rows]
-        baseline_metrics = measure(folds.task, y, baseline)
+        baseline_metrics = folds.task.measure(y, baseline)
         lead = bootstrap(metric, y, prediction, reference.groups, baseline).shifted(
             correction - baseline_correction
         )
-    metrics = measure(folds.task, y, prediction)
+    metrics = folds.task.measure(y, prediction)
     return Assessment(reference, on_holdout, metrics, score, correction, baseline_metrics, lead)
 
 
@@ -70,7 +70,7 @@ def _reference(dataset: Dataset, rows: Array) -> Reference:
     kind, y, counted = "candidates", dataset.y, np.ones(len(rows), dtype=bool)
     if dataset.truth is not None:
         kind, y = "truth", dataset.truth
-    elif dataset.task is not Task.LABELS:
+    elif not dataset.task.has_candidates:
         kind = "target"
     elif dataset.verified is not None and dataset.verified[rows].sum() >= _FEWEST_VERIFIED:
         kind, counted = "verified rows", dataset.verified[rows]

@@ -3,10 +3,10 @@
 import time
 from statistics import fmean
 
-from distpml.evaluation.blend import MOST_MEMBERS
+from distpml.evaluation.blending import MOST_MEMBERS
 from distpml.evaluation.folds import Folds
-from distpml.evaluation.metrics import Metric
 from distpml.evaluation.results import Trial
+from distpml.metrics.metric import Metric
 
 _FULL_FIT = 1.75  # in folds' time: a fit on more rows than a fold has
 _GRACE = 10  # seconds
@@ -48,7 +48,7 @@ class Clock:
     def refit_seconds(self, trial: Trial) -> float:
         """One fit to deliver, and one to assess on the holdout, or one per fold to hide views without it."""
         folds = self._folds
-        assessing = _FULL_FIT if folds.holdout.stop else len(folds.splits) * (len(folds.view_sizes) > 1)
+        assessing = _FULL_FIT if folds.has_holdout else len(folds.splits) * (len(folds.view_sizes) > 1)
         return (_FULL_FIT + assessing) * fmean(fold.seconds for fold in trial.folds)
 
     def search_is_over(self, logging: float) -> bool:

@@ -6,16 +6,18 @@ from typing import Any
 
 from distpml.data.dataset import Dataset
 from distpml.errors import SearchError
-from distpml.evaluation.blend import Choice, choose
-from distpml.evaluation.ensemble import Ensemble
-from distpml.evaluation.folds import Folds, Split
-from distpml.evaluation.metrics import Metric
-from distpml.evaluation.predictor import Predictor
-from distpml.evaluation.recipe import Recipe
+from distpml.evaluation.blending import Selection, choose
+from distpml.evaluation.folds import Folds
 from distpml.evaluation.refit import Probe, fit_everything, probe
-from distpml.evaluation.results import Prediction, Trial
-from distpml.methods.catalog import BASELINES
-from distpml.tuning import fold_task
+from distpml.evaluation.results import Trial
+from distpml.evaluation.splits import Split
+from distpml.metrics.metric import Metric
+from distpml.metrics.prediction import Prediction
+from distpml.model.ensemble import Ensemble
+from distpml.model.predictor import Predictor
+from distpml.model.recipe import Recipe
+from distpml.numerics.arrays import Array
+from distpml.runtime import fold_task
 from distpml.tuning.campaign import Campaign
 from distpml.workflows.spaces import baseline_recipe
 
@@ -28,8 +30,8 @@ class Conclusion:
     """``assessed`` is the holdout or else the searched rows. No model that predicts a row has seen it."""
 
     model: Ensemble
-    choice: Choice  # no numbers if no trial finished, and the baseline stands in
-    assessed: slice
+    choice: Selection  # no numbers if no trial finished, and the baseline stands in
+    assessed: Array
     prediction: Prediction  # of the assessed rows
     without_view: Sequence[Prediction]
     baseline: Prediction | None
@@ -44,7 +46,7 @@ def choose_affordable(
     predictions: Mapping[int, Prediction],
     cost: Callable[[Trial], float],
     seconds: float,
-) -> Choice:
+) -> Selection:
     """The best trial, or a blend whose refits cost no more than that many seconds."""
     best = metric.ranked(trials.values())[0].number
     pool = dict(predictions)
@@ -55,11 +57,15 @@ def choose_affordable(
             return choice
         dearest = max(costs[number] for number in costs.keys() - {best})
         pool = {n: each for n, each in pool.items() if n == best or cost(trials[n]) < dearest}
-    return Choice((best,))
+    return Selection((best,))
 
 
 def conclude(
-    dataset: Dataset, folds: Folds, campaign: Campaign, choice: Choice, predictions: Mapping[int, Prediction]
+    dataset: Dataset,
+    folds: Folds,
+    campaign: Campaign,
+    choice: Selection,
+    predictions: Mapping[int, Prediction],
 ) -> Conclusion:
     """All fits are started before any is waited for."""
     workers = _Workers(folds, campaign, predictions)
@@ -81,8 +87,8 @@ def conclude(
         baseline = None  # the model is worth delivering without the comparison
     prediction = choice.combine([each.prediction for each in probes])
     without_view = [choice.combine(parts) for parts in zip(*(p.without_view for p in probes), strict=False)]
-    out_of_fold = None if folds.holdout.stop else prediction
-    if folds.holdout.stop and recipes.keys() <= predictions.keys():
+    out_of_fold = None if folds.has_holdout else prediction
+    if folds.has_holdout and recipes.keys() <= predictions.keys():
         out_of_fold = Prediction.join([prediction, choice.combine([predictions[n] for n in recipes])])
     return Conclusion(model, choice, _assessed(folds), prediction, without_view, baseline, tuned, out_of_fold)
 
@@ -100,7 +106,7 @@ class _Workers:
         return lambda: self._collect(reference)
 
     def probe(self, recipe: Recipe, number: int | None, hide_views: bool) -> Callable[[], Probe]:
-        if not self._folds.holdout.stop and not hide_views and number in self._predictions:
+        if not self._folds.has_holdout and not hide_views and number in self._predictions:
             return lambda: Probe(self._predictions[number], [])  # type: ignore[index]
         references = [
             fold_task.submit(_PROBE, recipe, self._shared, split, hide_views, limits=self._limits)
@@ -117,7 +123,7 @@ class _Workers:
 
 def _best_baseline_trial(dataset: Dataset, campaign: Campaign) -> Trial | None:
     """By estimator as well as by name, since a user's space may have any name."""
-    named = (trial for trial in campaign.study.trials.values() if trial.method == BASELINES[dataset.task])
+    named = (trial for trial in campaign.study.trials.values() if trial.method == dataset.task.baseline)
     best = next(iter(campaign.rules.metric.ranked(named)), None)
     return (
         best
@@ -126,25 +132,32 @@ def _best_baseline_trial(dataset: Dataset, campaign: Campaign) -> Trial | None:
     )
 
 
-def _assessed(folds: Folds) -> slice:
-    return folds.holdout if folds.holdout.stop else folds.searched
+def _assessed(folds: Folds) -> Array:
+    return folds.holdout if folds.has_holdout else folds.tested
 
 
 def fall_back(dataset: Dataset, folds: Folds) -> Conclusion:
     """The baseline with its defaults, fitted right here, for when time ran out before any trial finished."""
-    recipe, has_holdout = baseline_recipe(dataset), folds.holdout.stop > 0
+    recipe, has_holdout = baseline_recipe(dataset), folds.has_holdout
     probed = _joined(
         [probe(recipe, folds, split, len(folds.view_sizes) > 1) for split in _assessment_splits(folds)]
     )
     model = Ensemble(dataset.schema, [fit_everything(recipe, folds)])
     out_of_fold = None if has_holdout else probed.prediction
     return Conclusion(
-        model, Choice(()), _assessed(folds), probed.prediction, probed.without_view, None, None, out_of_fold
+        model,
+        Selection(()),
+        _assessed(folds),
+        probed.prediction,
+        probed.without_view,
+        None,
+        None,
+        out_of_fold,
     )
 
 
-def _assessment_splits(folds: Folds) -> list[Split]:
-    return [Split(folds.searched, folds.holdout)] if folds.holdout.stop else folds.splits
+def _assessment_splits(folds: Folds) -> Sequence[Split]:
+    return [Split(folds.searched, folds.holdout)] if folds.has_holdout else folds.splits
 
 
 def _joined(probes: Sequence[Probe]) -> Probe:

@@ -1,5 +1,6 @@
 """details.json: what the report shows beyond the summary and the tables. It does not grow with the rows."""
 
+from collections.abc import Callable
 from math import isfinite
 from typing import Any
 
@@ -7,8 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from distpml.data.dataset import Dataset
-from distpml.data.schema import Task
-from distpml.evaluation.results import Prediction
+from distpml.metrics.prediction import Prediction
 from distpml.numerics.arrays import Array
 from distpml.numerics.views import observed_views
 from distpml.workflows.assessment import Assessment
@@ -25,18 +25,18 @@ _FEWEST_SCORED = 10
 def describe(job: Job, end: Conclusion, assessment: Assessment) -> dict[str, Any]:
     dataset, reference = job.dataset, assessment.reference
     prediction = end.prediction[reference.rows]
+    baseline = None if end.baseline is None else end.baseline[reference.rows]
+    sections: dict[str, Callable[[], Any]] = {
+        "scatter": lambda: _scatter(dataset.outputs[0], reference.y, prediction.decided),
+        "outputs": lambda: _outputs(dataset.outputs, reference.y, prediction, baseline),
+        "correlation": lambda: _correlation(dataset, _learned_correlation(end, len(dataset.outputs))),
+    }
     details: dict[str, Any] = {
         "source": "holdout" if assessment.on_holdout else "cross-validation",
         "measured_on": reference.kind,
         "rows": len(reference.y),
+        **{name: sections[name]() for name in dataset.task.findings},
     }
-    if dataset.task is Task.REGRESSION:
-        details["scatter"] = _scatter(dataset.outputs[0], reference.y, prediction.decided)
-    else:
-        baseline = None if end.baseline is None else end.baseline[reference.rows]
-        details["outputs"] = _outputs(dataset.outputs, reference.y, prediction, baseline)
-    if dataset.task is Task.LABELS:
-        details["correlation"] = _correlation(dataset, _learned_correlation(end, dataset.y.shape[1]))
     if len(dataset.view_sizes) > 1:
         details["missing"] = _missing(
             job, job.folds.rows[end.assessed][reference.rows], reference.y, prediction

@@ -11,22 +11,22 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from distpml.data.combining import join_parts, read_tables
-from distpml.data.features import side_by_side
-from distpml.data.joining import Join
-from distpml.data.matrices import canonical
-from distpml.data.numbers import plain_numbers
-from distpml.data.parts import Part, check_patterns, read_part
-from distpml.data.request import Request
-from distpml.data.schema import Column
+from distpml.data.join_files import Join
+from distpml.data.roles import Part, check_patterns, read_part
 from distpml.data.sources import Source
-from distpml.data.table import Text, as_text
-from distpml.data.words import quoted
-from distpml.data.writing import harmless
+from distpml.data.stack_files import join_parts, read_tables
 from distpml.errors import InputError
+from distpml.features.column import Column
+from distpml.features.encoding import side_by_side
 from distpml.methods.views.repository import ViewFiller
 from distpml.numerics.arrays import Array, dense
 from distpml.numerics.views import hide_views, observed_views, view_slices
+from distpml.tables.matrices import canonical
+from distpml.tables.numbers import plain_numbers
+from distpml.tables.request import Request
+from distpml.tables.table import Text, as_text
+from distpml.tables.words import quoted
+from distpml.tables.writing import harmless
 
 MARK = "filled:"
 _DIGITS = 4  # of an estimate, counted from the size of its column's range

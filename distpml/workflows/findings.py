@@ -6,9 +6,9 @@ from scipy.special import entr
 
 from distpml.data.dataset import Dataset
 from distpml.evaluation.folds import Folds
-from distpml.evaluation.metrics import Metric
-from distpml.evaluation.results import Prediction
 from distpml.methods.labels.label_sets import LabelSetRule
+from distpml.metrics.metric import Metric
+from distpml.metrics.prediction import Prediction
 from distpml.numerics.arrays import Array
 from distpml.numerics.views import observed_views
 from distpml.workflows.assessment import Reference

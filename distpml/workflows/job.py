@@ -8,8 +8,8 @@ from pathlib import Path
 
 from distpml.data.dataset import Dataset
 from distpml.evaluation.folds import Folds, make_folds
-from distpml.evaluation.metrics import Metric, find_metric
 from distpml.evaluation.scoring import require_defined
+from distpml.metrics.metric import Metric
 from distpml.numerics.arrays import Array
 from distpml.tracking.destination import Destination, tracking_uri
 from distpml.tuning.space import Space
@@ -37,7 +37,7 @@ class Job:
 @contextmanager
 def open_job(dataset: Dataset, settings: Settings, classes: Array | None = None) -> Iterator[Job]:
     """Begin or resume a run, and hold its folder meanwhile. Wrong input leaves nothing on disk."""
-    metric = find_metric(settings.metric, dataset.task)
+    metric = dataset.task.metric(settings.metric)
     destination = Destination(tracking_uri(settings.tracking_uri), settings.experiment or dataset.name)
     own = read_spaces(settings.spaces)
     lineup = line_up(dataset, settings.methods, own, settings.seconds)

@@ -6,10 +6,10 @@ import tempfile
 from pathlib import Path
 
 from distpml.errors import InputError
-from distpml.evaluation.ensemble import Ensemble
-from distpml.evaluation.model import Model
+from distpml.model.ensemble import Ensemble
+from distpml.model.public import Model
+from distpml.model.storage import read_model
 from distpml.tracking import destination
-from distpml.tracking.model_store import read_model
 
 _WITHIN = Path("data", "distpml")
 

@@ -1,11 +1,11 @@
 """What a search tells MLflow."""
 
 import platform
-from collections.abc import Mapping
+from dataclasses import asdict
 from importlib.metadata import version
-from typing import Any
 
-from distpml.tracking.entries import Delivery, SearchEntry, Standing
+from distpml.reporting.summary import Summary
+from distpml.tracking.entries import Delivery, Merit, SearchEntry
 from distpml.workflows.fingerprint import digest
 from distpml.workflows.job import Job
 from distpml.workflows.run_folder import RESULT_FILES
@@ -37,32 +37,32 @@ def search_entry(job: Job) -> SearchEntry:
     return SearchEntry(job.id, job.folder.path.absolute().name, job.metric.name, params, tags)
 
 
-def delivery(job: Job, summary: Mapping[str, Any]) -> Delivery:
-    best, estimate = summary["best"], summary["estimate"]
-    metrics = {f"holdout_{name}": value for name, value in summary["holdout"].items()}
-    metrics |= {f"trials_{state}": count for state, count in summary["trials"].items()}
-    tags = {"best.method": best["method"], "best.params": str(best["params"])}
+def delivery(job: Job, summary: Summary) -> Delivery:
+    best, estimate = summary.best, summary.estimate
+    metrics: dict[str, float] = {f"holdout_{name}": value for name, value in summary.holdout.items()}
+    metrics |= {f"trials_{state}": count for state, count in summary.trials.items()}
+    tags = {"best.method": best.method, "best.params": str(best.params)}
     score = None
-    if best["cv_score"] is not None:
-        metrics["best_score"] = best["cv_score"]
-        score = best["cv_score"] + job.metric.sign * summary["ensemble_lead"]
+    if best.cv_score is not None:
+        metrics["best_score"] = best.cv_score
+        score = best.cv_score + job.metric.sign * summary.ensemble_lead
     if estimate:
         metrics |= {
-            "estimate": estimate["value"],
-            "estimate_low": estimate["low"],
-            "estimate_high": estimate["high"],
+            "estimate": estimate.value,
+            "estimate_low": estimate.low,
+            "estimate_high": estimate.high,
         }
-        tags |= {"estimate.measured_on": estimate["measured_on"], "estimate.source": estimate["source"]}
-        if estimate["baseline"]:
-            metrics["estimate_baseline"] = estimate["baseline"]["score"]
+        tags |= {"estimate.measured_on": estimate.measured_on, "estimate.source": estimate.source}
+        if estimate.baseline:
+            metrics["estimate_baseline"] = estimate.baseline.score
     files = [job.folder.path / name for name in (*RESULT_FILES, "search.json", job.folder.study.name)]
     return Delivery(
         files=[path for path in files if path.exists()],
         model=job.folder.model,
-        model_key=digest([job.id, best["number"], summary["ensemble"]]),
+        model_key=digest([job.id, best.number, list(map(asdict, summary.ensemble))]),
         metrics=metrics,
         tags=tags,
-        step=sum(summary["trials"].values()),
-        standing=Standing(job.fingerprint, job.metric.name, job.metric.sign, score),
+        step=sum(summary.trials.values()),
+        merit=Merit(job.fingerprint, job.metric.name, job.metric.sign, score),
         register=job.settings.register,
     )

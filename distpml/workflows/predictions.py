@@ -6,8 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
-from distpml.evaluation.metrics import Metric
-from distpml.evaluation.results import Prediction, Trial
+from distpml.evaluation.results import Trial
+from distpml.metrics.metric import Metric
+from distpml.metrics.prediction import Prediction
 from distpml.workflows.run_folder import replacing
 
 MOST_BYTES = 256 * 2**20

@@ -8,16 +8,16 @@ from typing import Any
 
 import pandas as pd
 
-from distpml.data.writing import harmless
 from distpml.errors import InputError
 from distpml.reporting.page import MOST_SUSPECTS, StoredRun, render
+from distpml.reporting.summary import Summary
+from distpml.tables.writing import harmless
 from distpml.workflows.run_folder import RunFolder, replacing
 
-_NEEDED = ("task", "metric", "best", "estimate", "trials", "leaderboard", "data")
 _PROTECTION = re.compile(r"""^'(?=[\t\n]|\s*[-=+@＝＋－＠])|(?<=[;\t\n])'(?=[ "]*[-=+@])""")
 
 
-def write_report(folder: RunFolder, summary: Mapping[str, Any] | None = None) -> Path:
+def write_report(folder: RunFolder, summary: Summary | None = None) -> Path:
     """``summary`` stands in for summary.json, which a search writes last."""
     page = render(_stored_run(folder, summary or _stored_summary(folder)))
     path = folder.path / "report.html"
@@ -26,19 +26,17 @@ def write_report(folder: RunFolder, summary: Mapping[str, Any] | None = None) ->
     return path
 
 
-def _stored_summary(folder: RunFolder) -> dict[str, Any]:
+def _stored_summary(folder: RunFolder) -> Summary:
     if not folder.path.is_dir():
         raise InputError(f"{folder.path}: no such folder. Name a run folder.")
-    if (summary := folder.read("summary.json")) is None:
+    if (summary := folder.read_summary()) is None:
         unfinished = (folder.path / "search.json").exists()
         remedy = "Its search has not finished: repeat its command." if unfinished else "Name a run folder."
         raise InputError(f"{folder.path} holds no summary.json. {remedy}")
-    if lacking := [key for key in _NEEDED if key not in summary]:
-        raise InputError(f"{folder.path / 'summary.json'} lacks {', '.join(lacking)}. Name a run folder.")
     return summary
 
 
-def _stored_run(folder: RunFolder, summary: Mapping[str, Any]) -> StoredRun:
+def _stored_run(folder: RunFolder, summary: Summary) -> StoredRun:
     details = folder.read("details.json") or {}
     # A name may itself begin like a protected cell, so those that are known are looked up.
     names = [output["name"] for output in details.get("outputs", ())]

@@ -9,7 +9,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from pydantic import ValidationError
+
 from distpml.errors import InputError
+from distpml.reporting.summary import Summary
 
 FORMAT = 1
 RESULT_FILES = (
@@ -67,6 +70,16 @@ class RunFolder:
                 f"{path} has format {content['format']}, from a newer distpml. Upgrade to read it."
             )
         return content
+
+    def read_summary(self) -> Summary | None:
+        stored = self.read("summary.json")
+        try:
+            return None if stored is None else Summary.from_dict(stored)
+        except ValidationError as error:
+            fields = ", ".join(dict.fromkeys(str(fault["loc"][0]) for fault in error.errors()))
+            raise InputError(
+                f"{self.path / 'summary.json'} lacks {fields} as a search writes them. Name a run folder."
+            ) from None
 
     def write(self, name: str, content: Mapping[str, Any]) -> None:
         with replacing(self.path / name) as file:

@@ -2,17 +2,18 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from distpml.environment import environment
 from distpml.errors import SearchError
-from distpml.evaluation.ensemble import Ensemble
 from distpml.evaluation.results import State, Trial
+from distpml.model.ensemble import Ensemble
 from distpml.reporting.progress import Progress
+from distpml.reporting.summary import MlflowRun, Summary
+from distpml.runtime.session import open_session
 from distpml.tracking.mirror import QUICK_FAILURE, Mirror
 from distpml.tuning.campaign import Campaign, Rules
-from distpml.tuning.session import open_session
 from distpml.tuning.study import Study
 from distpml.workflows import logbook
 from distpml.workflows.clock import Clock
@@ -25,7 +26,7 @@ _LOGGING_STARTS = 15  # seconds
 
 @dataclass(frozen=True)
 class SearchResult:
-    summary: dict[str, Any]
+    summary: Summary
     trials: Sequence[Trial]
     model: Ensemble | None  # none if the run was finished already, and its model is in its folder
     best_params: dict[str, Any]  # the values themselves, where the summary has their JSON
@@ -50,25 +51,23 @@ def run_search(job: Job, progress: Progress, started: float) -> SearchResult:
                 from distpml.workflows.results import write_results
 
                 summary, model = write_results(job, study.finished(), end), end.model
-            _publish(job, summary, mirror, progress, clock)
+            summary = _publish(job, summary, mirror, progress, clock)
         except BaseException as error:
             mirror.abandon(error)
             raise
-    best = summary["best"]
-    space = next((space for space in job.spaces if space.name == best["method"]), None)
-    params = (
-        {} if space is None or best["number"] is None else space.params(study.proposals[best["number"]].point)
-    )
+    best = summary.best
+    space = next((space for space in job.spaces if space.name == best.method), None)
+    params = {} if space is None or best.number is None else space.params(study.proposals[best.number].point)
     return SearchResult(summary, study.finished(), model, params)
 
 
-def _finished_summary(job: Job, study: Study) -> dict[str, Any] | None:
+def _finished_summary(job: Job, study: Study) -> Summary | None:
     """The stored result, if this call asks for nothing more."""
-    summary, budget = job.folder.read("summary.json"), job.settings.trial_budget
+    summary, budget = job.folder.read_summary(), job.settings.trial_budget
     if summary is None or budget is None or not job.folder.model.exists():
         return None
-    current = sum(summary["trials"].values()) == len(study.trials) >= budget
-    return summary if current and summary["ensemble_allowed"] == job.settings.ensemble else None
+    current = sum(summary.trials.values()) == len(study.trials) >= budget
+    return summary if current and summary.ensemble_allowed == job.settings.ensemble else None
 
 
 def _search(job: Job, study: Study, mirror: Mirror, progress: Progress, clock: Clock) -> Conclusion:
@@ -80,7 +79,7 @@ def _search(job: Job, study: Study, mirror: Mirror, progress: Progress, clock: C
     store = PredictionStore(job.folder.predictions, metric, study.finished())
 
     with open_session(compute.cpus, compute.address) as session:
-        from distpml.tuning.runner import run_campaigns  # importing Tune overlaps with the workers' start
+        from distpml.runtime.runner import run_campaigns  # importing Tune overlaps with the workers' start
 
         session.require_room(limits)
 
@@ -128,19 +127,15 @@ def _all_failed(trials: Sequence[Trial]) -> str:
     return f"All {len(trials)} trials failed, so the search stopped.{reasons}"
 
 
-def _publish(job: Job, summary: dict[str, Any], mirror: Mirror, progress: Progress, clock: Clock) -> None:
+def _publish(job: Job, summary: Summary, mirror: Mirror, progress: Progress, clock: Clock) -> Summary:
     from distpml.workflows.report import write_report
 
     mirror.wait_until_open(clock.last_call)
-    uri, earlier = job.destination.shown_uri, summary.get("mlflow", {})
-    if mirror.run_id or earlier.get("tracking_uri") != uri:
-        summary["mlflow"] = {
-            "tracking_uri": uri,
-            "experiment_id": mirror.experiment_id,
-            "run_id": mirror.run_id,
-        }
+    uri = job.destination.shown_uri
+    if mirror.run_id or summary.mlflow is None or summary.mlflow.tracking_uri != uri:
+        summary = replace(summary, mlflow=MlflowRun(uri, mirror.experiment_id, mirror.run_id))
     write_report(job.folder, summary)
-    job.folder.write("summary.json", summary)
+    job.folder.write("summary.json", summary.to_dict())
     mirror.deliver(logbook.delivery(job, summary))
     if not mirror.close("FINISHED", clock.last_call):
         progress.note(
@@ -148,3 +143,4 @@ def _publish(job: Job, summary: dict[str, Any], mirror: Mirror, progress: Progre
         )
     elif mirror.registry_note:
         progress.note(mirror.registry_note)
+    return summary

@@ -3,7 +3,7 @@
 import os
 import tempfile
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
 
@@ -14,18 +14,19 @@ from sklearn.utils import ClassifierTags, RegressorTags, Tags, get_tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from distpml.data.arrays import from_arrays
 from distpml.data.dataset import Dataset
-from distpml.data.encoding import encode
-from distpml.data.preprocessing import has_missing
-from distpml.data.schema import Task
+from distpml.data.from_arrays import from_arrays
+from distpml.data.new_frames import encode
 from distpml.errors import InputError
-from distpml.evaluation.ensemble import Ensemble, output_values
-from distpml.evaluation.metrics import METRICS
-from distpml.evaluation.model import Model
-from distpml.evaluation.results import Prediction, Trial
+from distpml.evaluation.results import Trial
+from distpml.features.preprocessing import has_missing
+from distpml.metrics.prediction import Prediction
+from distpml.model.ensemble import Ensemble
+from distpml.model.public import Model
 from distpml.numerics.arrays import Array, dense
 from distpml.reporting.progress import Progress
+from distpml.tasks.catalog import CLASSES, METRICS, NUMBERS
+from distpml.tasks.task import Task
 from distpml.tuning.limits import FoldLimits
 from distpml.workflows.job import open_job
 from distpml.workflows.load_model import load_ensemble
@@ -33,8 +34,8 @@ from distpml.workflows.search import run_search
 from distpml.workflows.settings import Compute, Settings, parse_bytes, parse_seconds
 
 
-def _unless_fitted_for(*tasks: Task) -> Any:
-    return available_if(lambda search: getattr(search, "task_", None) not in tasks)
+def _if_the_task(offers: Callable[[Task], bool]) -> Any:
+    return available_if(lambda search: not hasattr(search, "task_") or offers(search.task_))
 
 
 class SearchCV(BaseEstimator):
@@ -129,8 +130,8 @@ class SearchCV(BaseEstimator):
                 X, y, view_sizes=self.view_sizes, groups=groups, verified=verified, task=task
             )
         classes = None
-        if dataset.task is Task.CLASSIFICATION:
-            classes = output_values(dataset.schema) if dataset is X else np.unique(np.asarray(y))
+        if dataset.task.has_classes:
+            classes = dataset.schema.output_values if dataset is X else np.unique(np.asarray(y))
         with (
             tempfile.TemporaryDirectory(prefix="distpml-") as scratch,
             open_job(dataset, self._settings(Path(self.out or Path(scratch, dataset.name))), classes) as job,
@@ -139,12 +140,12 @@ class SearchCV(BaseEstimator):
             # The folder is this call's own, with the same data and spaces, so its model is no stranger's.
             self._model = result.model or load_ensemble(job.folder.path, None, trust=True)
 
-        best = result.summary["best"]
-        self.summary_, self.task_ = result.summary, dataset.task
-        self.best_method_, self.best_score_ = best["method"], best["cv_score"]
+        best = result.summary.best
+        self.summary_, self.task_ = result.summary.to_dict(), dataset.task
+        self.best_method_, self.best_score_ = best.method, best.cv_score
         self.cv_results_ = _cv_results(result.trials, job.metric.name, self.folds)
         numbers = [trial.number for trial in result.trials]
-        self.best_index_ = numbers.index(best["number"]) if numbers and best["number"] is not None else None
+        self.best_index_ = numbers.index(best.number) if numbers and best.number is not None else None
         self.best_params_ = result.best_params
         self.best_estimator_ = _as_estimator(self._model, dataset)
         self.n_features_in_ = len(dataset.schema.columns)
@@ -152,27 +153,28 @@ class SearchCV(BaseEstimator):
             self.feature_names_in_ = np.array(
                 [column.name for column in dataset.schema.columns], dtype=object
             )
-        if dataset.task is not Task.REGRESSION:
-            self.classes_ = output_values(dataset.schema) if classes is None else classes
+        self._outputs = dataset.schema.output_values if classes is None else classes
+        if dataset.task.has_scores:
+            self.classes_ = self._outputs
         return self
 
     def predict(self, X: Any) -> Array:
         decided = self._predict(X).decided
-        return self.classes_[decided] if self.task_ is Task.CLASSIFICATION else decided
+        return self.task_.answers(decided, self._outputs)
 
-    @_unless_fitted_for(Task.REGRESSION, Task.CLASSIFICATION)
+    @_if_the_task(lambda task: task.has_scores and not task.has_classes)
     def decision_function(self, X: Any) -> Array:
         """A score per label."""
         return self._predict(X).scores
 
-    @_unless_fitted_for(Task.REGRESSION, Task.LABELS)
+    @_if_the_task(lambda task: task.has_classes)
     def predict_proba(self, X: Any) -> Array:
         return self._predict(X).scores
 
     def score(self, X: Any, y: Any) -> float:
         """The search's metric, negated if lower is better."""
         prediction, y = self._predict(X), np.asarray(dense(y) if hasattr(y, "toarray") else y)
-        if self.task_ is Task.CLASSIFICATION:
+        if self.task_.has_classes:
             unseen = np.setdiff1d(y, self.classes_)
             index = {name: place for place, name in enumerate([*self.classes_, *unseen])}
             y = np.array([index[name] for name in y.ravel()])
@@ -183,9 +185,9 @@ class SearchCV(BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.sparse = tags.target_tags.required = True
         task = getattr(self, "task_", self._declared_task())
-        if task == Task.CLASSIFICATION:
+        if task == CLASSES:
             tags.estimator_type, tags.classifier_tags = "classifier", ClassifierTags()
-        elif task == Task.REGRESSION:
+        elif task == NUMBERS:
             tags.estimator_type, tags.regressor_tags = "regressor", RegressorTags()
         return tags
 

@@ -11,9 +11,9 @@ import numpy as np
 
 from distpml.data.dataset import Dataset
 from distpml.errors import InputError, suggest
-from distpml.evaluation.recipe import Recipe
-from distpml.methods.catalog import BASELINES, METHODS
+from distpml.methods.catalog import METHODS
 from distpml.methods.method import Method, Size
+from distpml.model.recipe import Recipe
 from distpml.tuning.space import Space
 from distpml.tuning.space_file import parse_space
 from distpml.tuning.yaml_file import Section, read_yaml
@@ -60,7 +60,7 @@ def line_up(
         for name in methods:
             require_suited(name, dataset)
         return Lineup([*map(shipped_space, dict.fromkeys(methods)), *own])
-    baseline = BASELINES[dataset.task]
+    baseline = dataset.task.baseline
     suited = [
         m for m in METHODS.values() if m.by_default and m.name != baseline and not objection(m, dataset)
     ]
@@ -84,7 +84,7 @@ def build_spaces(documents: Sequence[Section], dataset: Dataset) -> list[Space]:
 
 
 def baseline_recipe(dataset: Dataset) -> Recipe:
-    return Recipe(METHODS[BASELINES[dataset.task]].estimators[dataset.task])
+    return Recipe(METHODS[dataset.task.baseline].estimators[dataset.task])
 
 
 def require_known(name: str) -> None:

@@ -1,4 +1,4 @@
-"""summary.json and trials.csv: a run's result in a form for programs."""
+"""Makes the summary and trials.csv of a concluded search."""
 
 import json
 from collections.abc import Sequence
@@ -10,11 +10,22 @@ from typing import Any
 import pandas as pd
 
 from distpml.data.dataset import Dataset
-from distpml.evaluation.metrics import Metric
 from distpml.evaluation.results import State, Trial
-from distpml.methods.catalog import BASELINES
+from distpml.metrics.metric import Metric
+from distpml.reporting.summary import (
+    Baseline,
+    DataSummary,
+    Estimate,
+    FailedMethod,
+    Leader,
+    Member,
+    ScoredTrial,
+    Summary,
+)
 from distpml.workflows.assessment import Assessment
 from distpml.workflows.conclusion import Conclusion
+from distpml.workflows.job import Job
+from distpml.workflows.logbook import versions
 
 
 def trials_table(trials: Sequence[Trial], metric: Metric) -> pd.DataFrame:
@@ -37,49 +48,57 @@ def trials_table(trials: Sequence[Trial], metric: Metric) -> pd.DataFrame:
 
 
 def summarise(
-    dataset: Dataset, metric: Metric, trials: Sequence[Trial], end: Conclusion, assessment: Assessment
-) -> dict[str, Any]:
+    job: Job, trials: Sequence[Trial], end: Conclusion, assessment: Assessment, needs_trust: bool
+) -> Summary:
+    dataset, metric, choice = job.dataset, job.metric, end.choice
     ranked, by_number = metric.ranked(trials), {trial.number: trial for trial in trials}
-    stand_in: dict[str, Any] = {
-        "method": BASELINES[dataset.task],
-        "number": None,
-        "params": {},
-        "cv_score": None,
-    }
-    members = (
-        zip(end.choice.numbers, end.choice.blend.weights.tolist(), strict=True) if end.choice.blend else ()
+    stand_in = ScoredTrial(dataset.task.baseline, None, {}, None)
+    members = zip(choice.numbers, choice.blend.weights.tolist(), strict=True) if choice.blend else ()
+    return Summary(
+        task=dataset.task.value,
+        metric=metric.name,
+        higher_is_better=metric.sign > 0,
+        best=ScoredTrial(**_fields(ranked[0], metric)) if ranked else stand_in,
+        ensemble=[Member(**_fields(by_number[number], metric), weight=weight) for number, weight in members],
+        ensemble_lead=choice.lead,
+        holdout=assessment.metrics if assessment.on_holdout else {},
+        estimate=_estimate(dataset, end, assessment) if isfinite(assessment.score.value) else None,
+        trials={state.value: sum(trial.state is state for trial in trials) for state in State},
+        leaderboard=_leaderboard(trials, metric),
+        cv_measured_on="verified rows" if job.folds.judged_on_verified else dataset.task.given,
+        folds=len(job.folds.splits),
+        ensemble_allowed=job.settings.ensemble,
+        too_costly=list(job.too_costly),
+        model_needs_trust=needs_trust,
+        data=DataSummary(
+            dataset.name, job.fingerprint, len(dataset.y), len(dataset.schema.columns), list(dataset.warnings)
+        ),
+        versions=versions(),
     )
-    baseline = assessment.lead and {
-        "method": BASELINES[dataset.task],
-        "tuned": end.baseline_trial is not None,
-        "score": assessment.score.value - assessment.lead.value,
-        "metrics": assessment.baseline_metrics,
-        "difference": asdict(assessment.lead),
-    }
-    estimate = {
+
+
+def _estimate(dataset: Dataset, end: Conclusion, assessment: Assessment) -> Estimate:
+    baseline = None
+    if assessment.lead:
+        baseline = Baseline(
+            method=dataset.task.baseline,
+            tuned=end.baseline_trial is not None,
+            score=assessment.score.value - assessment.lead.value,
+            metrics=assessment.baseline_metrics,
+            difference=assessment.lead,
+        )
+    return Estimate(
         **asdict(assessment.score),
-        "source": "holdout" if assessment.on_holdout else "cross-validation",
-        "measured_on": assessment.reference.kind,
-        "rows": len(assessment.reference.y),
-        "correction": assessment.correction,
-        "metrics": assessment.metrics,
-        "baseline": baseline,
-    }
-    return {
-        "task": dataset.task.value,
-        "metric": metric.name,
-        "higher_is_better": metric.sign > 0,
-        "best": _entry(ranked[0], metric) if ranked else stand_in,
-        "ensemble": [{**_entry(by_number[number], metric), "weight": weight} for number, weight in members],
-        "ensemble_lead": end.choice.lead,
-        "holdout": assessment.metrics if assessment.on_holdout else {},
-        "estimate": estimate if isfinite(assessment.score.value) else None,
-        "trials": {state.value: sum(trial.state is state for trial in trials) for state in State},
-        "leaderboard": _leaderboard(trials, metric),
-    }
+        source="holdout" if assessment.on_holdout else "cross-validation",
+        measured_on=assessment.reference.kind,
+        rows=len(assessment.reference.y),
+        correction=assessment.correction,
+        metrics=assessment.metrics,
+        baseline=baseline,
+    )
 
 
-def _entry(trial: Trial, metric: Metric) -> dict[str, Any]:
+def _fields(trial: Trial, metric: Metric) -> dict[str, Any]:
     return {
         "method": trial.method,
         "number": trial.number,
@@ -89,15 +108,14 @@ def _entry(trial: Trial, metric: Metric) -> dict[str, Any]:
     }
 
 
-def _leaderboard(trials: Sequence[Trial], metric: Metric) -> list[dict[str, Any]]:
+def _leaderboard(trials: Sequence[Trial], metric: Metric) -> list[Leader | FailedMethod]:
     """Each method's best trial, best first; then the methods that completed none."""
-    lines: dict[str, dict[str, Any]] = {}
-    for trial in metric.ranked(trials):
-        if trial.method not in lines:
-            lines[trial.method] = {**_entry(trial, metric), "trials": 0, "seconds": 0.0}
-    for trial in trials:
-        failed = {"method": trial.method, "cv_score": None, "error": trial.error, "trials": 0, "seconds": 0.0}
-        line = lines.setdefault(trial.method, failed)
-        line["trials"] += 1
-        line["seconds"] += trial.seconds
-    return list(lines.values())
+    lines: list[Leader | FailedMethod] = []
+    for method in dict.fromkeys(trial.method for trial in (*metric.ranked(trials), *trials)):
+        own = [trial for trial in trials if trial.method == method]
+        count, seconds = len(own), sum(trial.seconds for trial in own)
+        if ranked := metric.ranked(own):
+            lines.append(Leader(**_fields(ranked[0], metric), trials=count, seconds=seconds))
+        else:
+            lines.append(FailedMethod(method=method, error=own[0].error, trials=count, seconds=seconds))
+    return lines

@@ -103,7 +103,7 @@ def test_methods_lists_only_those_that_suit_the_data(command):
     [
         ("import distpml; distpml.WPML3CP, distpml.load_dataset", "ray mlflow optuna"),
         ("import distpml.cli.main as m; m._parse(['methods'])", "numpy pandas ray mlflow"),
-        ("import distpml.tuning.fold_task, distpml.evaluation.scoring", "ray.tune mlflow optuna"),
+        ("import distpml.runtime.fold_task, distpml.evaluation.scoring", "ray.tune mlflow optuna"),
     ],
 )
 def test_nothing_slow_is_imported_before_it_is_needed(statement, unwanted):

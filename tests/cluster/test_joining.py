@@ -11,8 +11,8 @@ import pytest
 from ray._private import services, utils, worker
 
 from distpml.errors import InputError
-from distpml.tuning.cluster import connect, launchable_nodes
-from distpml.tuning.versions import differences, version_of
+from distpml.runtime.cluster import connect, launchable_nodes
+from distpml.runtime.versions import differences, version_of
 from tests.cluster.hosts import ROOT
 
 
@@ -81,6 +81,6 @@ def test_own_modules_are_copied_and_installed_ones_are_not(tmp_path):
         (tmp_path / name).touch()
     (tmp_path / "mine.py").write_text("import json, yaml, pack, loose.part")
     (out := tmp_path / "out").mkdir()
-    code = "import mine, pathlib, distpml.tuning.own_code as own; own.copy_own_modules(pathlib.Path('out'))"
+    code = "import mine, pathlib, distpml.runtime.own_code as own; own.copy_own_modules(pathlib.Path('out'))"
     subprocess.run([sys.executable, "-c", code], cwd=tmp_path, env={"PYTHONPATH": str(ROOT)}, check=True)
     assert sorted(str(file.relative_to(out)) for file in out.rglob("*") if file.is_file()) == wanted

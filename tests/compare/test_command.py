@@ -58,7 +58,7 @@ def folder(tmp_path_factory):
 
 def test_tuning_is_on_candidates_and_the_score_on_truth(folder):
     schedule = make_schedule(parse_experiment(read_yaml(folder / "small.yaml"), folder))
-    problem, experiment = schedule.heats[0].problem, schedule.experiment
+    problem, experiment = schedule.cases[0].problem, schedule.experiment
     data, outer = problem.dataset, outer_folds(problem, experiment)
 
     def score(alpha, folds, split, labels):

@@ -32,7 +32,7 @@ def schedule(text):
 
 def test_tuning_never_sees_the_outer_test_rows():
     planned = schedule("data: tags.npz\nmethods: ridge")
-    problem = planned.heats[0].problem
+    problem = planned.cases[0].problem
     outer = outer_folds(problem, planned.experiment)
     assert sorted(np.concatenate([outer.rows[split.test] for split in outer.splits])) == list(range(60))
     for fold, split in enumerate(outer.splits):
@@ -42,18 +42,18 @@ def test_tuning_never_sees_the_outer_test_rows():
 
 
 def test_levels_are_the_protocols_of_a_search():
-    heats = schedule(
+    cases = schedule(
         "data: {files: tags.npz, false_labels: [0.5, 1], map_views: 3, drop_views: 0.5}\nseed: 7"
-    ).heats
-    assert [heat.problem.levels["false_labels"] for heat in heats] == [0.5, 1]
+    ).cases
+    assert [case.problem.levels["false_labels"] for case in cases] == [0.5, 1]
     expected = load_dataset("tags.npz", false_labels=1, map_views=[3], drop_views=0.5, seed=7)
-    np.testing.assert_array_equal(heats[1].problem.dataset.X, expected.X)
-    np.testing.assert_array_equal(heats[1].problem.dataset.y, expected.y)
-    assert heats[1].scored_on == "truth"
+    np.testing.assert_array_equal(cases[1].problem.dataset.X, expected.X)
+    np.testing.assert_array_equal(cases[1].problem.dataset.y, expected.y)
+    assert cases[1].scored_on == "truth"
 
 
 def test_the_most_balanced_label_becomes_the_class(tags):
-    dataset = schedule("data: {files: tags.npz, one_label: balanced}\nmethods: gorr").heats[0].problem.dataset
+    dataset = schedule("data: {files: tags.npz, one_label: balanced}\nmethods: gorr").cases[0].problem.dataset
     assert dataset.task == "classification"
     assert dataset.y.tolist() == tags[:, 2].tolist()
 
@@ -61,7 +61,7 @@ def test_the_most_balanced_label_becomes_the_class(tags):
 def test_a_class_can_be_regressed_as_zero_or_one(tags):
     planned = schedule("data: {files: classes.npz, one_label: 1, task: regression}\nmethods: gorr")
     assert planned.metric.name == "rmse"
-    assert planned.heats[0].problem.dataset.y.tolist() == tags[:, 2].tolist()
+    assert planned.cases[0].problem.dataset.y.tolist() == tags[:, 2].tolist()
 
 
 def test_verifying_corrects_a_share_of_the_rows(tags):
@@ -69,17 +69,17 @@ def test_verifying_corrects_a_share_of_the_rows(tags):
         "methods: [ridge, pml-md]\n"
         "data: [{files: tags.npz, false_labels: 1, verify: 0.25}, {files: tags.npz, name: b}]"
     )
-    dataset = planned.heats[0].problem.dataset
+    dataset = planned.cases[0].problem.dataset
     assert dataset.verified.sum() == 15
     assert (dataset.y == tags)[dataset.verified].all()
     assert (dataset.y != tags)[~dataset.verified].any()
-    assert [heat.left_out for heat in planned.heats] == [{}, {"pml-md": "unsuited"}]
+    assert [case.left_out for case in planned.cases] == [{}, {"pml-md": "unsuited"}]
 
 
 def test_a_variant_searches_what_it_does_not_fix():
     variant = "{name: v, method: wpml3cp, fixed: {kernel: linear}, sweep: {alpha: [1, 2]}}"
     planned = schedule(f"data: tags.npz\nmethods: [wpml3cp, {variant}]")
-    whole, _, swept = (contest.space for contest in planned.heats[0].contests)
+    whole, _, swept = (contest.space for contest in planned.cases[0].contests)
     assert (swept.name, swept.fixed) == ("v alpha=2", {"kernel": "linear", "alpha": 2})
     dropped = {p.name for p in whole.parameters} - {p.name for p in swept.parameters}
     assert dropped == {"alpha", "kernel", "kernel_width"}
@@ -88,7 +88,7 @@ def test_a_variant_searches_what_it_does_not_fix():
 
 def test_a_stored_fit_is_reused_only_for_the_same_work():
     def key(data="tags.npz", method="ridge", more=""):
-        return schedule(f"data: {data}\nmethods: [{method}]\n{more}").heats[0].contests[0].key
+        return schedule(f"data: {data}\nmethods: [{method}]\n{more}").cases[0].contests[0].key
 
     assert key() == key(more="trials: 20") == key(method="ridge, wpml3cp")
     others = [

@@ -16,11 +16,11 @@ import pytest
 from scipy import sparse
 from scipy.io import savemat
 
-from distpml.data import limits
 from distpml.data.inspection import inspect_dataset
 from distpml.data.load import load_dataset
-from distpml.data.new_rows import read_new_rows
+from distpml.data.new_files import read_new_rows
 from distpml.errors import InputError
+from distpml.tables import limits
 from tests.data.files import cell, refused, write
 from tests.data.test_arff import HEADER, ROWS, XML
 from tests.data.test_tables import CLEAN, GERMAN

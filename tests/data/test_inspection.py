@@ -7,7 +7,7 @@ import pytest
 from scipy import sparse
 
 from distpml.cli import inspect
-from distpml.data.arrays import from_arrays
+from distpml.data.from_arrays import from_arrays
 from distpml.data.inspection import inspect_dataset, short_form
 from tests.data.files import warned, write
 

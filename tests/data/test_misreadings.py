@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from distpml.data import text
-from distpml.data.arrays import from_arrays
+from distpml.data.from_arrays import from_arrays
 from distpml.data.inspection import inspect_dataset
 from distpml.data.load import load_dataset
-from distpml.data.readers import delimited
+from distpml.readers import delimited
+from distpml.readers import text_files as text
 from tests.data.files import new_matrix, refused, same, warned, write
 
 

@@ -7,11 +7,11 @@ import pandas as pd
 import pytest
 from scipy import sparse
 
-from distpml.data import new_rows
-from distpml.data.arrays import from_arrays
-from distpml.data.encoding import encode
+from distpml.data import new_files
+from distpml.data.from_arrays import from_arrays
 from distpml.data.load import load_dataset
-from distpml.data.new_rows import read_new_rows
+from distpml.data.new_files import read_new_rows
+from distpml.data.new_frames import encode
 from distpml.data.schema import Schema
 from distpml.errors import InputError
 from distpml.numerics.views import hide_views, observed_views
@@ -54,7 +54,7 @@ def test_a_row_with_no_value_keeps_its_place(tmp_path, schema):
 
 
 def test_chunks_keep_rows_and_ids_in_order(tmp_path, schema, monkeypatch):
-    monkeypatch.setattr(new_rows, "CHUNK_ROWS", 9000)
+    monkeypatch.setattr(new_files, "CHUNK_ROWS", 9000)
     path = write(tmp_path, "new.csv", "key,pitch\n" + "".join(f"{row:07},{row}\n" for row in range(40_000)))
     chunks = list(read_new_rows([path], schema))
     assert max(len(chunk.X) for chunk in chunks) <= 9000

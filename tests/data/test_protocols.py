@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
-from distpml.data.arrays import from_arrays
 from distpml.data.corruption import corrupt
 from distpml.data.demos import DEMOS
+from distpml.data.from_arrays import from_arrays
 from distpml.data.load import load_dataset
 from distpml.numerics.views import observed_views
 from tests.data.files import new_matrix, refused, same

@@ -9,9 +9,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from distpml.data import matrices, table, text
 from distpml.data.load import load_dataset
-from distpml.data.readers import delimited
+from distpml.readers import delimited
+from distpml.readers import text_files as text
+from distpml.tables import matrices, table
 from tests.data.files import refused, same, warned, write
 
 CLEAN = """id,size,mass,city,kind

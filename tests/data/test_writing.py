@@ -6,7 +6,7 @@ import pandas as pd
 from hypothesis import given
 from hypothesis import strategies as st
 
-from distpml.data.writing import write_csv
+from distpml.tables.writing import write_csv
 
 
 def written(frames):

@@ -1,15 +1,15 @@
-from dataclasses import replace
+from dataclasses import asdict, replace
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from distpml.data.arrays import from_arrays
+from distpml.data.from_arrays import from_arrays
 from distpml.errors import InputError
 from distpml.evaluation.folds import make_folds
-from distpml.evaluation.metrics import METRICS
 from distpml.evaluation.scoring import require_defined
+from distpml.tasks.catalog import METRICS
 
 
 def numbered(y, **roles):
@@ -72,7 +72,7 @@ def test_the_seed_decides_the_split_and_the_truth_does_not():
     dataset = numbered(labels)
     first = make_folds(dataset, 5, 0.2, seed=1)
     with_truth = make_folds(replace(dataset, truth=labels[::-1]), 5, 0.2, seed=1)
-    np.testing.assert_equal(vars(with_truth), vars(first))
+    np.testing.assert_equal(asdict(with_truth), asdict(first))
     assert not np.array_equal(first.rows, make_folds(dataset, 5, 0.2, seed=2).rows)
 
 

@@ -4,10 +4,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn import metrics as reference
 
-from distpml.data.schema import Task
 from distpml.errors import InputError
-from distpml.evaluation.metrics import METRICS, find_metric, measure
-from distpml.evaluation.results import FoldScore, Prediction, State, Trial
+from distpml.evaluation.results import FoldScore, State, Trial
+from distpml.metrics.prediction import Prediction
+from distpml.tasks.catalog import CLASSES, LABELS, METRICS, NUMBERS
 
 seeds = st.integers(0, 10**6)
 
@@ -20,7 +20,7 @@ def test_label_metrics_agree_with_scikit_learn(seed, width, with_ties):
     scores = random.integers(3, size=labels.shape) / 2 if with_ties else random.random(labels.shape)
     decided = (scores > 0.6).astype(np.uint8)
     some, mixed = labels.any(axis=1), labels.any(axis=1) & ~labels.all(axis=1)
-    ours = measure(Task.LABELS, labels, Prediction(scores, decided))
+    ours = LABELS.measure(labels, Prediction(scores, decided))
     assert ours == pytest.approx(
         {
             "average_precision": reference.label_ranking_average_precision_score(labels[some], scores[some]),
@@ -44,7 +44,7 @@ def test_class_metrics_agree_with_scikit_learn(seed, n_classes):
     chances = random.integers(1, 4, size=(len(classes), n_classes)).astype(float)
     chances /= chances.sum(axis=1, keepdims=True)
     decided = chances.argmax(axis=1)
-    assert measure(Task.CLASSIFICATION, classes, Prediction(chances, decided)) == pytest.approx(
+    assert CLASSES.measure(classes, Prediction(chances, decided)) == pytest.approx(
         {
             "accuracy": reference.accuracy_score(classes, decided),
             "balanced_accuracy": reference.balanced_accuracy_score(classes, decided),
@@ -57,7 +57,7 @@ def test_class_metrics_agree_with_scikit_learn(seed, n_classes):
 @given(seeds)
 def test_regression_metrics_agree_with_scikit_learn(seed):
     numbers, predicted = np.random.default_rng(seed).normal(size=(2, 20))
-    assert measure(Task.REGRESSION, numbers, Prediction(predicted[:, None], predicted)) == pytest.approx(
+    assert NUMBERS.measure(numbers, Prediction(predicted[:, None], predicted)) == pytest.approx(
         {
             "rmse": reference.root_mean_squared_error(numbers, predicted),
             "mae": reference.mean_absolute_error(numbers, predicted),
@@ -69,21 +69,23 @@ def test_regression_metrics_agree_with_scikit_learn(seed):
 @pytest.mark.parametrize("metric", METRICS.values(), ids=METRICS)
 def test_the_right_answer_gains_more_than_a_wrong_one(metric):
     classes = np.arange(12) % 3
-    forms = {Task.LABELS: np.eye(3)[classes], Task.CLASSIFICATION: classes, Task.REGRESSION: classes * 1.0}
-    right = Prediction(np.eye(3)[classes], forms[metric.task])
+    forms = {LABELS: np.eye(3)[classes], CLASSES: classes, NUMBERS: classes * 1.0}
+    right = Prediction(
+        np.eye(3)[classes], next(form for task, form in forms.items() if metric in task.metrics)
+    )
     assert metric.gain(right.decided, right) > metric.gain(right.decided, right[np.roll(np.arange(12), 1)])
 
 
 def test_an_undefined_metric_is_left_out():
     nothing = np.zeros((3, 2), dtype=np.uint8)
-    assert "average_precision" not in measure(Task.LABELS, nothing, Prediction(np.ones((3, 2)), nothing))
+    assert "average_precision" not in LABELS.measure(nothing, Prediction(np.ones((3, 2)), nothing))
 
 
 def test_a_metric_of_another_task_is_refused_with_a_suggestion():
     with pytest.raises(InputError, match="Did you mean 'micro_f1'"):
-        find_metric("micro-f1", Task.LABELS)
+        LABELS.metric("micro-f1")
     with pytest.raises(InputError, match="not a metric for regression"):
-        find_metric("accuracy", Task.REGRESSION)
+        NUMBERS.metric("accuracy")
 
 
 def test_only_a_complete_trial_is_ranked_however_well_the_others_began():

@@ -2,9 +2,10 @@ import numpy as np
 import pytest
 from scipy.stats import binomtest
 
-from distpml.evaluation.metrics import METRICS
-from distpml.evaluation.results import FoldScore, Prediction, State, Trial
+from distpml.evaluation.results import FoldScore, State, Trial
 from distpml.evaluation.uncertainty import bootstrap, optimism
+from distpml.metrics.prediction import Prediction
+from distpml.tasks.catalog import METRICS
 
 ACCURACY = METRICS["accuracy"]
 

@@ -39,7 +39,7 @@ def run(words):
 
 
 if __name__ == "__main__":
-    from distpml.tuning.session import open_session
+    from distpml.runtime.session import open_session
 
     with open_session():
         for page in PAGES:

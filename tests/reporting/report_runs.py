@@ -6,16 +6,19 @@ from types import SimpleNamespace
 import numpy as np
 
 from distpml.data.dataset import Dataset
-from distpml.data.schema import Column, Schema, Task
-from distpml.data.writing import write_csv
+from distpml.data.row_facts import RowFacts
+from distpml.data.schema import Schema
 from distpml.evaluation.folds import make_folds
-from distpml.evaluation.metrics import find_metric
 from distpml.evaluation.results import FoldScore, State, Trial
+from distpml.features.column import Column
+from distpml.tables.writing import write_csv
+from distpml.tasks.catalog import LABELS, TASKS
 from distpml.workflows import findings
 from distpml.workflows.assessment import assess
 from distpml.workflows.conclusion import fall_back
 from distpml.workflows.details import describe
 from distpml.workflows.run_folder import RunFolder, replacing
+from distpml.workflows.settings import Settings
 from distpml.workflows.summary import summarise, trials_table
 
 AWKWARD = (
@@ -45,7 +48,7 @@ def small_dataset(task, outputs, views=("features",), rows=150):
         X[::3, :3] = np.nan
     columns = tuple(Column(f"{view}{index}", view) for view in views for index in range(3))
     ids = np.array([f"{row:04}" for row in range(rows)], dtype=object)
-    return Dataset("small", Schema(Task(task), columns, tuple(outputs)), X, y, ids=ids)
+    return Dataset("small", Schema(TASKS[task], columns, tuple(outputs)), X, y, facts=RowFacts(ids=ids))
 
 
 def made_up_trials(count, metric, methods=("ridge", "wpml3cp")):
@@ -64,10 +67,12 @@ def made_up_trials(count, metric, methods=("ridge", "wpml3cp")):
 
 def concluded(dataset, holdout=0.3):
     """The arguments of ``describe``."""
-    folds, metric = make_folds(dataset, 3, holdout, 0), find_metric(None, dataset.task)
+    folds, metric = make_folds(dataset, 3, holdout, 0), dataset.task.metric()
     end = fall_back(dataset, folds)
     end = replace(end, baseline=end.prediction)
-    job = SimpleNamespace(dataset=dataset, folds=folds, metric=metric)
+    job = SimpleNamespace(
+        dataset=dataset, folds=folds, metric=metric, settings=Settings(), too_costly=(), fingerprint="0"
+    )
     return job, end, assess(dataset, folds, metric, [], end)
 
 
@@ -75,7 +80,7 @@ def stored_run(path, dataset, trials=30, holdout=0.3, methods=("ridge", "wpml3cp
     job, end, assessment = concluded(dataset, holdout)
     trials = made_up_trials(trials, job.metric, methods)
     tables = {"trials.csv": trials_table(trials, job.metric)}
-    if dataset.task is Task.LABELS and end.out_of_fold is not None:
+    if dataset.task == LABELS and end.out_of_fold is not None:
         confidences = findings.candidate_confidences(dataset, job.folds, end.out_of_fold)
         tables["suspects.csv"] = findings.suspects(dataset, confidences)
     if end.without_view:
@@ -86,11 +91,5 @@ def stored_run(path, dataset, trials=30, holdout=0.3, methods=("ridge", "wpml3cp
             write_csv(table, file)
     folder = RunFolder(path)
     folder.write("details.json", describe(job, end, assessment))
-    data = {"rows": len(dataset.y), "features": dataset.X.shape[1], "warnings": dataset.warnings}
-    folder.write(
-        "summary.json",
-        summarise(dataset, job.metric, trials, end, assessment)
-        | {"cv_measured_on": assessment.reference.kind, "folds": 3, "too_costly": [], "versions": {}}
-        | {"data": {"name": dataset.name, "fingerprint": "0", **data}},
-    )
+    folder.write("summary.json", summarise(job, trials, end, assessment, needs_trust=False).to_dict())
     return folder

@@ -3,9 +3,9 @@ import re
 
 import pytest
 
-from distpml.evaluation.metrics import METRICS
 from distpml.evaluation.results import FoldScore, State, Trial
 from distpml.reporting.progress import Progress
+from distpml.tasks.catalog import METRICS
 
 
 @pytest.mark.parametrize(

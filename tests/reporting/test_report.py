@@ -47,7 +47,7 @@ def test_the_verdict_comes_first_then_what_the_run_can_tell(tmp_path, task, view
     folder = stored_run(tmp_path, dataset, trials, holdout)
     found = sections(folder)
     assert list(found) == ["verdict", *expected]
-    assert all(line in html.unescape(found["verdict"]) for line in verdict(folder.read("summary.json")))
+    assert all(line in html.unescape(found["verdict"]) for line in verdict(folder.read_summary()))
     assert ("never saw" if holdout else "by cross-validation") in found.get("outputs", found.get("scatter"))
 
 

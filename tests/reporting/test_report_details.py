@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from sklearn.metrics import confusion_matrix, precision_recall_fscore_support
 
+from distpml.data.row_facts import RowFacts
 from distpml.workflows.details import describe
 from tests.reporting.report_runs import concluded, small_dataset
 
@@ -28,7 +29,7 @@ def test_results_by_output_agree_with_scikit_learn(task):
 
 
 def test_only_verified_rows_count_where_they_are_the_reference():
-    dataset = replace(small_dataset("labels", "abc", "uv"), verified=np.arange(150) < 40)
+    dataset = replace(small_dataset("labels", "abc", "uv"), facts=RowFacts(verified=np.arange(150) < 40))
     details = describe(*concluded(dataset, holdout=0))
     assert (details["measured_on"], details["rows"]) == ("verified rows", 40)
     assert [line["rows"] for line in details["outputs"]] == dataset.y[:40].sum(axis=0).tolist()

@@ -8,7 +8,7 @@ from mlflow.entities import Param
 from distpml.evaluation.results import FoldScore, State, Trial
 from distpml.tracking.client import open_client
 from distpml.tracking.destination import Destination, hide_passwords
-from distpml.tracking.entries import Delivery, SearchEntry, Standing
+from distpml.tracking.entries import Delivery, Merit, SearchEntry
 from distpml.tracking.mirror import Mirror
 from distpml.tracking.runs import SearchRuns, safe_key
 
@@ -69,7 +69,7 @@ def test_the_champion_moves_only_to_a_better_model_of_the_same_data_and_metric(u
     (tmp_path / "MLmodel").write_text("flavors: {}")
     runs, first = (
         SearchRuns(Destination(uri, "registry"), entry("registry")),
-        Standing("data", "rmse", -1, 2.0),
+        Merit("data", "rmse", -1, 2.0),
     )
     standings = [
         first,
@@ -80,8 +80,8 @@ def test_the_champion_moves_only_to_a_better_model_of_the_same_data_and_metric(u
         replace(first, score=1.5),
     ]
     champions = []
-    for key, standing in enumerate(standings):
-        runs.deliver(Delivery([], tmp_path, str(key), {}, {}, key, standing, register="model"))
+    for key, merit in enumerate(standings):
+        runs.deliver(Delivery([], tmp_path, str(key), {}, {}, key, merit, register="model"))
         champions.append(int(open_client(uri).get_model_version_by_alias("model", "champion").version))
     assert champions == [1, 1, 1, 1, 1, 6]
 

@@ -9,8 +9,8 @@ import optuna
 import pytest
 from optuna.storages.journal import JournalFileBackend
 
-from distpml.evaluation.metrics import METRICS
 from distpml.evaluation.results import FoldScore, State
+from distpml.tasks.catalog import METRICS
 from distpml.tuning.campaign import Campaign, Rules
 from distpml.tuning.capacity import Capacity
 from distpml.tuning.limits import TIMED_OUT, FoldLimits
@@ -34,7 +34,10 @@ def play(plan):
     for fold in range(plan.n_folds):
         error = params["floor"] + (params["x"] - 1) ** 2 / 10 + FOLD_EFFECTS[fold] + noise[fold]
         folds.append(FoldScore({"rmse": error}, 0, params["cost"]))
-        if fold < len(plan.bars) and -fmean(score.metrics["rmse"] for score in folds) < plan.bars[fold]:
+        if (
+            fold < len(plan.thresholds)
+            and -fmean(score.metrics["rmse"] for score in folds) < plan.thresholds[fold]
+        ):
             return Outcome(State.PRUNED, folds, len(folds) * params["cost"])
     return Outcome(State.COMPLETE, folds, len(folds) * params["cost"])
 

@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from distpml.evaluation.blend import Choice
+from distpml.evaluation.blending import Selection
 from distpml.workflows import findings
 from distpml.workflows.assessment import assess
 from distpml.workflows.conclusion import fall_back
@@ -24,7 +24,7 @@ def test_an_assessed_row_is_predicted_without_its_own_target(holdout):
 def test_without_a_holdout_the_winners_luck_makes_the_estimate_worse(task, outputs):
     job, end, plain = concluded(small_dataset(task, outputs), holdout=0)
     trials = made_up_trials(40, job.metric)
-    chosen = replace(end, choice=Choice((job.metric.ranked(trials)[0].number,)))
+    chosen = replace(end, choice=Selection((job.metric.ranked(trials)[0].number,)))
     corrected = assess(job.dataset, job.folds, job.metric, trials, chosen)
     assert job.metric.sign * (corrected.score.value - plain.score.value) < 0
 

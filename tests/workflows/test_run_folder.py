@@ -4,8 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from distpml.errors import InputError
-from distpml.evaluation.metrics import METRICS
-from distpml.evaluation.results import FoldScore, Prediction, State, Trial
+from distpml.evaluation.results import FoldScore, State, Trial
+from distpml.metrics.prediction import Prediction
+from distpml.tasks.catalog import METRICS
 from distpml.workflows import predictions
 from distpml.workflows.run_folder import replacing
 from distpml.workflows.settings import parse_seconds

@@ -12,7 +12,7 @@ from sklearn.svm import SVC
 
 from distpml import InputError, SearchCV, load_dataset
 from distpml.errors import SearchError
-from distpml.tuning.session import open_session
+from distpml.runtime.session import open_session
 from tests.estimators import Moody
 
 RANDOM = np.random.default_rng(0)

@@ -7,14 +7,14 @@ from itertools import groupby
 from typing import Any
 
 from distpml.evaluation.folds import Folds
-from distpml.evaluation.metrics import measure
-from distpml.evaluation.recipe import Recipe
-from distpml.evaluation.results import Prediction, Trial
+from distpml.evaluation.results import Trial
+from distpml.metrics.prediction import Prediction
+from distpml.model.recipe import Recipe
 from distpml.reporting.comparison import Fit
-from distpml.tuning import fold_task
+from distpml.runtime import fold_task
+from distpml.runtime.session import Session
 from distpml.tuning.campaign import Campaign, Rules
 from distpml.tuning.limits import FoldLimits
-from distpml.tuning.session import Session
 from distpml.tuning.study import Study, as_json
 from distpml.workflows.comparison.schedule import Cell, Schedule, inner_folds, outer_folds
 from distpml.workflows.comparison.store import Store
@@ -44,29 +44,29 @@ class Fitter:
         self._running: dict[Any, tuple[_Task, Fit]] = {}
 
     def run(self, cells: Sequence[Cell]) -> None:
-        """``cells`` come in order of heat and fold, so that only a few sets of folds exist at a time."""
+        """``cells`` come in order of case and fold, so that only a few sets of folds exist at a time."""
         for task in self._tasks([cell for cell in cells if cell.contest.trials == 1]):
             self._start(task, task.cell.contest.space.recipe({}), [])
             while len(self._running) > 2 * self._session.slots(self._limits) + 1:
                 self._collect(timeout=None)
         if tuned := [cell for cell in cells if cell.contest.trials > 1]:
-            from distpml.tuning.runner import run_campaigns  # importing Tune takes seconds
+            from distpml.runtime.runner import run_campaigns  # importing Tune takes seconds
 
             run_campaigns(self._session, self._campaigns(tuned), self._keep_collecting, self._refit)
         while self._running:
             self._collect(timeout=None)
 
     def _tasks(self, cells: Sequence[Cell]) -> Iterator[_Task]:
-        for heat, its_cells in groupby(cells, key=lambda cell: cell.heat):
-            folds = outer_folds(heat.problem, self._schedule.experiment)
+        for case, its_cells in groupby(cells, key=lambda cell: cell.case):
+            folds = outer_folds(case.problem, self._schedule.experiment)
             shared = self._session.share(folds)
             yield from (_Task(cell, folds, shared) for cell in its_cells)
 
     def _campaigns(self, cells: Sequence[Cell]) -> Iterator[Campaign]:
         experiment, metric = self._schedule.experiment, self._schedule.metric
-        by_fold = groupby(self._tasks(cells), key=lambda task: (task.cell.heat, task.folds, task.cell.fold))
-        for (heat, outer, fold), tasks in by_fold:
-            inner = self._session.share(inner_folds(heat.problem, experiment, outer, fold))
+        by_fold = groupby(self._tasks(cells), key=lambda task: (task.cell.case, task.folds, task.cell.fold))
+        for (case, outer, fold), tasks in by_fold:
+            inner = self._session.share(inner_folds(case.problem, experiment, outer, fold))
             for task in tasks:
                 contest = task.cell.contest
                 study = Study(self._store.study(contest, fold), metric.name, metric.sign)
@@ -121,9 +121,9 @@ class Fitter:
 
 def _scored(task: _Task, prediction: Prediction) -> dict[str, float]:
     """The one place where a comparison reads the true labels."""
-    folds, truth = task.folds, task.cell.heat.problem.dataset.truth
+    folds, truth = task.folds, task.cell.case.problem.dataset.truth
     test = folds.splits[task.cell.fold].test
     if truth is not None:
-        return measure(folds.task, truth[folds.rows[test]], prediction)
+        return folds.task.measure(truth[folds.rows[test]], prediction)
     judged = folds.judged(test)
-    return measure(folds.task, folds.y[test][judged], prediction[judged])
+    return folds.task.measure(folds.y[test][judged], prediction[judged])

@@ -2,10 +2,10 @@
 
 import time
 
+from distpml.evaluation.fitting import fit_predictor
 from distpml.evaluation.folds import Folds
-from distpml.evaluation.predictor import fit_predictor
-from distpml.evaluation.recipe import Recipe
-from distpml.evaluation.results import Prediction
+from distpml.metrics.prediction import Prediction
+from distpml.model.recipe import Recipe
 
 
 def fit_and_predict(recipe: Recipe, folds: Folds, fold: int) -> tuple[Prediction, float]:
@@ -13,4 +13,4 @@ def fit_and_predict(recipe: Recipe, folds: Folds, fold: int) -> tuple[Prediction
     split, started = folds.splits[fold], time.process_time()
     predictor = fit_predictor(recipe, folds, split.train)
     seconds = time.process_time() - started
-    return predictor.predict(folds.X[split.test]), seconds
+    return predictor.predict(folds.features(split.test)), seconds

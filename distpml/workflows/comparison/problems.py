@@ -14,9 +14,9 @@ import numpy as np
 from distpml.data.corruption import corrupt
 from distpml.data.dataset import Dataset
 from distpml.data.load import load_dataset
-from distpml.data.schema import Task
 from distpml.errors import InputError, suggest
 from distpml.numerics.arrays import Array
+from distpml.tasks.catalog import CLASSES, NUMBERS, TASKS
 from distpml.tuning.yaml_file import Section
 from distpml.workflows.comparison.experiment import Experiment, listed, whole, word, words
 
@@ -48,7 +48,7 @@ def read_problems(experiment: Experiment) -> list[Problem]:
             if old.name == new.name:
                 remedy = "Give each its own name in an experiment file, or rename a file."
                 raise entry.error("name", f"two data sets are called {new.name!r}. {remedy}")
-            if old.task is not new.task:
+            if old.task != new.task:
                 tasks = f"the task of {new.name} is {new.task}, and that of {old.name} is {old.task}"
                 raise entry.error(None, f"{tasks}. They share no metric, so compare them apart.")
         problems += made
@@ -85,7 +85,7 @@ def _read(entry: Section, home: Path) -> Dataset:
         raise entry.error(None, "this data set has no files. Add 'files: PATH'.")
     keywords = {key: _keyword(entry, key) for key in _READING_KEYS if entry.get(key) is not None}
     label = word(entry, "one_label")
-    task = keywords.pop("task", Task.CLASSIFICATION) if label else None
+    task = keywords.pop("task", CLASSES) if label else None
     dataset = load_dataset(*files, **keywords)
     dataset = replace(dataset, name=word(entry, "name") or dataset.name)
     return _with_one_label(entry, dataset, label, task) if label else dataset
@@ -124,9 +124,9 @@ def _located(entry: Section, file: str, home: Path) -> str:
 def _with_one_label(entry: Section, dataset: Dataset, label: str, task: Any) -> Dataset:
     """One label, or one class against the rest, as a yes-or-no class or as the number 0 or 1."""
     names = dataset.outputs
-    if dataset.task is Task.REGRESSION:
+    if dataset.task == NUMBERS:
         raise entry.error("one_label", f"one_label needs labels or classes, and {dataset.name} has numbers.")
-    if task not in (Task.CLASSIFICATION, Task.REGRESSION):
+    if task not in (CLASSES, NUMBERS):
         raise entry.error("task", f"with one_label, the task is classification or regression, not {task!r}.")
     if label not in (*names, "balanced"):
         hint = suggest(label, ["balanced", *names])
@@ -137,23 +137,24 @@ def _with_one_label(entry: Section, dataset: Dataset, label: str, task: Any) -> 
 
     imbalance = np.abs(2 * as_labels(dataset.y).sum(axis=0, dtype=int) - len(dataset.y))
     column = names.index(label) if label in names else int(imbalance.argmin())
-    outputs, kind = (("0", "1"), int) if task == Task.CLASSIFICATION else ((names[column],), float)
+    outputs, kind = (("0", "1"), int) if task == CLASSES else ((names[column],), float)
     return replace(
         dataset,
-        schema=replace(dataset.schema, task=Task(task), outputs=outputs),
+        schema=replace(dataset.schema, task=TASKS[task], outputs=outputs),
         y=as_labels(dataset.y)[:, column].astype(kind),
         truth=None if dataset.truth is None else as_labels(dataset.truth)[:, column].astype(kind),
-        verified=None,
+        facts=replace(dataset.facts, verified=None),
         warnings=(*dataset.warnings, f"The label to predict is {names[column]!r}."),
     )
 
 
 def _with_verified_rows(entry: Section, dataset: Dataset, share: float, seed: int) -> Dataset:
     """As if someone had checked that share of the rows. Every method gets the corrected rows."""
-    if dataset.truth is None or dataset.task is not Task.LABELS:
+    if dataset.truth is None or not dataset.task.has_candidates:
         raise entry.error(
             "verify", f"verify needs true labels beside the candidates; {dataset.name} has none."
         )
     checked = np.random.default_rng(seed).permutation(len(dataset.y)) < share * len(dataset.y)
     y = np.where(checked[:, None], dataset.truth, dataset.y)
-    return replace(dataset, y=y, verified=checked if dataset.verified is None else checked | dataset.verified)
+    verified = checked if dataset.verified is None else checked | dataset.verified
+    return replace(dataset, y=y, facts=replace(dataset.facts, verified=verified))

@@ -9,12 +9,11 @@ from pkgutil import resolve_name
 
 import numpy as np
 
-from distpml.data.schema import Task
 from distpml.errors import InputError
 from distpml.evaluation.folds import Folds, make_folds
-from distpml.evaluation.metrics import Metric, find_metric, metrics_of
 from distpml.evaluation.scoring import require_defined
 from distpml.methods.catalog import METHODS
+from distpml.metrics.metric import Metric
 from distpml.tuning.space import Space
 from distpml.workflows.comparison.entrants import Entrants, read_entrants, require_skippable
 from distpml.workflows.comparison.experiment import Experiment
@@ -35,7 +34,7 @@ class Contest:
 
 
 @dataclass(frozen=True, eq=False)
-class Heat:
+class Case:
     """A problem, and the methods that take it on."""
 
     problem: Problem
@@ -49,7 +48,7 @@ class Heat:
 class Cell:
     """The unit of work: a contest on one outer fold."""
 
-    heat: Heat
+    case: Case
     contest: Contest
     fold: int
 
@@ -61,11 +60,11 @@ class Schedule:
     entrants: Entrants
     metric: Metric
     metrics: Sequence[str]
-    heats: Sequence[Heat]
+    cases: Sequence[Case]
 
     def cells(self) -> list[Cell]:
         folds = range(self.experiment.folds)
-        return [Cell(heat, each, fold) for heat in self.heats for fold in folds for each in heat.contests]
+        return [Cell(case, each, fold) for case in self.cases for fold in folds for each in case.contests]
 
     def seconds(self, contest: Contest) -> float:
         """A rough estimate for all folds on one core, with no trial pruned."""
@@ -77,19 +76,19 @@ def make_schedule(experiment: Experiment) -> Schedule:
     problems = read_problems(experiment)
     datasets = [problem.dataset for problem in problems]
     entrants, task = read_entrants(experiment, datasets), datasets[0].task
-    metric = find_metric(experiment.metric, task)
-    usual = _PAPER_METRICS if task is Task.LABELS else [each.name for each in metrics_of(task)]
-    shown = [find_metric(name, task).name for name in experiment.metrics]
+    metric = task.metric(experiment.metric)
+    usual = _PAPER_METRICS if task.has_candidates else [each.name for each in task.metrics]
+    shown = [task.metric(name).name for name in experiment.metrics]
     for document in entrants.documents.values():
         method = METHODS.get(str(document.get("method")))
         if method and all(objection(method, dataset) for dataset in datasets):
             require_suited(method.name, datasets[0])
-    heats = [_heat(problem, experiment, entrants, metric) for problem in problems]
-    if not any(heat.contests for heat in heats):
+    cases = [_case(problem, experiment, entrants, metric) for problem in problems]
+    if not any(case.contests for case in cases):
         raise InputError("Every method is left out on every data set, so there is nothing to compare.")
     name = experiment.name or "-".join(dict.fromkeys(dataset.name for dataset in datasets))[:80]
     return Schedule(
-        name, experiment, entrants, metric, shown or list(dict.fromkeys([metric.name, *usual])), heats
+        name, experiment, entrants, metric, shown or list(dict.fromkeys([metric.name, *usual])), cases
     )
 
 
@@ -104,17 +103,18 @@ def inner_folds(problem: Problem, experiment: Experiment, outer: Folds, fold: in
     return make_folds(problem.dataset, experiment.inner_folds, tested, experiment.seed)
 
 
-def _heat(problem: Problem, experiment: Experiment, entrants: Entrants, metric: Metric) -> Heat:
+def _case(problem: Problem, experiment: Experiment, entrants: Entrants, metric: Metric) -> Case:
     dataset, outer = problem.dataset, outer_folds(problem, experiment)
     require_defined(metric, outer, dataset.name)
     require_skippable(problem.skip, entrants, problem.entry)
     fingerprint, left_out = digest(data_fingerprints(dataset)), dict(_left_out(problem, entrants))
-    dealt, contests = digest([outer.rows.tolist(), outer.bounds]), []
+    bounds = np.cumsum([0, *(len(split.test) for split in outer.splits)])
+    splits, contests = digest([outer.rows.tolist(), bounds.tolist()]), []
     for document in (each for name, each in entrants.documents.items() if name not in left_out):
         [space] = build_spaces([document], dataset)
         trials = problem.trials if space.parameters else 1
         tuning = [repr(space.parameters), experiment.inner_folds, metric.name] if trials > 1 else []
-        key = digest([fingerprint, dealt, experiment.seed, _estimator_identity(space), tuning])
+        key = digest([fingerprint, splits, experiment.seed, _estimator_identity(space), tuning])
         contests.append(Contest(space, trials, key))
     if any(contest.trials > 1 for contest in contests):
         for fold in range(experiment.folds):
@@ -122,11 +122,14 @@ def _heat(problem: Problem, experiment: Experiment, entrants: Entrants, metric: 
                 require_defined(metric, inner_folds(problem, experiment, outer, fold), dataset.name)
             except InputError as error:
                 raise InputError(str(error).replace("--folds", "--inner-folds")) from None
-    given = "candidates" if dataset.task is Task.LABELS else "target"
     scored_on = (
-        "truth" if dataset.truth is not None else "verified rows" if outer.judged_on_verified else given
+        "truth"
+        if dataset.truth is not None
+        else "verified rows"
+        if outer.judged_on_verified
+        else dataset.task.given
     )
-    return Heat(problem, fingerprint, scored_on, contests, left_out)
+    return Case(problem, fingerprint, scored_on, contests, left_out)
 
 
 def _left_out(problem: Problem, entrants: Entrants) -> Iterator[tuple[str, str]]:

@@ -3,10 +3,6 @@
 import io
 from collections.abc import Mapping, Sequence
 
-import numpy as np
-
-from distpml.data.schema import Task
-from distpml.data.writing import write_csv
 from distpml.environment import environment
 from distpml.errors import SearchError
 from distpml.evaluation.results import FoldScore, State, Trial
@@ -16,10 +12,11 @@ from distpml.reporting.comparison_frames import frames
 from distpml.reporting.comparison_tables import all_tables, protocol
 from distpml.reporting.progress import Progress
 from distpml.reporting.wording import number
+from distpml.tables.writing import write_csv
 from distpml.tracking.destination import Destination
 from distpml.tracking.entries import SearchEntry
 from distpml.tracking.mirror import QUICK_FAILURE, Mirror
-from distpml.workflows.comparison.schedule import Cell, Contest, Heat, Schedule
+from distpml.workflows.comparison.schedule import Case, Cell, Contest, Schedule
 from distpml.workflows.comparison.store import Store
 from distpml.workflows.fingerprint import digest
 from distpml.workflows.logbook import versions_tag
@@ -49,7 +46,7 @@ def run_comparison(
 def _fit(
     cells: Sequence[Cell], schedule: Schedule, store: Store, compute: Compute, record: "_Record"
 ) -> None:
-    from distpml.tuning.session import open_session  # a finished comparison needs no Ray
+    from distpml.runtime.session import open_session  # a finished comparison needs no Ray
     from distpml.workflows.comparison.fitting import Fitter
 
     with open_session(compute.cpus, compute.address) as session:
@@ -66,8 +63,8 @@ class _Record:
         self._schedule, self._store, self._progress = schedule, store, progress
         self._cells = schedule.cells()
         self._fits = {cell: fit for cell in self._cells if (fit := store.read_fit(cell.contest, cell.fold))}
-        done = [(heat, each) for heat in schedule.heats for each in heat.contests if self._folds(heat, each)]
-        runs = [self._as_trial(heat, contest) for heat, contest in done]
+        done = [(case, each) for case in schedule.cases for each in case.contests if self._folds(case, each)]
+        runs = [self._as_trial(case, contest) for case, contest in done]
         self.mirror = Mirror(destination, _parent_run(schedule, store), runs, progress.note)
 
     def missing(self) -> list[Cell]:
@@ -79,13 +76,13 @@ class _Record:
         if not fit.error:  # what failed is tried again by the next call
             self._store.write_fit(cell.contest, cell.fold, fit)
         self._fits[cell] = fit
-        if self._folds(cell.heat, cell.contest):
-            trial, metric = self._as_trial(cell.heat, cell.contest), self._schedule.metric.name
+        if self._folds(cell.case, cell.contest):
+            trial, metric = self._as_trial(cell.case, cell.contest), self._schedule.metric.name
             self.mirror.log_trial(trial)
             score = trial.score(metric)
             result = f"failed on {trial.error}" if score is None else f"{metric} {number(score)}"
-            levels = (f"{LEVELS[level]} {value:g}" for level, value in cell.heat.problem.levels.items())
-            place = ", ".join([cell.heat.problem.dataset.name, *levels, trial.method])
+            levels = (f"{LEVELS[level]} {value:g}" for level, value in cell.case.problem.levels.items())
+            place = ", ".join([cell.case.problem.dataset.name, *levels, trial.method])
             self._progress.note(f"{len(self._fits)}/{len(self._cells)}  {place}: {result}")
 
     def comparison(self) -> Comparison:
@@ -101,27 +98,27 @@ class _Record:
             metrics=schedule.metrics,
             methods=schedule.entrants.methods,
             sweeps=schedule.entrants.sweeps,
-            lines=[self._line(heat) for heat in schedule.heats],
+            lines=[self._line(case) for case in schedule.cases],
         )
 
-    def _folds(self, heat: Heat, contest: Contest) -> list[Fit]:
+    def _folds(self, case: Case, contest: Contest) -> list[Fit]:
         """All of them, or none while one is missing."""
-        cells = [Cell(heat, contest, fold) for fold in range(self._schedule.experiment.folds)]
+        cells = [Cell(case, contest, fold) for fold in range(self._schedule.experiment.folds)]
         return [self._fits[cell] for cell in cells] if all(cell in self._fits for cell in cells) else []
 
-    def _line(self, heat: Heat) -> Line:
-        problem, dataset, majority = heat.problem, heat.problem.dataset, None
-        if dataset.task is Task.CLASSIFICATION:
+    def _line(self, case: Case) -> Line:
+        problem, dataset, majority = case.problem, case.problem.dataset, None
+        if dataset.task.has_classes:
             classes = dataset.y if dataset.truth is None else dataset.truth
-            majority = float(np.bincount(classes).max() / len(classes))
-        fits = {contest.space.name: self._folds(heat, contest) for contest in heat.contests}
+            majority = float(dataset.task.output_rows(classes, len(dataset.outputs)).max() / len(classes))
+        fits = {contest.space.name: self._folds(case, contest) for contest in case.contests}
         return Line(
-            dataset.name, problem.levels, heat.scored_on, problem.trials, majority, fits, heat.left_out
+            dataset.name, problem.levels, case.scored_on, problem.trials, majority, fits, case.left_out
         )
 
-    def _as_trial(self, heat: Heat, contest: Contest) -> Trial:
-        fits, metric, name = self._folds(heat, contest), self._schedule.metric.name, heat.problem.dataset.name
-        params = {"data": name, **heat.problem.levels, "scored_on": heat.scored_on, "trials": contest.trials}
+    def _as_trial(self, case: Case, contest: Contest) -> Trial:
+        fits, metric, name = self._folds(case, contest), self._schedule.metric.name, case.problem.dataset.name
+        params = {"data": name, **case.problem.levels, "scored_on": case.scored_on, "trials": contest.trials}
         params |= {f"fold_{k}.params": fit.params for k, fit in enumerate(fits, start=1) if fit.params}
         errors = [
             f"fold {k}: {fit.error or f'{metric} is undefined'}"

@@ -69,7 +69,7 @@ class Store:
 @contextmanager
 def open_store(schedule: Schedule, out: Path | None) -> Iterator[Store]:
     settings = {"folds": schedule.experiment.folds, "seed": schedule.experiment.seed}
-    identity = digest([settings, [heat.fingerprint for heat in schedule.heats]])[:8]
+    identity = digest([settings, [case.fingerprint for case in schedule.cases]])[:8]
     name = re.sub(r"[^\w.-]+", "-", schedule.name)[:40]
     folder = RunFolder(out or Path("runs", f"compare-{name}-{identity}"))
     with folder.locked():

@@ -1,0 +1,148 @@
+"""Arrays and frames that are in memory already, as a Dataset."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import groupby
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from distpml.data.dataset import Dataset
+from distpml.data.from_files import LABEL_TYPE
+from distpml.data.labels import read_flags
+from distpml.data.new_frames import has_names, rows_table
+from distpml.data.roles import ONLY_VIEW
+from distpml.data.row_facts import RowFacts
+from distpml.data.schema import Schema
+from distpml.data.targets import Answers, check_classes, guess_task
+from distpml.errors import InputError
+from distpml.features.column import Column
+from distpml.features.encoding import read_view, side_by_side
+from distpml.numerics.arrays import Array
+from distpml.tables.categories import gap_warnings, missing_cells, vocabulary
+from distpml.tables.frames import cell_text
+from distpml.tables.matrices import canonical, narrowest
+from distpml.tables.numbers import NumberReader
+from distpml.tables.table import Table
+from distpml.tasks.catalog import CLASSES, LABELS, NUMBERS, TASKS
+
+
+def from_arrays(
+    X: Any,
+    y: Any,
+    *,
+    view_sizes: Sequence[int] | None = None,
+    groups: Any = None,
+    verified: Any = None,
+    task: str | None = None,
+) -> Dataset:
+    """Every row and column is used. ``view_sizes`` counts the columns of ``X``, before text is encoded."""
+    if task not in (None, *TASKS):
+        raise InputError(f"task is one of {', '.join(TASKS)}, not {task!r}.")
+    table = rows_table(X, "X", set())
+    width = len(table.columns)
+    if table.rows < 2 or not width:
+        raise InputError(
+            f"X has {table.rows} sample(s) and {width} feature(s), which is too few to learn from."
+        )
+    sizes = [width] if view_sizes is None else list(view_sizes)
+    if sum(sizes) != width or any(size < 1 or size != int(size) for size in sizes):
+        raise InputError(
+            f"view_sizes {sizes} must be positive whole numbers that add up to the {width} columns of X."
+        )
+    views = [ONLY_VIEW] if len(sizes) == 1 else [f"view{number}" for number in range(1, len(sizes) + 1)]
+    reader = NumberReader(table, table.columns)
+    pairs = zip(table.columns, np.repeat(views, sizes).tolist(), strict=True)
+    columns = tuple(Column(name, view, _categories(table, name, reader)) for name, view in pairs)
+    features = side_by_side(
+        [read_view(table, list(run), reader) for _, run in groupby(columns, lambda c: c.view)]
+    )
+    outcome = _outcome(y, table.rows, task)
+    schema = Schema(outcome.task, columns, outcome.outputs, named=has_names(X))
+    matrix = narrowest(
+        canonical(features.X, schema.view_sizes, None if sparse.issparse(X) else features.hidden)
+    )
+    if verified is not None:
+        flags = rows_table(_per_row("verified", verified, table.rows)[:, None], "verified", set())
+        verified = read_flags(flags, ["0"], "Give one true or false per row.")[:, 0] == 1
+    if groups is not None:
+        groups = pd.factorize(_per_row("groups", groups, table.rows), use_na_sentinel=False)[0]
+    schema = replace(schema, sparse=not isinstance(matrix, np.ndarray))
+    guessed = [c.name for c in columns if c.categories and c.name not in table.roles.categories]
+    gaps = {name: missing_cells(table.text(name)) for name in guessed}
+    warnings = (*gap_warnings(gaps, "category", "give the column pandas' category dtype"), *outcome.warnings)
+    return Dataset(
+        "data", schema, matrix, outcome.y, facts=RowFacts(groups=groups, verified=verified), warnings=warnings
+    )
+
+
+def _categories(table: Table, name: str, reader: NumberReader) -> tuple[str, ...]:
+    declared = name in table.roles.categories
+    if declared or (table.is_text(name) and not reader.read(name).mostly_numbers):
+        return vocabulary(table.text(name), exact=declared).words
+    return ()
+
+
+def _per_row(name: str, values: Any, rows: int) -> Array:
+    array = np.asarray(values)
+    if array.shape not in ((rows,), (rows, 1)):
+        raise InputError(
+            f"{name} has the shape {array.shape}, but X has {rows} rows. Give one value per row."
+        )
+    return array.ravel()
+
+
+def _outcome(y: Any, rows: int, task: str | None) -> Answers:
+    if y is None:
+        raise InputError("Learning requires y to be passed, but the target y is None.")
+    try:
+        shape = y.shape if hasattr(y, "shape") else np.shape(y)
+    except ValueError as error:
+        raise InputError("The rows of y differ in length. Give label sets as a 0/1 matrix.") from error
+    if len(shape) == 2 and shape[1] > 1:
+        return _label_outcome(y, rows, task)
+    if task == LABELS:
+        raise InputError(f"Sets of labels need y of shape (rows, labels), not {shape}.")
+    name = str(y.columns[0] if isinstance(y, pd.DataFrame) else getattr(y, "name", None) or "y")
+    values = _per_row("y", y.toarray() if sparse.issparse(y) else y, rows)
+    if values.dtype == object and pd.api.types.infer_dtype(values) in (
+        "integer",
+        "floating",
+        "mixed-integer-float",
+    ):
+        values = pd.to_numeric(values)
+    if (bad := ~np.isfinite(values) if values.dtype.kind == "f" else pd.isna(values)).any():
+        raise InputError(f"y is NaN or infinite in row {bad.argmax()}. Remove the rows that have no target.")
+    is_number, warnings = values.dtype.kind in "iuf", list[str]()
+    if task is None and is_number and not isinstance(getattr(y, "dtype", None), pd.CategoricalDtype):
+        task, warnings = guess_task(values, name)
+    if task == NUMBERS:
+        if not is_number:
+            raise InputError(f"Regression needs numbers in y, not {values.dtype}.")
+        return Answers(NUMBERS, (name,), values.astype(float), warnings=tuple(warnings))
+    try:
+        classes, codes = np.unique(values, return_inverse=True)
+    except TypeError as error:
+        raise InputError(
+            "y mixes values of several types. Give the classes all as text or all as numbers."
+        ) from error
+    check_classes(len(classes), rows, name)
+    return Answers(CLASSES, tuple(map(cell_text, classes.tolist())), codes, warnings=tuple(warnings))
+
+
+def _label_outcome(y: Any, rows: int, task: str | None) -> Answers:
+    table = rows_table(y, "y", set())
+    if task not in (None, LABELS):
+        raise InputError(f"{task} needs one value of y per row, not {len(table.columns)}.")
+    if table.rows != rows:
+        raise InputError(f"y has {table.rows} rows, but X has {rows}. Give one row of labels per row.")
+    names = tuple(table.columns)
+    flags = read_flags(table, names, "A y of several columns holds candidate labels.")
+    if np.isnan(flags).any():
+        row, column = np.argwhere(np.isnan(flags))[0]
+        raise InputError(
+            f"{table.place(row, names[column])}: the label is NaN. Use 1 for a candidate and 0 otherwise."
+        )
+    return Answers(LABELS, names, flags.astype(LABEL_TYPE, order="C"))

@@ -1,0 +1,150 @@
+"""What the files hold, as one Dataset."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from distpml.data.dataset import Dataset
+from distpml.data.join_files import merge_answers
+from distpml.data.labels import align_truth
+from distpml.data.roles import Part, layout, qualified
+from distpml.data.row_facts import RowFacts
+from distpml.data.schema import Schema
+from distpml.data.stack_files import join_parts
+from distpml.data.targets import Answers, target_outcome
+from distpml.errors import InputError
+from distpml.features.encoding import side_by_side
+from distpml.numerics.arrays import Array
+from distpml.tables.matrices import canonical, narrowest
+from distpml.tables.words import MISSING, counted, folded, listed
+from distpml.tasks.catalog import CLASSES, LABELS
+
+LABEL_TYPE = np.int32  # wide enough that products of label matrices do not overflow
+
+
+def assemble(name: str, parts: Sequence[Part], task: str | None) -> Dataset:
+    files = ", ".join(part.table.source for part in parts)
+    join = join_parts(parts)
+    answers = {
+        role: merged
+        for role in ("labels", "target", "truth", "verified", "group")
+        if (merged := merge_answers(join, _answers(parts, role), role)) is not None
+    }
+    warnings = [*(warning for part in parts for warning in part.warnings), *join.warnings]
+
+    if "labels" in answers:
+        known = np.any(
+            [rows >= 0 for p, rows in zip(parts, join.rows, strict=True) if p.roles.labels], axis=0
+        )
+    elif "target" in answers:
+        known = answers["target"]["text"].notna().to_numpy()
+    else:
+        names = listed((name for part in parts for name in part.table.variables or part.table.columns), 12)
+        raise InputError(
+            f"{files}: say what to learn, with --labels COLS or --target COL. There are {names}."
+        )
+    if known.sum() < 2:
+        raise InputError(
+            f"{files}: {counted(known.sum(), 'row')} with a target or labels is too few to learn from."
+        )
+    if not known.all():
+        first = join.place(int(known.argmin()))
+        warnings.append(
+            f"Left out {counted((~known).sum(), 'row')} with nothing to predict; the first is {first}."
+        )
+        answers = {role: frame[known] for role, frame in answers.items()}
+    outcome = (
+        _label_outcome(parts, answers, task) if "labels" in answers else _target_outcome(parts, answers, task)
+    )
+
+    names_used = [column.name for part in parts if part.features for column in part.features.columns]
+    if not names_used:
+        raise InputError(f"{files}: no column is left to use as a feature. {' '.join(warnings)}".strip())
+    if len(set(names_used)) < len(names_used):
+        parts = [qualified(part) for part in parts]
+    whole = len(parts) == 1 and known.all()
+    views = [(p.features, rows) for p, rows in zip(parts, join.rows, strict=True) if p.features]
+    features = side_by_side([own if whole else own.at(rows[known]) for own, rows in views])
+    schema = Schema(
+        outcome.task,
+        features.columns,
+        outcome.outputs,
+        named=all(part.table.named for part in parts if part.features),
+        id_column=next((part.id_column for part in parts if part.id_column), None),
+        layouts=tuple(layout(part) for part in parts if not part.table.named and not part.table.variables),
+    )
+    if len(schema.view_names) != features.hidden.shape[1]:
+        raise InputError(f"{files}: several files hold a view of the same name. Give each view to one file.")
+    X = narrowest(canonical(features.X, schema.view_sizes, features.hidden))
+    exact_groups = any(name in part.roles.categories for part in parts for name in part.roles.group)
+    facts = RowFacts(
+        ids=None if join.ids is None else join.ids[known],
+        groups=group_codes(answers["group"]["group"], exact_groups) if "group" in answers else None,
+        verified=answers["verified"]["verified"].to_numpy() == 1 if "verified" in answers else None,
+        source_rows=None if known.all() else np.flatnonzero(known),
+    )
+    return Dataset(
+        name,
+        replace(schema, sparse=not isinstance(X, np.ndarray)),
+        X,
+        outcome.y,
+        truth=outcome.truth,
+        facts=facts,
+        warnings=tuple(dict.fromkeys([*warnings, *outcome.warnings])),
+    )
+
+
+def _answers(parts: Sequence[Part], role: str) -> list[pd.DataFrame | None]:
+    """Each file's answers. A column of tags says no to the tags that only other files use."""
+    frames = [part.answers.get(role) for part in parts]
+    given = [frame for frame in frames if frame is not None]
+    if role in ("labels", "truth") and len(given) > 1 and all(len(getattr(p.roles, role)) < 2 for p in parts):
+        tags = list(dict.fromkeys(tag for frame in given for tag in frame.columns))
+        return [None if frame is None else frame.reindex(columns=tags, fill_value=0.0) for frame in frames]
+    return frames
+
+
+def group_codes(groups: pd.Series, exact: bool) -> Array:
+    """Codes in order of first appearance. A row without a group is a group of its own."""
+    codes, words = pd.factorize(groups)
+    keys = [word if exact else None if (key := folded(str(word))) in MISSING else key for word in words]
+    codes = pd.factorize(np.array([*keys, None], dtype=object))[0][codes]
+    alone = codes < 0
+    codes[alone] = codes.max() + 1 + np.arange(alone.sum())
+    return codes
+
+
+def _target_outcome(parts: Sequence[Part], answers: dict[str, pd.DataFrame], task: str | None) -> Answers:
+    if "truth" in answers:
+        raise InputError("--truth gives the true labels behind --labels, and has no use beside a target.")
+    if task == LABELS:
+        raise InputError("A target is one class or number per row. For sets of labels use --labels.")
+    roles = next(part.roles for part in parts if part.roles.target)
+    return target_outcome(answers["target"], roles.target[0], task, roles.target[0] in roles.categories)
+
+
+def _label_outcome(parts: Sequence[Part], answers: dict[str, pd.DataFrame], task: str | None) -> Answers:
+    labels, warnings = answers["labels"], []
+    names, y = tuple(labels.columns), (labels.to_numpy() == 1).astype(LABEL_TYPE, order="C")
+    if task == CLASSES and (y.sum(axis=1) == 1).all():
+        used = y.any(axis=0)
+        return Answers(CLASSES, tuple(np.array(names, object)[used]), y[:, used].argmax(axis=1))
+    if task not in (None, LABELS):
+        raise InputError(
+            f"--task {task} needs one answer per row, but this data has sets of labels. Drop --task."
+        )
+    if len(names) < 2 or not y.any():
+        raise InputError(
+            "The labels hold fewer than two tags, or no row has any. Check the columns in --labels."
+        )
+    for role in ("labels", "truth"):
+        if role in answers and (empty := int(answers[role].isna().to_numpy().sum())):
+            warnings.append(f"{counted(empty, 'empty cell')} in the {role} counted as 0.")
+    truth = None
+    if "truth" in answers:
+        tags = any(len(part.roles.truth) == 1 for part in parts)
+        truth, remarks = align_truth(answers["truth"], names, tags=tags)
+        truth, warnings = truth.astype(LABEL_TYPE, order="C"), warnings + remarks
+    return Answers(LABELS, names, y, truth, tuple(warnings))

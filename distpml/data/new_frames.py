@@ -1,0 +1,119 @@
+"""New rows as the matrix that a fitted model expects."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import groupby
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from distpml.data.schema import Schema
+from distpml.errors import InputError
+from distpml.features.column import Column
+from distpml.features.encoding import Features, absent_view, read_view, side_by_side
+from distpml.numerics.arrays import Matrix
+from distpml.numerics.views import observed_views
+from distpml.tables.frames import frame_table
+from distpml.tables.matrices import canonical
+from distpml.tables.numbers import NumberReader
+from distpml.tables.request import Finder
+from distpml.tables.table import Span, Table, slots
+from distpml.tables.words import listed
+
+_SOURCE = "The new rows"
+
+
+def encode(schema: Schema, rows: Any) -> Matrix:
+    """A frame goes by name where the schema has names. All else goes by position, in the schema's order."""
+    if isinstance(rows, dict) or (isinstance(rows, list) and rows and isinstance(rows[0], dict)):
+        rows = pd.DataFrame(rows)
+    table = rows_table(rows, _SOURCE, {column.name for column in schema.columns if column.categories})
+    known = {column.name for column in schema.columns}
+    if not (has_names(rows) and (schema.named or known.issuperset(table.columns))):
+        own = [column.name for column in schema.columns if column.view not in schema.added_views]
+        options = [[column.name for column in schema.columns], own]
+        if len(table.columns) == sum(schema.view_sizes) != len(schema.columns):
+            return _already_encoded(schema, table)
+        table = by_position(table, options)
+    features = read_views(table, schema.columns)
+    if sparse.issparse(rows) and features:
+        # A sparse matrix marks a missing view with one NaN.
+        features = [replace(view, hidden=~observed_views(view.X, [view.X.shape[1]])) for view in features]
+    return complete(schema, features, table.rows, table.source)
+
+
+def has_names(rows: Any) -> bool:
+    return isinstance(rows, pd.DataFrame) and list(rows.columns) != list(range(rows.shape[1]))
+
+
+def rows_table(rows: Any, source: str, keep_text: set[str]) -> Table:
+    """A frame, a sparse matrix or anything that numpy takes for a matrix."""
+    if isinstance(rows, pd.DataFrame):
+        return frame_table(rows, source, keep_text)
+    try:
+        matrix = sparse.csr_array(rows) if sparse.issparse(rows) else np.asarray(rows)
+    except ValueError as error:
+        raise InputError(f"{source}: the rows differ in length. Use NaN for what is missing.") from error
+    if matrix.ndim != 2 or matrix.dtype.kind == "c":
+        raise InputError(
+            f"{source}: expected real numbers as rows × columns, not {matrix.dtype} of {matrix.shape}."
+        )
+    if matrix.dtype.kind not in "biuf":
+        return replace(frame_table(pd.DataFrame(np.asarray(rows, dtype=object)), source), named=False)
+    columns = slots(map(str, range(matrix.shape[1])), matrix)
+    return Table(columns, (Span(source, range(matrix.shape[0])),), named=False)
+
+
+def _already_encoded(schema: Schema, table: Table) -> Matrix:
+    """Rows of a Dataset's own matrix, in which the categories are 0/1 columns already."""
+    columns = [
+        Column(str(i), view)
+        for i, view in enumerate(np.repeat(schema.view_names, schema.view_sizes).tolist())
+    ]
+    return encode(replace(schema, columns=tuple(columns)), table.numbers(list(table.columns)))
+
+
+def by_position(table: Table, options: Sequence[Sequence[str]]) -> Table:
+    """The table under the first list of names that is as long as the table is wide. "" drops a column."""
+    for names in options:
+        if len(names) == len(table.columns):
+            pairs = zip(names, table.columns.values(), strict=True)
+            return replace(table, columns={name: cells for name, cells in pairs if name})
+    widths = " or ".join(dict.fromkeys(str(len(names)) for names in options))
+    raise InputError(
+        f"{table.source}: {len(table.columns)} columns that go by position, where the model takes {widths}. "
+        "Give the columns of the training data, in the same order."
+    )
+
+
+def read_views(table: Table, columns: Sequence[Column], decimal: str | None = None) -> list[Features]:
+    """Those of the views that the table has. A view must have all its columns or none."""
+    finder, wanted = Finder(list(table.columns)), {column.name for column in columns}
+    found = {}
+    for column in columns:
+        name = finder.named(column.name)
+        if name is not None and (name == column.name or name not in wanted):
+            found[column.name] = table.columns[name]
+    views = [list(run) for _, run in groupby(columns, key=lambda column: column.view)]
+    views = [view for view in views if any(column.name in found for column in view)]
+    needed = [column for view in views for column in view] or columns
+    if missing := [column.name for column in needed if column.name not in found]:
+        raise InputError(
+            f"{table.source}: the model needs the columns {listed(missing, 10)}, which are missing. "
+            "Add them, with empty cells where a value is unknown."
+        )
+    table = replace(table, columns=found)
+    reader = NumberReader(table, [column.name for column in needed if not column.categories], decimal)
+    return [read_view(table, view, reader) for view in views]
+
+
+def complete(schema: Schema, views: Sequence[Features], rows: int, source: str) -> Matrix:
+    """The model's matrix, in which every view that is not among ``views`` is missing."""
+    given = {view.columns[0].view: view for view in views}
+    if len(given) < len(views):
+        raise InputError(f"{source}: several files hold the same view. Give each view once.")
+    runs = groupby(schema.columns, key=lambda column: column.view)
+    features = side_by_side([given.get(view) or absent_view(list(run), rows) for view, run in runs])
+    return canonical(features.X, schema.view_sizes, features.hidden, as_sparse=schema.sparse)

@@ -1,0 +1,147 @@
+"""One table, with each of its columns put to its use."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import combinations, groupby
+
+import pandas as pd
+
+from distpml.data.labels import read_flags, read_labels
+from distpml.data.targets import may_be_classes, read_target
+from distpml.errors import InputError, suggest
+from distpml.features.encoding import Features, read_view, side_by_side
+from distpml.features.planner import plan_columns
+from distpml.tables.categories import gap_warnings, missing_cells
+from distpml.tables.numbers import NumberReader
+from distpml.tables.request import ROLES, Finder, Request, Roles
+from distpml.tables.table import Table
+from distpml.tables.words import listed, quoted
+
+ONLY_VIEW, OTHER_VIEW = "features", "other"
+
+
+@dataclass(frozen=True, eq=False)
+class Part:
+    table: Table
+    roles: Roles
+    features: Features | None
+    answers: Mapping[str, pd.DataFrame]  # by role: labels, target, truth, verified, group
+    id_column: str | None
+    warnings: tuple[str, ...]
+
+
+def check_patterns(tables: Sequence[Table], asked: Roles) -> None:
+    """Every name that the user gave must be in some file."""
+    finders = [Finder(list(table.columns), table.variables) for table in tables]
+    for flag, patterns in asked.by_flag():
+        for pattern in patterns:
+            if not any(finder.find(pattern) for finder in finders):
+                known = [name for table in tables for name in table.variables or table.columns]
+                hint = suggest(pattern, known[:5000])
+                if not any(table.named or table.variables for table in tables):
+                    hint = (
+                        f"No header was found, so columns are called 0 to {known[-1]}, and the last also -1."
+                    )
+                files = ", ".join(table.source for table in tables)
+                raise InputError(f"{files}: no column matches {quoted(pattern)}, given for {flag}. {hint}")
+
+
+def resolve_roles(table: Table, asked: Roles) -> Roles:
+    """The user's patterns as this table's column names, with the file's own roles as defaults."""
+    finder, own = Finder(list(table.columns), table.variables), table.roles
+    found = {role: finder.find_all(getattr(asked, role)) or getattr(own, role) for role in ROLES}
+    ignored = set(found["ignore"]) | set(own.ignore)
+    if asked.labels or asked.target:
+        found["labels"], found["target"] = finder.find_all(asked.labels), finder.find_all(asked.target)
+    found["labels"], found["truth"] = (
+        tuple(n for n in found[r] if n not in ignored) for r in ("labels", "truth")
+    )
+    # Labels that the user passed over would give the answer away as features.
+    found["ignore"] = (*ignored, *own.labels, *own.target, *own.truth, *own.id)
+    found["categories"] = (*found["categories"], *own.categories)
+    for role in ("target", "verified", "id", "group"):
+        if len(found[role]) > 1:
+            raise InputError(f"{table.source}: --{role} takes one column, but matches {listed(found[role])}.")
+    views = {view: finder.find_all(patterns) for view, patterns in asked.views.items()}
+    views = {view: names for view, names in views.items() if names}
+    exclusive = {f"--{role}": found[role] for role in ("labels", "target", "truth", "verified", "id")}
+    for uses in (exclusive, {f"--view {view}": names for view, names in views.items()}):
+        for (first, ours), (second, theirs) in combinations(uses.items(), 2):
+            if both := sorted(set(ours) & set(theirs)):
+                raise InputError(
+                    f"{table.source}: both {first} and {second} take {listed(both)}. Give each column to one."
+                )
+    if views and dict(views) != dict(own.views) and any(rows.any() for rows in table.absent.values()):
+        raise InputError(
+            f"{table.source}: the file marks its own missing views, so --view cannot regroup them."
+        )
+    return Roles(**found, views=views or own.views)
+
+
+def read_part(table: Table, view: str | None, request: Request) -> Part:
+    """``view`` names the columns that no other view takes."""
+    roles = resolve_roles(table, request.roles)
+    taken = roles.not_features()
+    view_of = {name: view for view, names in roles.views.items() for name in names if name not in taken}
+    rest = [name for name in table.columns if name not in taken and name not in view_of]
+    view_of |= dict.fromkeys(rest, view or (OTHER_VIEW if roles.views else ONLY_VIEW))
+    if not view and OTHER_VIEW in roles.views:
+        view_of = dict(sorted(view_of.items(), key=lambda item: item[1] == OTHER_VIEW))
+    reader = NumberReader(table, [*view_of, *roles.target], request.decimal)
+    plan = plan_columns(table, view_of, roles, reader)
+    warnings = [*table.warnings, *plan.warnings]
+    left_over = set(rest) if roles.views and not view else set()
+    if others := [column.name for column in plan.columns if column.name in left_over]:
+        warnings.append(f"No --view takes {listed(others)}, so they are the view {OTHER_VIEW!r}.")
+    views = [read_view(table, list(run), reader) for _, run in groupby(plan.columns, key=lambda c: c.view)]
+
+    answers: dict[str, pd.DataFrame] = {}
+    for role, names in (("labels", roles.labels), ("truth", roles.truth)):
+        if names:
+            declared, known = names[0] in roles.categories, list(answers.get("labels", ()))
+            answers[role], remarks = read_labels(table, names, request.tag_separator, declared, known)
+            warnings += remarks
+    for name in roles.target:
+        answers["target"] = read_target(table, name, reader, request.task, name in roles.categories)
+        target = answers["target"]["text"]
+        if target.hasnans and may_be_classes(answers["target"], request.task):
+            warnings += gap_warnings({name: table.text(name).filter(target.isna().to_numpy())}, "class")
+        if not (table.named or table.variables) and request.header is None:
+            warnings += _lone_first_class(table, target)
+    if roles.verified:
+        flags = read_flags(table, roles.verified, "Mark checked rows with 1, and others with 0 or nothing.")
+        answers["verified"] = pd.DataFrame({"verified": flags[:, 0]})
+    for name in roles.group:
+        answers["group"] = pd.DataFrame({"group": pd.Series(table.text(name), dtype="string[pyarrow]")})
+        if name not in roles.categories:
+            warnings += gap_warnings({name: missing_cells(table.text(name))}, "group")
+    id_column = roles.id[0] if roles.id else plan.id_column
+    return Part(table, roles, side_by_side(views) if views else None, answers, id_column, tuple(warnings))
+
+
+def _lone_first_class(table: Table, target: pd.Series) -> list[str]:
+    """A header that passed for a row leaves a class of its own."""
+    counts, first = target.value_counts(), target.iloc[0]
+    if len(counts) < 3 or list(counts.index[counts == 1]) != [first if pd.notna(first) else None]:
+        return []
+    return [
+        f"{table.place(0)}: no other row has the target {quoted(first)}. "
+        "If this row is a header, give --header yes."
+    ]
+
+
+def qualified(part: Part) -> Part:
+    """The part with its view's name before each feature's name, to tell it from other files' columns."""
+    if part.features is None:
+        return part
+    columns = tuple(
+        replace(c, name=f"{c.view}:{c.name.removeprefix(f'{c.view}:')}") for c in part.features.columns
+    )
+    return replace(part, features=replace(part.features, columns=columns))
+
+
+def layout(part: Part) -> tuple[str, ...]:
+    """All the columns of a file without a header, under the names that the schema knows them by."""
+    columns = part.features.columns if part.features else ()
+    known = {c.name.removeprefix(f"{c.view}:"): c.name for c in columns}
+    return tuple(known.get(name, name if name == part.id_column else "") for name in part.table.columns)

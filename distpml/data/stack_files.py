@@ -1,0 +1,114 @@
+"""Reads the files, and stacks those that are more rows of one table. The others are views."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import combinations
+
+from distpml.data.join_files import Join, join_by_id, join_by_position
+from distpml.data.roles import Part, resolve_roles
+from distpml.data.sources import Source, view_names, with_columns
+from distpml.errors import InputError
+from distpml.tables.request import Finder, Request
+from distpml.tables.table import Table, collect, stack
+from distpml.tables.words import listed, quoted
+
+
+def read_tables(sources: Sequence[Source], request: Request) -> list[tuple[Table, str | None]]:
+    """Each table with the name of its view. Files that only add rows become one table."""
+    tables = [collect(source.read(request)) for source in sources]
+    if len(tables) == 1:
+        return [(tables[0], sources[0].view)]
+    given = list(dict.fromkeys(source.view for source in sources))
+    if None not in given:
+        groups = {view: [t for t, s in zip(tables, sources, strict=True) if s.view == view] for view in given}
+        return [(_stack_or_refuse(group), view) for view, group in groups.items()]
+    if given == [None]:
+        if (alike := _with_same_columns(tables)) and not _same_answers(alike, request):
+            note = (
+                f"The {len(tables)} files were read as rows of one table. If they are views, give NAME=FILE."
+            )
+            sure = tables[0].roles.labels or tables[0].named
+            whole = stack(alike)
+            return [(replace(whole, warnings=whole.warnings + (() if sure else (note,))), None)]
+        _refuse_near_copies(tables, request)
+    return list(zip(tables, view_names(sources), strict=True))
+
+
+def _with_same_columns(tables: Sequence[Table]) -> list[Table] | None:
+    if all(table.open_ended for table in tables):
+        return _widened(tables)
+    first, alike = tables[0], [tables[0]]
+    for table in tables[1:]:
+        finder = Finder(list(table.columns))
+        found = {name: finder.named(name) for name in first.columns}
+        if set(found.values()) != set(table.columns) or len(found) != len(table.columns):
+            return None
+        alike.append(replace(table, columns={name: table.columns[own] for name, own in found.items() if own}))
+    return alike
+
+
+def _widened(tables: Sequence[Table]) -> list[Table] | None:
+    """Sparse files name only the columns that they use, so each is given those of the others."""
+    names = sorted({name for t in tables for name in t.columns}, key=lambda n: (not n.isdecimal(), len(n), n))
+    first, *others = (with_columns(table, names) for table in tables)
+    return [replace(first, columns={name: first.columns[name] for name in names}), *others]
+
+
+def _stack_or_refuse(tables: Sequence[Table]) -> Table:
+    if alike := _with_same_columns(tables):
+        return stack(alike)
+    raise InputError(
+        f"{', '.join(t.source for t in tables)}: one view, but other columns. Give each its own NAME=."
+    )
+
+
+def _same_answers(tables: Sequence[Table], request: Request) -> bool:
+    """Files without names whose targets agree row by row are views, even if they are equally wide."""
+    roles = resolve_roles(tables[0], request.roles)
+    names = (roles.target or roles.labels)[:20]
+    if tables[0].named or not names:
+        return False
+    return all(table.text(name).equals(tables[0].text(name)) for table in tables[1:] for name in names)
+
+
+def _refuse_near_copies(tables: Sequence[Table], request: Request) -> None:
+    """Training and test files that differ in a column or two must not pass for views."""
+    for first, second in combinations([table for table in tables if table.named], 2):
+        roles = [resolve_roles(table, request.roles) for table in (first, second)]
+        ours, theirs = (
+            set(t.columns) - r.not_features() for t, r in zip((first, second), roles, strict=True)
+        )
+        if len(ours & theirs) < 0.7 * max(len(ours), len(theirs), 1):
+            continue
+        if roles[0].id and roles[1].id:
+            ids = set(first.text(roles[0].id[0]).to_pylist())
+            if not ids.isdisjoint(second.text(roles[1].id[0]).to_pylist()):
+                continue
+        if differing := sorted(set(first.columns) ^ set(second.columns)):
+            raise InputError(
+                f"{first.source} and {second.source} have nearly the same columns, but only one has "
+                f"{listed(differing)}. For more rows, make the columns agree; for views, give NAME=FILE."
+            )
+
+
+def join_parts(parts: Sequence[Part]) -> Join:
+    tables = [part.table for part in parts]
+    if any(part.roles.id for part in parts):
+        for part in parts:
+            if not part.roles.id:
+                raise InputError(
+                    f"{part.table.source}: the --id column is not here. Every file needs it to be joined."
+                )
+        return join_by_id(tables, [part.roles.id[0] for part in parts])
+    join = join_by_position(tables)
+    guessed = [(part.table, part.id_column) for part in parts if part.id_column]
+    if not guessed:
+        return join
+    first, name = guessed[0]
+    for table, other in guessed[1:]:
+        if not table.text(other).equals(first.text(name)):
+            raise InputError(
+                f"{first.source} and {table.source} have different ids in the same rows. Join them with "
+                f"--id {quoted(name)}, or --ignore the ids if the rows do belong side by side."
+            )
+    return replace(join, ids=first.text(name).to_numpy(zero_copy_only=False))

@@ -1,0 +1,121 @@
+"""Chooses the trials to deliver, and weighs them on their out-of-fold predictions."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.optimize import minimize, nnls
+from scipy.special import expit
+
+from distpml.evaluation.folds import Folds
+from distpml.metrics.metric import Metric
+from distpml.metrics.prediction import Prediction
+from distpml.model.blend import Blend
+from distpml.numerics.arrays import Array
+
+MOST_MEMBERS = 5
+_LEAST_WEIGHT = 0.03
+_CALIBRATION_CELLS = 100_000
+
+
+@dataclass(frozen=True)
+class Selection:
+    """The trials to deliver, and how to join them if they are several."""
+
+    numbers: tuple[int, ...]
+    blend: Blend | None = None
+    lead: float = 0.0  # the blend's cross-validated gain over the best single trial
+
+    def combine(self, predictions: Sequence[Prediction]) -> Prediction:
+        return self.blend.combine(predictions) if self.blend else predictions[0]
+
+
+def choose(folds: Folds, metric: Metric, predictions: Mapping[int, Prediction]) -> Selection:
+    """Blend the trials, given best first, if that beats the best one.
+
+    Each fold judges weights that were fitted, and a best trial that was picked, on the other folds.
+    """
+    numbers = list(predictions)
+    if len(numbers) < 2:
+        return Selection((numbers[0],))
+    judged = folds.judged(folds.tested)
+    y, members = folds.y[folds.tested][judged], [predictions[number][judged] for number in numbers]
+    fold_of_row = np.repeat(np.arange(len(folds.splits)), [len(split.test) for split in folds.splits])[judged]
+    in_fold = [fold_of_row == fold for fold in range(len(folds.splits))]
+    calibrations = np.array([calibrate(m.scores, y) for m in members]) if folds.task.has_candidates else None
+    products = [_products(folds, y[rows], [m[rows] for m in members], calibrations) for rows in in_fold]
+
+    def fit(product: Array) -> tuple[Array, Blend]:
+        kept, weights = _stack(product)
+        blend = Blend(folds.task.value, weights, None if calibrations is None else calibrations[kept])
+        if folds.task.has_candidates:
+            blend = _with_cut(blend, [members[index] for index in kept])
+        return kept, blend
+
+    gains = np.array([[metric.gain(y[rows], member[rows]) for member in members] for rows in in_fold])
+    leads = []
+    for rows, product, own in zip(in_fold, products, gains, strict=True):
+        kept, blend = fit(np.sum(products, axis=0) - product)
+        blended = blend.combine([members[index][rows] for index in kept])
+        leads.append(metric.gain(y[rows], blended) - own[np.argmax(gains.sum(axis=0) - own)])
+    kept, blend = fit(np.sum(products, axis=0))
+    lead = float(np.mean(leads))
+    if len(kept) < 2 or not lead > 0:
+        return Selection((numbers[0],))
+    return Selection(tuple(numbers[index] for index in kept), blend, lead)
+
+
+def calibrate(scores: Array, labels: Array) -> tuple[float, float]:
+    """The slope and intercept of the rising logistic curve from scores to labels (Platt scaling)."""
+    stride = -(-scores.size // _CALIBRATION_CELLS)
+    x, y = scores[::stride].ravel().astype(float), labels[::stride].ravel()
+    centre, spread = x.mean(), x.std() or 1.0
+    x = (x - centre) / spread
+
+    def loss(line: Array) -> tuple[float, Array]:
+        odds = line[0] * x + line[1]
+        residual = expit(odds) - y
+        # The small penalty keeps the curve finite where the scores separate the labels.
+        value = (np.logaddexp(0, odds) - y * odds).sum() + line @ line / 20
+        return value / len(x), (np.array([residual @ x, residual.sum()]) + line / 10) / len(x)
+
+    slope, intercept = minimize(loss, [1.0, -1.0], jac=True, bounds=[(1e-3, None), (None, None)]).x
+    return slope / spread, intercept - slope * centre / spread
+
+
+def _products(folds: Folds, y: Array, members: Sequence[Prediction], calibrations: Array | None) -> Array:
+    """Inner products of the members' errors, from which any blend's squared error follows."""
+    if calibrations is None:
+        target = folds.task.targets(y, len(folds.outputs))
+        errors = np.array([member.scores - target for member in members])
+    else:
+        pairs = zip(members, calibrations, strict=True)
+        errors = np.array([expit(a * member.scores + b) - y for member, (a, b) in pairs])
+        if y.shape[1] > 1:
+            errors -= errors.mean(axis=2, keepdims=True)  # a ranking is blind to a row's level
+    flat = errors.reshape(len(members), -1)
+    return flat @ flat.T
+
+
+def _stack(products: Array) -> tuple[Array, Array]:
+    """The few members, and their weights on the simplex, with the least squared error."""
+    kept = np.arange(len(products))
+    products = products / (products.diagonal().mean() or 1.0) + 1e-9 * np.eye(len(products))
+    while True:
+        root = np.linalg.cholesky(products[np.ix_(kept, kept)]).T
+        # Asking for a sum of one as one more equation shrinks the weights, but keeps their proportions.
+        weights = nnls(np.vstack([root, np.ones(len(kept))]), np.append(np.zeros(len(kept)), 1))[0]
+        weights /= weights.sum()
+        if len(kept) <= MOST_MEMBERS and weights.min() >= _LEAST_WEIGHT:
+            order = np.argsort(-weights, kind="stable")
+            return kept[order], weights[order]
+        kept = np.delete(kept, weights.argmin())
+
+
+def _with_cut(blend: Blend, members: Sequence[Prediction]) -> Blend:
+    """Predict as many labels as the members do, since their own rules allow for false candidates."""
+    stride = -(-members[0].scores.size // _CALIBRATION_CELLS)
+    members = [member[::stride] for member in members]
+    share = blend.weights @ [member.decided.mean() for member in members]
+    cut = float(np.quantile(blend.combine(members).scores, min(max(1 - share, 0), 1)))
+    return Blend(blend.task, blend.weights, blend.calibrations, cut)

@@ -1,0 +1,1 @@
+"""Kinds of column, and how a table's columns become a matrix."""

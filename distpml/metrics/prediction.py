@@ -1,0 +1,29 @@
+"""What every metric takes. Trial actors load this module, so it imports nothing heavy."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from distpml.numerics.arrays import Array
+
+
+@dataclass(frozen=True, eq=False)
+class Prediction:
+    """A model's answer for some rows, in one form for every estimator.
+
+    ``scores`` has a column per label or class (probabilities, for classes), or one for a number.
+    ``decided`` has the form of the target: label sets, class indices or numbers.
+    """
+
+    scores: Array
+    decided: Array
+
+    def __getitem__(self, rows: Array | slice) -> "Prediction":
+        return Prediction(self.scores[rows], self.decided[rows])
+
+    @staticmethod
+    def join(parts: Sequence["Prediction"]) -> "Prediction":
+        return Prediction(
+            np.concatenate([part.scores for part in parts]), np.concatenate([part.decided for part in parts])
+        )

@@ -1,0 +1,1 @@
+"""What a search delivers, and how it is stored."""

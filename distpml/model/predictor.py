@@ -1,0 +1,34 @@
+"""A fitted estimator, with all that prepares its rows and corrects its answers."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from distpml.features.preprocessing import Preprocessor
+from distpml.metrics.prediction import Prediction
+from distpml.model.correction import VerifiedCorrection
+from distpml.numerics.arrays import Array, Matrix
+from distpml.tasks.catalog import TASKS
+
+
+@dataclass(frozen=True, eq=False)
+class Predictor:
+    task: str
+    outputs: Array
+    preprocessor: Preprocessor
+    estimator: Any
+    correction: VerifiedCorrection | None = None
+
+    def predict(self, X: Matrix) -> Prediction:
+        prediction = self._uncorrected(X)
+        return prediction if self.correction is None else self.correction.predict(X, prediction.scores)
+
+    def _uncorrected(self, X: Matrix) -> Prediction:
+        X = self.preprocessor.transform(X)
+        prediction = TASKS[self.task].read(self.estimator, X, self.outputs)
+        if prediction.scores.shape != (expected := (X.shape[0], len(self.outputs))):
+            raise ValueError(f"the estimator gave scores of shape {prediction.scores.shape}, not {expected}")
+        if not np.isfinite(prediction.scores).all():
+            raise ValueError("the estimator predicted NaN or infinity")
+        return prediction

@@ -1,0 +1,77 @@
+"""Stores a model without pickle, and loads one without running code that the file chooses."""
+
+import json
+import os
+import pickle
+from pathlib import Path
+from typing import Any
+from zipfile import ZIP_DEFLATED, BadZipFile
+
+import skops.io
+
+from distpml.data.schema import Schema
+from distpml.errors import InputError
+from distpml.model.ensemble import Ensemble
+from distpml.model.old_names import RenamingUnpickler, with_new_names
+from distpml.model.trust import is_safe
+
+FORMAT = 2
+TRUST_VARIABLE = "DISTPML_TRUST_MODEL"
+_OWN_MODULE = "If that is your own estimator, put its folder on PYTHONPATH."
+
+
+def write_model(model: Ensemble, folder: Path) -> bool:
+    """Returns false if the model holds something that will load only with the user's trust."""
+    folder.mkdir(parents=True)
+    (folder / "schema.json").write_text(json.dumps({"format": FORMAT, **model.schema.to_dict()}))
+    parts = {"members": model.members, "blend": model.blend}
+    try:
+        content = skops.io.dumps(parts, compression=ZIP_DEFLATED, compresslevel=1)
+        doubted = _doubted(content, folder)
+        skops.io.loads(content, trusted=skops.io.get_untrusted_types(data=content))
+    except Exception:  # a user's estimator may hold a lambda, an open file or anything else
+        import cloudpickle
+
+        (folder / "parts.pickle").write_bytes(cloudpickle.dumps(parts))
+        return False
+    (folder / "parts.skops").write_bytes(content)
+    return not doubted
+
+
+def read_model(folder: Path, trust: bool = False, shipped_with: Path | None = None) -> Ensemble:
+    """``shipped_with`` is the folder that the model came in, whose other files are not trusted either."""
+    trust = trust or os.environ.get(TRUST_VARIABLE) == "1"
+    try:
+        description = json.loads((folder / "schema.json").read_text())
+        if (version := description.pop("format")) > FORMAT:
+            raise InputError(f"{folder} holds a model of format {version}, from a newer distpml. Upgrade.")
+        parts = _read_parts(folder, trust, shipped_with or folder, version)
+        return Ensemble(Schema.from_dict(description), parts["members"], parts["blend"])
+    except ImportError as error:
+        raise InputError(f"{folder}: the model needs code that is not here: {error}. {_OWN_MODULE}") from None
+    except (OSError, KeyError, BadZipFile, json.JSONDecodeError, pickle.UnpicklingError) as error:
+        raise InputError(
+            f"{folder}: the model is damaged ({error}). To rebuild it, delete model/ and repeat its search."
+        ) from None
+
+
+def _read_parts(folder: Path, trust: bool, shipped_with: Path, version: int) -> Any:
+    remedy = f"If you trust its source, pass --trust (in Python, trust=True) or set {TRUST_VARIABLE}=1."
+    if (folder / "parts.pickle").exists():
+        if not trust:
+            raise InputError(f"{folder}: the model is a pickle, which can run any code as it loads. {remedy}")
+        with (folder / "parts.pickle").open("rb") as file:
+            return RenamingUnpickler(file).load()
+    content = (folder / "parts.skops").read_bytes()
+    if version < FORMAT:
+        content = with_new_names(content)
+    if not trust and (doubted := _doubted(content, shipped_with)):
+        raise InputError(
+            f"{folder}: the model holds {', '.join(doubted)}, which is neither known to be safe nor an "
+            f"estimator class that can be imported here. {_OWN_MODULE} {remedy}"
+        )
+    return skops.io.loads(content, trusted=skops.io.get_untrusted_types(data=content))
+
+
+def _doubted(content: bytes, shipped_with: Path) -> list[str]:
+    return [name for name in skops.io.get_untrusted_types(data=content) if not is_safe(name, shipped_with)]

@@ -1,0 +1,51 @@
+"""One module per format.
+
+A reader is ``read(path, request) -> Iterator[Table]``. It yields the file's rows in one chunk or several with
+the same columns, and raises InputError for what it cannot read. A new one needs only its line in _READERS.
+"""
+
+from collections.abc import Iterator
+from importlib import import_module
+from pathlib import Path
+
+from distpml.errors import InputError
+from distpml.tables.request import Request
+from distpml.tables.table import Table
+
+_READERS = {
+    "delimited": (".csv", ".tsv", ".tab", ".txt", ".data", ".dat"),
+    "workbook": (".xlsx", ".xlsm"),
+    "parquet": (".parquet", ".pq"),
+    "arff": (".arff",),
+    "svmlight": (".svm", ".svmlight", ".libsvm"),
+    "matlab": (".mat",),
+    "npz": (".npz",),
+}
+FORMATS = {suffix: reader for reader, suffixes in _READERS.items() for suffix in suffixes}
+
+
+def split_suffix(path: Path) -> tuple[str, str]:
+    """The file's stem and its format's suffix, without that of gzip or bzip2."""
+    if path.suffix.lower() in (".gz", ".bz2"):
+        path = Path(path.stem)
+    return path.stem, path.suffix.lower()
+
+
+def read_file(path: Path, request: Request) -> Iterator[Table]:
+    suffix = split_suffix(path)[1] or ".txt"
+    if suffix not in FORMATS:
+        raise InputError(
+            f"{path}: {suffix} is not a format that can be read. Save it as {', '.join(FORMATS)}."
+        )
+    rows = 0
+    try:
+        if not path.stat().st_size:
+            raise InputError(f"{path}: the file is empty. Save or copy it again.")
+        for table in import_module(f"{__name__}.{FORMATS[suffix]}").read(path, request):
+            rows += table.rows
+            if table.rows:
+                yield table
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read: {error.strerror or error}. Check the file.") from error
+    if not rows:
+        raise InputError(f"{path}: the file is empty of data rows. Save or copy it again.")

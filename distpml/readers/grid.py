@@ -1,0 +1,145 @@
+"""Rows of cells, as in a CSV file or a sheet, made into a Table."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from distpml.errors import InputError
+from distpml.tables.limits import check_shape
+from distpml.tables.numbers import plain_numbers
+from distpml.tables.table import Slot, Span, Table, Text, as_text, slots
+from distpml.tables.words import MISSING_NUMBER, counted, folded, quoted
+
+MISSING_SPELLINGS = sorted(
+    {form(w) for w in MISSING_NUMBER for form in (str, str.upper, str.title)} | {"NaN"}
+)
+
+_AROUND_NAMES = '\ufeff#" \t'
+_TOTALS = re.compile(r"(grand |sub)?totals?:?|sum:?|summe|gesamt|average|mean")
+
+
+class Record(NamedTuple):
+    number: int
+    cells: list[str]
+
+    @property
+    def reach(self) -> int:
+        """The number of cells without the empty ones at the end."""
+        return next((n for n in range(len(self.cells), 0, -1) if self.cells[n - 1].strip()), 0)
+
+
+@dataclass(frozen=True)
+class Layout:
+    source: str
+    unit: str
+    names: tuple[str, ...]
+    named: bool
+    first: int  # the number of the first record that may be data
+    numeric: frozenset[str]  # the columns that start as plain numbers
+    keeps_empty_rows: bool
+    warnings: tuple[str, ...]
+    header: tuple[str, ...]  # as written; empty where a row of data could look the same
+
+
+def grid_table(layout: Layout, records: Sequence[Record]) -> Table:
+    """The data rows among ``records``."""
+    width, rows = len(layout.names), []
+    for record in records:
+        cells = record.cells
+        if record.number < layout.first:
+            continue
+        if len(cells) == width and cells[-1].strip():
+            rows.append(record)
+            continue
+        reach = record.reach
+        if (not reach and not (layout.keeps_empty_rows and len(cells) >= width > 1)) or (
+            reach == 1 < width - len(cells) + 1 and cells[0].startswith(("#", "```", "\x1a"))
+        ):
+            continue
+        if reach > width or len(cells) < width:
+            raise InputError(
+                f"{layout.source}, {layout.unit} {record.number}: a ragged row, with "
+                f"{counted(len(cells), 'cell')} where the table has {counted(width, 'column')}. Look for a "
+                "lost or unquoted separator, or for a truncated file."
+            )
+        rows.append(Record(record.number, cells[:width]))
+    check_shape(layout.source, len(rows), width)
+    cells_by_column = zip(*(row.cells for row in rows), strict=True) if rows else [()] * width
+    columns = with_numbers(layout, dict(zip(layout.names, map(as_text, cells_by_column), strict=True)))
+    span = Span(layout.source, [row.number for row in rows], layout.unit)
+    table = Table(columns, (span,), named=layout.named, warnings=layout.warnings)
+    refuse_repeated_header(layout, table)
+    return table
+
+
+def header_keys(cells: Iterable[str | None]) -> list[str]:
+    """The same for one header in any order, letter case or quoting."""
+    return sorted(key for cell in cells if (key := (cell or "").strip(_AROUND_NAMES).lower()))
+
+
+def refuse_repeated_header(layout: Layout, table: Table) -> None:
+    """Files that were pasted together bring their headers. One column rules out nearly every row."""
+    keys = header_keys(layout.header)
+    if len(keys) < 2 or not table.rows:
+        return
+    names = [name for name, cell in zip(layout.names, layout.header, strict=False) if cell.strip()]
+    numbers = pd.to_numeric(pd.Series(keys), errors="coerce").dropna().to_numpy()
+    alike = np.ones(table.rows, bool)
+    for name in sorted(names, key=table.is_text):
+        if table.is_text(name):
+            cells = pc.utf8_lower(pc.utf8_trim(table.text(name), _AROUND_NAMES))
+            alike &= pc.is_in(cells, pa.array(keys, cells.type)).to_numpy(zero_copy_only=False)
+        else:
+            alike &= np.isin(table.numbers([name])[:, 0], numbers)
+        if not alike.any():
+            return
+    rows = np.flatnonzero(alike)
+    found = zip(*(table.text(name).take(rows).to_pylist() for name in names), strict=True)
+    for row, cells in zip(rows.tolist(), found, strict=True):
+        if sorted(map(_as_number, header_keys(cells))) == sorted(map(_as_number, keys)):
+            raise InputError(
+                f"{table.place(row)}: the header is repeated here, as when files are pasted together. Give "
+                "the files one by one, or delete the row if its columns are in the same order. If neither "
+                "row is a header, give --header no."
+            )
+
+
+def _as_number(key: str) -> str:
+    """The same for ``1.50`` and ``1.5``, since a column of numbers does not keep its spelling."""
+    try:
+        return repr(float(key))
+    except ValueError:
+        return key
+
+
+def with_numbers(layout: Layout, columns: dict[str, Text]) -> dict[str, Slot | Text]:
+    """The columns, with those that hold only plain numbers in one matrix."""
+    missing, numbers = pa.array(MISSING_SPELLINGS, pa.large_string()), {}
+    for name, text in columns.items():
+        values = (
+            plain_numbers(pc.if_else(pc.is_in(text, missing), None, text)) if name in layout.numeric else None
+        )
+        if values is not None:
+            numbers[name] = values
+    return columns | slots(numbers, np.column_stack(list(numbers.values()))) if numbers else columns
+
+
+def without_footer(layout: Layout, records: list[Record]) -> list[Record]:
+    """The last records of a file, without the empty ones at its end. A row of totals is refused."""
+    while records and not records[-1].reach:
+        records.pop()
+    if len(records) > 2:
+        column, cell = next((i, cell) for i, cell in enumerate(records[-1].cells) if cell.strip())
+        others = (folded(r.cells[column]) for r in records[-1000:-1] if column < len(r.cells))
+        if _TOTALS.fullmatch(folded(cell)) and folded(cell) not in others:
+            raise InputError(
+                f"{layout.source}, {layout.unit} {records[-1].number}: {quoted(cell)} starts a row of "
+                "totals, which is no example to learn from. Delete the row."
+            )
+    return records

@@ -1,0 +1,222 @@
+"""Where the table starts among rows of cells, and what its columns are called."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Sequence
+from itertools import pairwise, takewhile
+
+from distpml.errors import InputError
+from distpml.readers.grid import Layout, Record, header_keys
+from distpml.readers.number_names import could_be_names
+from distpml.tables.frames import check_unique
+from distpml.tables.numbers import NUMBER
+from distpml.tables.request import Request
+from distpml.tables.words import FALSE, MISSING_NUMBER, TRUE, UNTITLED, counted, folded, name_key, quoted
+
+HEAD_ROWS = 100
+_MAX_TITLES = 40
+_HEAD_CELLS = 20_000
+_ANY_NUMBER = re.compile("|".join(NUMBER.values()), re.IGNORECASE)
+_THOUSANDS_POINT = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")
+_DECIMAL_COMMA = re.compile(r"[-+−]?[\d.\s]*\d,\d+([eE][-+]?\d+)?")
+
+
+def is_number(cell: str) -> bool:
+    text = cell if cell.isascii() else unicodedata.normalize("NFKC", cell).replace("−", "-")
+    return _ANY_NUMBER.match(text.strip(" \t\n$€£¥%()").removesuffix("-")) is not None
+
+
+def find_layout(source: str, unit: str, records: Sequence[Record], request: Request) -> Layout:
+    """``records`` are the first ones of the file."""
+    filled = [record for record in records if record.reach]
+    if not filled:
+        raise InputError(f"{source}: the file is empty. Save or copy it again.")
+    start = _skip_titles(filled, request)
+    top, body = filled[start], filled[start + 1 :][: max(5, _HEAD_CELLS // filled[start].reach)]
+    warnings = []
+    if start:
+        title = quoted(" ".join(filled[0].cells).strip())
+        warnings.append(f"{source}: skipped {counted(start, unit)} above the table, starting with {title}.")
+    # A short run of small numbers may well come again as data. Any other header that does is no evidence.
+    is_distinctive = _words(top) > 0 or top.reach > 5 or all(len(cell) > 2 for cell in top.cells[: top.reach])
+    keys = header_keys(top.cells)
+    others = [record for record in body if not (is_distinctive and header_keys(record.cells) == keys)]
+    counts_up = request.header is not False and _counts_up(top, others)
+    has_header = request.header
+    if has_header is None:
+        has_header = counts_up or _is_header(f"{source}, {unit} {top.number}", top, others, request)
+    if has_header and not (counts_up and all(map(is_number, top.cells[: top.reach]))):
+        # An empty header cell at the end still names a column if there are values below it.
+        width = max(top.reach, *(min(record.reach, len(top.cells)) for record in [top, *body]))
+        names, named = _header_names(source, top.cells[:width]), True
+    elif has_header:
+        names, named = _numbered_names(top.cells[: top.reach]), False
+        if request.header is None:
+            warnings.append(
+                f"{source}: {unit} {top.number} counts up, so it is a header. If not, give --header no."
+            )
+    else:
+        body = [top, *body]
+        width = Counter(len(record.cells) for record in body).most_common(1)[0][0]
+        if max(record.reach for record in filled[start:]) == width - 1 and not _fits_model(width, request):
+            width -= 1
+            warnings.append(f"{source}: every row ends in an empty cell, which is not counted as a column.")
+        names, named = tuple(map(str, range(width))), False
+    features = request.expected_names - {name_key(name) for name in request.roles.id}
+    only_features = request.model is not None and (not named or features.issuperset(map(name_key, names)))
+    numeric = _numeric_columns(source, names, body, request) if named or not request.model else frozenset()
+    header = tuple(top.cells) if has_header and is_distinctive else ()
+    return Layout(
+        source, unit, names, named, top.number + has_header, numeric, only_features, tuple(warnings), header
+    )
+
+
+def _fits_model(width: int, request: Request) -> bool:
+    return request.model is not None and width in request.model.file_widths
+
+
+def _skip_titles(records: Sequence[Record], request: Request) -> int:
+    """How many records stand above the table: a title, details of an export, or names of column groups."""
+    reaches = Counter(record.reach for record in records[len(records) // 3 :])
+    usual = max(reaches, key=lambda reach: (reaches[reach], reach))
+
+    def is_data(record: Record) -> bool:
+        return (
+            record.reach >= usual
+            and any(map(is_number, record.cells))
+            and not expected_names(record, request)
+        )
+
+    def is_comment(record: Record) -> bool:
+        return record.cells[0].startswith("#")
+
+    def is_title(record: Record) -> bool:
+        return (is_comment(record) and record.reach != usual) or _words(record) == _filled(
+            record
+        ) == 1 < usual
+
+    def merit(record: Record) -> tuple[int, int, bool]:
+        return expected_names(record, request), min(usual, _filled(record)), not is_comment(record)
+
+    above = list(takewhile(lambda record: not is_data(record), records[:_MAX_TITLES]))
+    if above and not is_title(best := max(above, key=merit)) and best.reach >= usual - 1:
+        stands_out = len(above) < len(records[:_MAX_TITLES]) and _words(best) == _filled(best)
+        if (stands_out or expected_names(best, request)) and all(map(_words, above[: above.index(best)])):
+            return above.index(best)
+    return len(list(takewhile(is_title, records[:-1])))
+
+
+def _filled(record: Record) -> int:
+    return sum(bool(cell.strip()) for cell in record.cells)
+
+
+def _words(record: Record) -> int:
+    return sum(map(is_word, record.cells))
+
+
+def is_word(cell: str) -> bool:
+    return not is_number(cell) and folded(cell) not in MISSING_NUMBER
+
+
+def expected_names(record: Record, request: Request) -> int:
+    """How many cells are names that the flags or the model use."""
+    return sum(name_key(cell) in request.expected_names and is_word(cell) for cell in record.cells)
+
+
+def _asked_numbers(record: Record, request: Request) -> int:
+    """How many cells are numbers that the flags or the model use as names, and that are no positions."""
+    positions = set(map(str, range(-len(record.cells), len(record.cells))))
+    return len(
+        request.expected_names.intersection(map(name_key, filter(is_number, record.cells))) - positions
+    )
+
+
+def _counts_up(top: Record, body: Sequence[Record]) -> bool:
+    """Whether only this record's numbers run 0, 1, 2, …, as in a frame that was saved without names."""
+
+    def runs(record: Record) -> bool:
+        cells = [cell.strip() for cell in record.cells if is_number(cell)]
+        if len(cells) < 2 or not all(cell.isdecimal() and len(cell) < 8 for cell in cells):
+            return False
+        steps = [int(b) == int(a) + 1 for a, b in pairwise(cells) if b != "0"]
+        return all(steps) and len(steps) >= max(1, len(cells) / 2) and (len(steps) > 1 or cells[0] == "0")
+
+    if not runs(top) or any(map(runs, body)):
+        return False
+    fractions = any(is_number(cell) and set(cell) & set(".,") for record in body for cell in record.cells)
+    return top.reach > 5 or (fractions and next(filter(is_number, top.cells)).strip() in ("0", "1"))
+
+
+def _is_header(place: str, top: Record, body: Sequence[Record], request: Request) -> bool:
+    asked = _asked_numbers(top, request)
+    if expected_names(top, request) or asked > max(1, top.reach / 2):
+        return True
+    if not body:
+        return _words(top) == _filled(top)
+    words_over_numbers = numbers = recurring = 0
+    for column, cell in enumerate(top.cells):
+        below = [folded(r.cells[column]) for r in body if column < len(r.cells)]
+        below = [word for word in below if word not in MISSING_NUMBER]
+        numbers += is_number(cell)
+        if is_word(cell):
+            recurring += folded(cell) in below
+            plain = sum(is_number(word) or word in TRUE | FALSE for word in below)
+            words_over_numbers += plain > len(below) / 2 and folded(cell) not in TRUE | FALSE
+    if not words_over_numbers and could_be_names(top, body):
+        if asked:
+            return True
+        raise InputError(
+            f"{place}: this row is unlike those below, and may be a header with numbers for names, such as "
+            f"{quoted(next(filter(is_number, top.cells), top.cells[0]))}. "
+            "Say which with --header yes or --header no."
+        )
+    if words_over_numbers > numbers or not words_over_numbers:
+        return words_over_numbers > 0 or not (numbers or recurring)
+    raise InputError(
+        f"{place}: this may be a header, or a row of numbers with a stray word such as "
+        f"{quoted(next(filter(is_word, top.cells)))}. Say which with --header yes or --header no."
+    )
+
+
+def _header_names(source: str, cells: Sequence[str]) -> tuple[str, ...]:
+    names = [unicodedata.normalize("NFC", cell).strip("\ufeff").strip() for cell in cells]
+    names[0] = names[0].removeprefix("# ")
+    names = [name or UNTITLED.format(place) for place, name in enumerate(names, 1)]
+    check_unique(source, names)
+    return tuple(names)
+
+
+def _numbered_names(cells: Sequence[str]) -> tuple[str, ...]:
+    """A number that comes twice names neither column, so that asking for it cannot pick the wrong one."""
+    names, seen = [cell.strip() for cell in cells], Counter[str]()
+    totals = Counter(names)
+    for place, name in enumerate(names):
+        seen[name] += 1
+        names[place] = name if totals[name] == 1 else f"{name}#{seen[name]}"
+    return tuple(names)
+
+
+def _numeric_columns(
+    source: str, names: Sequence[str], body: Sequence[Record], request: Request
+) -> frozenset[str]:
+    """The columns to parse at once. With decimal commas all stay text, to be judged together."""
+    keep_text = request.text_columns(names)
+    heads = {name: [r.cells[i].strip() for r in body if i < len(r.cells)] for i, name in enumerate(names)}
+    cells = [cell for head in heads.values() for cell in head]
+    if request.decimal == "," or any(map(_DECIMAL_COMMA.fullmatch, cells)):
+        return frozenset()
+    dotted = [cell for cell in cells if "." in cell and is_number(cell)]
+    if request.decimal is None and all(map(_THOUSANDS_POINT.fullmatch, dotted)):
+        for name, head in heads.items():
+            marked = list(filter(_THOUSANDS_POINT.fullmatch, head))
+            if marked and 3 * sum(cell.isdecimal() and len(cell) == 3 for cell in head) >= min(
+                len(marked), 6
+            ):
+                raise InputError(
+                    f"{source}, column {quoted(name)}: beside whole numbers, {quoted(marked[0])} may have a "
+                    "point between thousands. Name the decimal mark with --decimal , or --decimal ."
+                )
+    return frozenset(
+        name for name, head in heads.items() if name not in keep_text and any(map(is_number, head))
+    )

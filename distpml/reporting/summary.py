@@ -1,0 +1,117 @@
+"""summary.json: a run's result, for programs and for the words and pages that people read."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from typing import Any, Self
+
+from pydantic import TypeAdapter
+
+from distpml.evaluation.uncertainty import Interval
+
+
+@dataclass(frozen=True)
+class ScoredTrial:
+    method: str
+    number: int | None  # none where no trial finished, and the baseline stands in
+    params: Mapping[str, Any]
+    cv_score: float | None
+    cv_std: float | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Member(ScoredTrial):
+    weight: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class Leader:
+    """A method's best trial."""
+
+    method: str
+    number: int
+    params: Mapping[str, Any]
+    cv_score: float
+    cv_std: float
+    trials: int
+    seconds: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class FailedMethod:
+    """A method that completed no trial."""
+
+    method: str
+    cv_score: None = None
+    error: str
+    trials: int
+    seconds: float
+
+
+@dataclass(frozen=True)
+class Baseline:
+    method: str
+    tuned: bool
+    score: float
+    metrics: Mapping[str, float]
+    difference: Interval  # the model's score minus this one
+
+
+@dataclass(frozen=True)
+class Estimate:
+    value: float
+    low: float
+    high: float
+    source: str  # "holdout" or "cross-validation"
+    measured_on: str  # "truth", "verified rows", "candidates" or "target"
+    rows: int
+    correction: float
+    metrics: Mapping[str, float]
+    baseline: Baseline | None
+
+
+@dataclass(frozen=True)
+class DataSummary:
+    name: str
+    fingerprint: str
+    rows: int
+    features: int
+    warnings: list[str]
+
+
+@dataclass(frozen=True)
+class MlflowRun:
+    tracking_uri: str
+    experiment_id: str | None
+    run_id: str | None
+
+
+@dataclass(frozen=True)
+class Summary:
+    """A field that a later release adds needs a default, so that earlier runs still open."""
+
+    task: str
+    metric: str
+    higher_is_better: bool
+    best: ScoredTrial
+    ensemble: list[Member]  # empty unless the model is a blend
+    ensemble_lead: float
+    holdout: Mapping[str, float]
+    estimate: Estimate | None
+    trials: Mapping[str, int]  # by state
+    leaderboard: list[Leader | FailedMethod]
+    cv_measured_on: str
+    folds: int
+    ensemble_allowed: bool
+    too_costly: list[str]
+    model_needs_trust: bool
+    data: DataSummary
+    versions: Mapping[str, str]
+    mlflow: MlflowRun | None = None
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self)
+
+    @classmethod
+    def from_dict(cls, stored: Mapping[str, Any]) -> Self:
+        """Raises pydantic's ValidationError where a field is missing, or of another type."""
+        return TypeAdapter(cls).validate_python(stored)

@@ -1,0 +1,95 @@
+"""pandas frames and Arrow tables as a Table."""
+
+import json
+from collections.abc import Collection, Iterable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from distpml.errors import InputError
+from distpml.tables.request import Roles
+from distpml.tables.table import Slot, Span, Table, Text, as_text, slots
+from distpml.tables.words import listed, quoted
+
+
+def check_unique(source: str, names: Iterable[str]) -> None:
+    index = pd.Index(list(names), dtype=object)
+    if index.has_duplicates:
+        repeated = listed(index[index.duplicated()].unique())
+        raise InputError(f"{source}: the column name {repeated} is repeated. Give each column its own name.")
+
+
+def frame_table(frame: pd.DataFrame, source: str, keep_text: Collection[str] = ()) -> Table:
+    names = [str(name) for name in frame.columns]
+    check_unique(source, names)
+    kinds = [getattr(dtype, "kind", "O") for dtype in frame.dtypes]
+    numeric = [i for i, kind in enumerate(kinds) if kind in "biuf" and names[i] not in keep_text]
+    matrix = frame.iloc[:, numeric].to_numpy(dtype=float, na_value=np.nan)
+    found: dict[str, Slot | Text] = dict(slots([names[i] for i in numeric], matrix))
+    columns = {n: found[n] if n in found else _series_text(frame.iloc[:, i]) for i, n in enumerate(names)}
+    declared = [
+        n for n, dtype in zip(names, frame.dtypes, strict=True) if isinstance(dtype, pd.CategoricalDtype)
+    ]
+    return Table(columns, (Span(source, range(len(frame))),), roles=Roles(categories=tuple(declared)))
+
+
+def _series_text(series: pd.Series) -> Text:
+    if series.dtype.kind in "iuf":
+        return as_text(pa.array(series.to_numpy(na_value=np.nan) if series.dtype.kind == "f" else series))
+    cells = zip(series.tolist(), series.isna().tolist(), strict=True)
+    return as_text([None if missing else cell_text(cell) for cell, missing in cells])
+
+
+def cell_text(cell: Any) -> str:
+    if isinstance(cell, float) and cell.is_integer() and abs(cell) < 2**63:
+        return str(int(cell))
+    if isinstance(cell, list):
+        return json.dumps([cell_text(item) for item in cell if item is not None], ensure_ascii=False)
+    return cell.decode(errors="replace") if isinstance(cell, bytes) else str(cell)
+
+
+def arrow_table(batch: pa.RecordBatch, span: Span, keep_text: Collection[str]) -> Table:
+    """Lists of floats, such as embeddings, become one column per place. Other lists are tags."""
+    numbers: dict[str, pa.Array] = {}
+    columns: dict[str, Any] = {}
+    for name, values in zip(batch.schema.names, batch.columns, strict=True):
+        if pa.types.is_dictionary(values.type):
+            values = values.dictionary_decode()
+        kind = values.type
+        is_list = pa.types.is_list(kind) or pa.types.is_large_list(kind) or pa.types.is_fixed_size_list(kind)
+        if is_list and pa.types.is_floating(kind.value_type):
+            columns |= _vector_columns(name, values, span)
+        elif name not in keep_text and _is_number(kind):
+            numbers[name] = columns[name] = values.cast(pa.float64(), safe=False)
+        elif pa.types.is_string(kind) or pa.types.is_integer(kind) or pa.types.is_floating(kind):
+            columns[name] = as_text(values)
+        else:
+            columns[name] = as_text(
+                [None if cell is None else cell_text(cell) for cell in values.to_pylist()]
+            )
+    if numbers:
+        columns |= slots(numbers, np.asarray(pa.record_batch(numbers).to_tensor(null_to_nan=True)))
+    return Table(columns, (span,))
+
+
+def _is_number(kind: pa.DataType) -> bool:
+    tests = (pa.types.is_integer, pa.types.is_floating, pa.types.is_boolean, pa.types.is_decimal)
+    return any(test(kind) for test in tests)
+
+
+def _vector_columns(name: str, vectors: pa.Array, span: Span) -> dict[str, Slot]:
+    lengths = pc.list_value_length(vectors).fill_null(0).to_numpy()
+    width = int(lengths.max())
+    if (short := np.flatnonzero((lengths > 0) & (lengths < width))).size:
+        raise InputError(
+            f"{span.source}, row {span.numbers[short[0]]}, column {quoted(name)}: a list of "
+            f"{lengths[short[0]]} numbers where others have {width}. "
+            "Make them equally long, or remove the column."
+        )
+    matrix = np.full((len(vectors), width), np.nan)
+    if width:
+        matrix[lengths > 0] = vectors.flatten().to_numpy(zero_copy_only=False).reshape(-1, width)
+    return slots((f"{name}_{place}" for place in range(width)), matrix)

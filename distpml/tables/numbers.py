@@ -1,0 +1,152 @@
+"""Numbers as people type them: decimal commas, thousands marks, yes and no, the spellings of "missing"."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from distpml.errors import InputError
+from distpml.numerics.arrays import Array
+from distpml.tables.matrices import stored
+from distpml.tables.table import Table, Text
+from distpml.tables.words import FALSE, MISSING_NUMBER, TRUE, quoted
+
+
+def _pattern(decimal: str, thousands: str) -> str:
+    grouped = rf"[1-9]\d{{0,2}}([{thousands} '’]\d{{3}})+"
+    return rf"^[+-]?((({grouped}|\d+)([{decimal}]\d*)?|[{decimal}]\d+)(e[+-]?\d+)?|inf|infinity)$"
+
+
+NUMBER = {".": _pattern(".", ","), ",": _pattern(",", ".")}  # by decimal mark
+_REWRITES = (("−", "-"), ("∞", "inf"), (r" ?[$€£¥%] ?", ""), (r"^\((.+)\)$", r"-\1"), (r"^(.*\d)-$", r"-\1"))
+
+
+@dataclass(frozen=True)
+class Reading:
+    values: Array  # NaN where the cell is missing or no number
+    words: Array  # true where the cell is neither missing nor a number
+
+    @property
+    def mostly_numbers(self) -> bool:
+        return bool(np.count_nonzero(~np.isnan(self.values)) >= np.count_nonzero(self.words))
+
+
+class NumberReader:
+    """Reads a table's text columns as numbers. The columns in ``names`` settle what ``1,234`` means."""
+
+    def __init__(self, table: Table, names: Iterable[str], decimal: str | None = None) -> None:
+        self._table, self._names, self._decimal = table, list(names), decimal
+        self._readings: dict[str, Reading] = {}
+
+    def read(self, name: str) -> Reading:
+        if name not in self._readings:
+            self._readings[name] = self._read(name)
+        return self._readings[name]
+
+    def numbers(self, name: str, remedy: str) -> Array:
+        """The column's values; a word among them is refused."""
+        reading = self.read(name)
+        if reading.words.any():
+            row = int(reading.words.argmax())
+            word = quoted(self._table.text(name)[row].as_py())
+            raise InputError(f"{self._table.place(row, name)}: {word} is not a number. {remedy}")
+        return reading.values
+
+    def _read(self, name: str) -> Reading:
+        text = self._table.text(name)
+        if (
+            self._decimal != ","
+            and not self._has_decimal_commas
+            and (values := plain_numbers(text)) is not None
+        ):
+            return Reading(values, np.zeros(len(text), bool))
+        coded = text.dictionary_encode(null_encoding="encode")
+        codes = coded.indices.to_numpy()
+        written = pc.utf8_lower(pc.utf8_trim_whitespace(pc.utf8_normalize(coded.dictionary, "NFKC")))
+        missing = _among(written, MISSING_NUMBER) | _flags(written.is_null())
+        yes, no = _among(written, TRUE | {"1"}), _among(written, FALSE | {"0"})
+        mixes_letters = _among(written, "yn").any() and _among(written, "tf").any()  # codes such as N and T
+        if (yes | no | missing).all() and not mixes_letters:
+            return Reading(np.where(missing, np.nan, yes)[codes], np.zeros(len(text), bool))
+        cells = _rewritten(written)
+        mark = self._decimal or self._decimal_mark(name, cells, codes)
+        valid = _matches(cells, NUMBER[mark])
+        digits = pc.replace_substring_regex(cells, f"[ '’{',' if mark == '.' else '.'}]", "")
+        digits = pc.if_else(valid, pc.replace_substring(digits, ",", "."), None)
+        values = digits.cast(pa.float64()).to_numpy(zero_copy_only=False)
+        values = np.where(_matches(written, "%"), values / 100, values)
+        return Reading(values[codes], (~valid & ~missing)[codes])
+
+    def _decimal_mark(self, name: str, cells: Text, codes: Array) -> str:
+        point, comma = (_matches(cells, NUMBER[mark])[codes] for mark in ".,")
+        has_point, has_comma = (_matches(cells, f"[{mark}]")[codes] for mark in ".,")
+        doubtful = point & comma & (has_point | has_comma)
+        for_point, for_comma = np.count_nonzero(point & ~comma), np.count_nonzero(comma & ~point)
+        if not doubtful.any() or 2 * np.count_nonzero(point | comma) < np.count_nonzero(codes >= 0) / 2:
+            return "," if for_comma > for_point else "."
+        if for_point > for_comma:
+            return "."
+        # One slip such as 1,5 must not turn every 1.234 beside it into a thousand.
+        if for_comma and ((comma & has_point & has_comma).any() or for_comma > (doubtful & has_point).sum()):
+            return ","
+        if not (doubtful & has_comma).any():
+            if not for_comma and (not self._has_decimal_commas or self._has_decimal_points):
+                return "."
+        elif not (doubtful & has_point).any() and self._has_decimal_commas != self._has_decimal_points:
+            return "," if self._has_decimal_commas else "."
+        row = int(doubtful.argmax())
+        raise InputError(
+            f"{self._table.place(row, name)}: in {quoted(self._table.text(name)[row].as_py())} the mark may "
+            "stand before decimals or between thousands. Name the decimal mark with --decimal , or "
+            "--decimal ."
+        )
+
+    @cached_property
+    def _has_decimal_commas(self) -> bool:
+        return self._some_column_needs(",", ".")
+
+    @cached_property
+    def _has_decimal_points(self) -> bool:
+        table = self._table
+        matrices = {table.matrix_id(n): table.columns[n].matrix for n in self._names if not table.is_text(n)}
+        fractions = any((abs(np.modf(stored(matrix)[:1000])[0]) > 0).any() for matrix in matrices.values())
+        return fractions or self._some_column_needs(".", ",")
+
+    def _some_column_needs(self, mark: str, other: str) -> bool:
+        for name in filter(self._table.is_text, self._names):
+            text = self._table.text(name).drop_null()
+            if pc.any(pc.match_substring(text, mark)).as_py():
+                cells = _rewritten(pc.utf8_lower(pc.utf8_normalize(text, "NFKC")))
+                valid = _matches(cells, NUMBER[mark])
+                if valid.mean() > 0.5 and (valid & ~_matches(cells, NUMBER[other])).any():
+                    return True
+        return False
+
+
+def plain_numbers(text: Text) -> Array | None:
+    """The values of a column that holds nothing but numbers as a program writes them, or else None."""
+    try:
+        return text.cast(pa.float64()).to_numpy(zero_copy_only=False)
+    except pa.ArrowInvalid:
+        return None
+
+
+def _rewritten(cells: Text) -> Text:
+    for pattern, replacement in _REWRITES:
+        cells = pc.replace_substring_regex(cells, pattern, replacement)
+    return cells
+
+
+def _matches(cells: Text, pattern: str) -> Array:
+    return _flags(pc.match_substring_regex(cells, pattern))
+
+
+def _among(cells: Text, words: Iterable[str]) -> Array:
+    return _flags(pc.is_in(cells, pa.array(list(words), cells.type)))
+
+
+def _flags(answers: pa.Array) -> Array:
+    return answers.fill_null(False).to_numpy(zero_copy_only=False)

@@ -1,0 +1,148 @@
+"""What the user said about the data, and how their names for columns are matched."""
+
+import csv
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+from functools import cached_property
+from typing import Any, Self, TypeAlias
+
+from distpml.tables.words import is_id_name, name_key
+
+ROLES = ("labels", "target", "truth", "verified", "id", "group", "ignore", "categories")
+
+Names = tuple[str, ...]
+Columns: TypeAlias = str | int | Sequence[str | int] | None
+
+_ONE_COLUMN = ("target", "verified", "id", "group")
+
+
+def column_patterns(columns: Columns) -> Names:
+    """The items of a list, or of a string with commas."""
+    if isinstance(columns, str):
+        names = next(csv.reader([" ".join(columns.splitlines())], skipinitialspace=True), [])
+        return tuple(name.strip() for name in names if name.strip()) or ("",)
+    return _one(columns) if columns is None or isinstance(columns, int) else tuple(map(str, columns))
+
+
+def _one(column: str | int | None) -> Names:
+    return () if column is None else (str(column),)
+
+
+@dataclass(frozen=True)
+class Roles:
+    """Which columns play which part: as patterns in a request, as exact names in a table."""
+
+    labels: Names = ()
+    target: Names = ()
+    truth: Names = ()
+    verified: Names = ()
+    id: Names = ()
+    group: Names = ()
+    ignore: Names = ()
+    categories: Names = ()
+    views: Mapping[str, Names] = field(default_factory=dict)
+
+    @classmethod
+    def from_keywords(cls, views: Mapping[str, Columns] | None = None, **roles: Any) -> Self:
+        """From the roles as ``load_dataset`` takes them. A role of one column is not split at commas."""
+        return cls(
+            **{role: (_one if role in _ONE_COLUMN else column_patterns)(roles[role]) for role in roles},
+            views={name: column_patterns(columns) for name, columns in (views or {}).items()},
+        )
+
+    def by_flag(self) -> Iterator[tuple[str, Names]]:
+        yield from ((f"--{role}", getattr(self, role)) for role in ROLES)
+        yield from ((f"--view {view}", names) for view, names in self.views.items())
+
+    def not_features(self) -> set[str]:
+        return {name for role in ROLES if role != "categories" for name in getattr(self, role)}
+
+
+@dataclass(frozen=True)
+class ModelInputs:
+    """What a fitted model takes, as far as that helps to read its new rows."""
+
+    named: bool
+    names: Names  # with and without their view's name in front
+    text_names: Names  # those of them to keep as written
+    view_widths: tuple[int, ...]  # of the views that a file can hold
+    file_widths: tuple[int, ...]  # that a file without a header can have
+
+
+@dataclass(frozen=True)
+class Request:
+    """All that a reader is told. ``model`` is set when the rows are new ones for a fitted model."""
+
+    roles: Roles = Roles()
+    header: bool | None = None
+    decimal: str | None = None
+    sheet: str | None = None
+    tag_separator: str | None = None
+    features: Names = ()
+    mask: str | None = None
+    orientation: str | None = None
+    task: str | None = None
+    model: ModelInputs | None = None
+
+    @cached_property
+    def expected_names(self) -> frozenset[str]:
+        """Keys of the names that a header is likely to hold."""
+        names = [name for _, patterns in self.roles.by_flag() for name in patterns]
+        names += self.model.names if self.model and self.model.named else ()
+        return frozenset(map(name_key, names)) - {"first", "last"}
+
+    def text_columns(self, names: Sequence[str]) -> set[str]:
+        """The columns to keep as written, since ``007`` and ``1.10`` would not survive as numbers."""
+        finder, roles = Finder(names), self.roles
+        patterns = [*roles.target, *roles.id, *roles.group, *roles.categories]
+        patterns += self.model.text_names if self.model else ()
+        tags = [found[0] for found in map(finder.find_all, (roles.labels, roles.truth)) if len(found) == 1]
+        return {*finder.find_all(patterns), *tags, *filter(is_id_name, names)}
+
+
+class Finder:
+    """Finds columns by name, glob (``tag_*``), range (``first..last``) or place from the end (``-1``)."""
+
+    def __init__(self, names: Sequence[str], variables: Mapping[str, Names] | None = None) -> None:
+        self._names = list(names)
+        self._places = {name: place for place, name in enumerate(names)}
+        self._variables = variables or {}
+
+    @cached_property
+    def _by_key(self) -> dict[str, str | None]:
+        by_key: dict[str, str | None] = {}
+        for name in self._names:
+            key = name_key(name)
+            by_key[key] = None if key in by_key else name
+        return by_key
+
+    def named(self, name: str) -> str | None:
+        """The column of this name, or the only one that differs from it in case or spacing alone."""
+        return name if name in self._places else self._by_key.get(name_key(name))
+
+    def find(self, pattern: str) -> Names:
+        if pattern in self._variables:
+            return self._variables[pattern]
+        if (place := self._place(pattern)) is not None:
+            return (self._names[place],)
+        first, _, last = pattern.partition("..")
+        start, stop = self._place(first.strip()), self._place(last.strip())
+        if start is not None and stop is not None:
+            return tuple(self._names[min(start, stop) : max(start, stop) + 1])
+        if not set(pattern) & set("*?["):
+            return ()
+        glob = pattern.casefold()
+        exact = tuple(name for name in self._names if fnmatchcase(name, pattern))
+        return exact or tuple(name for name in self._names if fnmatchcase(name.casefold(), glob))
+
+    def find_all(self, patterns: Sequence[str]) -> Names:
+        return tuple(dict.fromkeys(name for pattern in patterns for name in self.find(pattern)))
+
+    def _place(self, word: str) -> int | None:
+        if (name := self.named(word)) is not None:
+            return self._places[name]
+        word = {"first": f"-{len(self._names)}", "last": "-1"}.get(word, word)
+        if word[:1] == "-" and word[1:].isdecimal() and 0 < int(word[1:]) <= len(self._names):
+            return len(self._names) + int(word)
+        return None

@@ -1,0 +1,79 @@
+"""When two pieces of text mean the same, and how lists of them read in a message."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import takewhile
+
+MISSING = frozenset({"", "na", "n/a", "n.a", "n.a.", "#n/a", "<na>", "nan", "null", "\\n", "?"})
+# These can be real categories, but never numbers.
+MISSING_NUMBER = MISSING | {"none", "nil", "missing", "unknown", "-nan", "-", "--", "–", "—", "."}
+# North America, no symptoms, the null hypothesis: where one of these is taken for a gap, the user is told.
+MAYBE_NAMES = frozenset({"na", "nan", "null", "none", "nil", "missing", "unknown"})
+UNTITLED = "(column {})"  # the name of a column whose header cell is empty
+TRUE = frozenset({"true", "yes", "y", "t"})
+FALSE = frozenset({"false", "no", "n", "f"})
+
+_PLAIN_PUNCTUATION = str.maketrans("‘’“”–—−", "''\"\"---", "\0\u200b\ufeff")
+_WHOLE_NUMBER = re.compile(r"(-?\d+)[.,]0+")
+_ID_NAME = re.compile(r"(?i:(.*[\W_])?(id|ids|uuid|guid)|id[\W_].*|key|index|row|unnamed: 0)|.*[a-z]I[dD]")
+
+
+def plain(text: str) -> str:
+    """``text`` without the differences that editors and spreadsheets bring in; letter case stays."""
+    if not text.isascii() or "\0" in text:
+        text = unicodedata.normalize("NFKC", text).translate(_PLAIN_PUNCTUATION)
+    text = " ".join(text.split())
+    return whole[1] if (whole := _WHOLE_NUMBER.fullmatch(text)) else text
+
+
+def folded(text: str) -> str:
+    """``plain``, without letter case or a full stop after a word."""
+    text = plain(text).casefold()
+    return text[:-1] if text[-1:] == "." and text[-2:-1].isalpha() else text
+
+
+def name_key(name: str) -> str:
+    """The same for ``Body Mass``, ``body_mass`` and ``bodyMass``."""
+    key = folded(name)
+    return re.sub(r"(?<=[^\W_])[ _-]+(?=[^\W\d_])|(?<=[^\W\d_])[ _]+(?=\d)", "", key)
+
+
+def is_id_name(name: str) -> bool:
+    return _ID_NAME.fullmatch(name) is not None
+
+
+def usual_spellings(counts: Mapping[str, int]) -> dict[str, str]:
+    """Each spelling, with the commonest spelling of the same word.
+
+    Case counts in codes of one or two letters, where ``Aa`` and ``aa`` are often different things.
+    """
+    usual: dict[str, str] = {}
+    spellings = {}
+    for word in sorted(counts, key=lambda word: (-counts[word], word)):
+        key = folded(word)
+        if len(key) <= 2 and key != "no":
+            key = plain(word)
+        spellings[word] = usual.setdefault(key, unicodedata.normalize("NFC", word))
+    return spellings
+
+
+def shared_start(sequences: Iterable[Sequence[str]]) -> list[str]:
+    return [
+        items[0] for items in takewhile(lambda items: len(set(items)) == 1, zip(*sequences, strict=False))
+    ]
+
+
+def quoted(text: str) -> str:
+    """Users' text for a message: short, and with control characters spelled out."""
+    return repr(text if len(text) <= 60 else text[:57] + "…")
+
+
+def listed(names: Iterable[str], limit: int = 5) -> str:
+    names = list(names)
+    more = f" and {len(names) - limit:,} more" if len(names) > limit else ""
+    return ", ".join(map(quoted, names[:limit])) + more
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}" + ("" if number == 1 else "es" if noun.endswith("s") else "s")

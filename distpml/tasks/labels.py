@@ -1,0 +1,107 @@
+"""Any number of labels per row, of which the given ones are only candidates."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from distpml.metrics.labels import LABEL_METRICS
+from distpml.metrics.prediction import Prediction
+from distpml.numerics.arrays import Array, Matrix, dense
+from distpml.tables.words import counted, listed
+from distpml.tasks.outputs import scarcity_warnings, score_columns
+from distpml.tasks.task import Task
+
+
+class Labels(Task):
+    metrics = LABEL_METRICS
+    baseline = "ridge"
+    findings = ("outputs", "correlation")
+    output_noun = "label"
+    has_candidates = True
+
+    def targets(self, y: Array, outputs: int) -> Array:
+        return y.astype(float)
+
+    def strata(self, y: Array) -> sparse.csr_array:
+        return sparse.csr_array(np.column_stack([y, ~y.any(axis=1)])).astype(float)
+
+    def output_rows(self, y: Array, outputs: int) -> Array:
+        return y.sum(axis=0)
+
+    def adapted(self, estimator: Any) -> Any:
+        if not _fits_one_label(estimator):
+            return estimator
+        from sklearn.base import is_regressor
+        from sklearn.multiclass import OneVsRestClassifier
+        from sklearn.multioutput import MultiOutputRegressor
+
+        return MultiOutputRegressor(estimator) if is_regressor(estimator) else OneVsRestClassifier(estimator)
+
+    def read(self, estimator: Any, X: Matrix, outputs: Array) -> Prediction:
+        answers = np.asarray(dense(estimator.predict(X)), dtype=float).reshape(X.shape[0], -1)
+        if hasattr(estimator, "decision_function"):
+            scores = estimator.decision_function(X)
+        elif hasattr(estimator, "predict_proba"):
+            scores = estimator.predict_proba(X)
+            if isinstance(scores, list):  # one table per label, with one column if the label never varied
+                pairs = zip(scores, estimator.classes_, strict=True)
+                scores = np.column_stack([table[:, classes == 1].sum(axis=1) for table, classes in pairs])
+        else:
+            scores = answers
+        scores = np.asarray(scores, dtype=float).reshape(X.shape[0], -1)
+        if type(estimator).__name__ == "OneVsRestClassifier" and hasattr(estimator, "decision_function"):
+            scores = _with_constant_labels_outermost(scores, estimator.estimators_)
+        # With a single label, a classifier may score its absence too.
+        return Prediction(
+            scores[:, -1:] if answers.shape[1] == 1 else scores, (answers > 0.5).astype(np.uint8)
+        )
+
+    def decide(self, scores: Array, cut: float | Array) -> Array:
+        return (scores > cut).astype(np.uint8)
+
+    def table(self, prediction: Prediction, names: Sequence[str]) -> pd.DataFrame:
+        decided = pd.DataFrame(prediction.decided.astype(int), columns=[f"label:{name}" for name in names])
+        return decided.join(score_columns(prediction, names))
+
+    def describe(self, y: Array, names: Sequence[str]) -> str:
+        return f"{counted(len(names), 'label')}; {y.sum() / len(y):.2f} candidates per row"
+
+    def statistics(self, y: Array, names: Sequence[str]) -> dict[str, Any]:
+        return {"labels": tuple(names), "label_rows": tuple(y.sum(axis=0).tolist())}
+
+    def warnings(self, y: Array, names: Sequence[str]) -> list[str]:
+        counts = y.sum(axis=0)
+        warnings = scarcity_warnings("labels", names, counts)
+        if everywhere := [name for name, count in zip(names, counts, strict=True) if count == len(y)]:
+            warnings.append(f"Labels that every row has: {listed(everywhere)}.")
+        if bare := int((~y.any(axis=1)).sum()):
+            warnings.append(f"The set of candidate labels is empty in {counted(bare, 'row')}.")
+        if (y.sum(axis=1) == 1).all():
+            warnings.append(
+                "Every row has exactly one label. If these are classes, give --task classification."
+            )
+        return warnings
+
+
+def _fits_one_label(estimator: Any) -> bool:
+    """Only scikit-learn's tags are believed: people's own estimators seldom set theirs."""
+    from sklearn.pipeline import Pipeline
+    from sklearn.utils import get_tags
+
+    last = estimator.steps[-1][1] if isinstance(estimator, Pipeline) else estimator
+    if not type(last).__module__.startswith("sklearn.") or type(last).__name__ == "OneVsRestClassifier":
+        return False
+    tags = get_tags(last)
+    return not (tags.target_tags.multi_output or (tags.classifier_tags and tags.classifier_tags.multi_label))
+
+
+def _with_constant_labels_outermost(scores: Array, per_label: list[Any]) -> Array:
+    """scikit-learn gives a label that never occurred a margin of 0, which is above most true labels'."""
+    constants = np.array(
+        [each.y_[0] if type(each).__name__ == "_ConstantPredictor" else -1 for each in per_label]
+    )
+    lowest, highest = scores.min(axis=1, keepdims=True) - 1, scores.max(axis=1, keepdims=True) + 1
+    return np.where(constants == 0, lowest, np.where(constants == 1, highest, scores))

@@ -18,8 +18,12 @@ _ROLES = (
     "group",
     "ignore",
     "categories",
+    "text",
+    "dates",
+    "lists",
     "tag_separator",
 )
+_REPEATABLE = ("ignore", "categories", "text", "dates", "lists")
 _PROTOCOLS = ("false_labels", "map_views", "drop_views")
 
 
@@ -29,7 +33,7 @@ def add_data_options(parser: argparse.ArgumentParser, required: bool = True) -> 
         "data",
         nargs="+" if required else "*",
         metavar="DATA",
-        help="files, a folder, NAME=FILE for a view, or demo:labels, demo:views, demo:regression, demo:both",
+        help="files, a folder, NAME=FILE for a view, or demo:text, :labels, :views, :regression, :both",
     )
     add = parser.add_argument_group(
         "what the columns are",
@@ -54,7 +58,15 @@ def add_data_options(parser: argparse.ArgumentParser, required: bool = True) -> 
         "--categories",
         action="append",
         metavar="COLS",
-        help="columns whose numbers are codes, not quantities",
+        help="columns whose values are codes, taken as written",
+    )
+    add("--text", action="append", metavar="COLS", help="columns to read as free text")
+    add("--dates", action="append", metavar="COLS", help="columns to read as dates or times")
+    add(
+        "--lists",
+        action="append",
+        metavar="COLS",
+        help="columns with several items in a cell, such as a cast",
     )
     add("--tag-separator", metavar="TEXT", help="what stands between tags")
     add_format_options(parser)
@@ -66,13 +78,19 @@ def add_data_options(parser: argparse.ArgumentParser, required: bool = True) -> 
     add("--drop-views", type=float, metavar="SHARE", help="hide this share of the views; each row keeps one")
 
 
-def add_format_options(parser: argparse.ArgumentParser) -> None:
+def add_format_options(parser: argparse.ArgumentParser, dates: bool = True) -> None:
     """The flags that new rows may need as well."""
     add = parser.add_argument_group(
         "how the file is laid out", "Needed only where it is ambiguous."
     ).add_argument
     add("--header", choices=["yes", "no"], help="whether the table starts with column names")
     add("--decimal", choices=[".", ","], metavar="MARK", help="the decimal mark: . or ,")
+    if dates:
+        add(
+            "--date-order",
+            choices=["dmy", "mdy", "ymd"],
+            help="of day, month and year in dates like 01/02/03",
+        )
     add("--sheet", metavar="NAME", help="the sheet of a workbook")
     add("--features", metavar="VARS", help=".mat and .npz: the variable with the features, or one per view")
     add("--mask", metavar="VAR", help=".mat and .npz: the variable that marks missing views, or none")
@@ -84,7 +102,7 @@ def format_keywords(args: argparse.Namespace) -> dict[str, Any]:
     return {
         "header": None if args.header is None else args.header == "yes",
         "features": [name.strip() for name in args.features.split(",")] if args.features else (),
-        **{name: getattr(args, name) for name in ("decimal", "sheet", "mask", "orientation")},
+        **{name: getattr(args, name) for name in ("decimal", "date_order", "sheet", "mask", "orientation")},
     }
 
 
@@ -99,7 +117,7 @@ def data_keywords(args: argparse.Namespace) -> dict[str, Any]:
             raise InputError(f"--view {name} is given twice. List its columns once, with commas.")
         views[name] = columns
     keywords = {name: getattr(args, name) for name in (*_ROLES, *_PROTOCOLS)}
-    keywords |= {name: ",".join(keywords[name]) for name in ("ignore", "categories") if keywords[name]}
+    keywords |= {name: ",".join(keywords[name]) for name in _REPEATABLE if keywords[name]}
     return keywords | format_keywords(args) | {"views": views}
 
 

@@ -37,7 +37,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     for role, metavar in _COPIED.items():
         add(f"--{role}", metavar=metavar)
     add("--tag-separator", metavar="TEXT", help="what stands between tags")
-    add_format_options(parser)
+    add_format_options(parser, dates=False)
+    parser.set_defaults(text=None, dates=None, lists=None, date_order=None)
     parser.set_defaults(task=None, false_labels=None, map_views=None, drop_views=None)
 
 

@@ -9,8 +9,10 @@ from distpml.cli.data_options import add_data_options, read_data
 
 if TYPE_CHECKING:
     from distpml.data.inspection import Inspection
+    from distpml.features.column import Column
 
-_OUTPUTS_SHOWN = 16
+_OUTPUTS_SHOWN, _COLUMNS_SHOWN = 16, 30
+_LONGEST_PATTERN = 40  # characters
 
 _EXAMPLES = """examples:
   distpml inspect photos.csv --labels tags --id photo
@@ -36,6 +38,8 @@ def _lines(found: "Inspection", args: argparse.Namespace) -> Iterator[str]:
 
     yield from headline(found)
     yield from _section(["Role", "Columns"], _roles(found, args))
+    if not all(column.is_number for column in found.columns):
+        yield from _section(["Column", "Kind", "Features", "Why"], _kinds(found.columns))
     if found.output_rows:
         ranked = sorted(zip(found.outputs, found.output_rows, strict=True), key=lambda pair: -pair[1])
         rows = [[name, *_share(count, found.rows)] for name, count in ranked]
@@ -46,7 +50,7 @@ def _lines(found: "Inspection", args: argparse.Namespace) -> Iterator[str]:
         rows = [[v.name, f"{v.features:,}", *_share(v.observed_rows, found.rows)] for v in found.views]
         yield from _section(["View", "Features", "Rows", "Share"], rows, numbers=3)
     if len(found.patterns) > 1:
-        rows = [[", ".join(p.views) or "(none)", *_share(p.rows, found.rows)] for p in found.patterns]
+        rows = [[_present(p.views, found), *_share(p.rows, found.rows)] for p in found.patterns]
         if others := found.rows - sum(pattern.rows for pattern in found.patterns):
             rows.append(["… other patterns", *_share(others, found.rows)])
         yield from _section(["Views present", "Rows", "Share"], rows, numbers=2)
@@ -54,17 +58,19 @@ def _lines(found: "Inspection", args: argparse.Namespace) -> Iterator[str]:
     yield from [f"Warning: {warning}" for warning in found.warnings] or ["No warnings."]
 
 
+def _present(views: Sequence[str], found: "Inspection") -> str:
+    absent = [view.name for view in found.views if view.name not in views]
+    if len(", ".join(views)) > _LONGEST_PATTERN and len(absent) < len(views):
+        return f"all but {', '.join(absent)}" if absent else "all"
+    return ", ".join(views) or "(none)"
+
+
 def _roles(found: "Inspection", args: argparse.Namespace) -> list[list[str]]:
     rows = [
-        ["features" if len(found.views) == 1 else f"view {v.name}", _some(v.columns)] for v in found.views
+        ["features" if len(found.views) == 1 else f"view {v.name}", _some(v.columns)]
+        for v in found.views
+        if not v.name.startswith(f"{v.columns[0]}:")  # the name says it all
     ]
-    if found.text_columns:
-        rows.append(
-            [
-                "categories",
-                f"{_some(found.text_columns)} ({found.encoded_features:,} features in all, once encoded)",
-            ]
-        )
     if found.task.has_candidates:
         rows.append(["labels", args.labels or _some(found.outputs)])
     else:
@@ -79,6 +85,21 @@ def _roles(found: "Inspection", args: argparse.Namespace) -> list[list[str]]:
         rows.append(["id", found.id_column])
     if args.ignore:
         rows.append(["ignored", ", ".join(args.ignore)])
+    return rows
+
+
+def _kinds(columns: Sequence["Column"]) -> list[list[str]]:
+    """Numbers share a line, and so do the columns of any kind that has very many."""
+    by_kind: dict[str, list[Column]] = {}
+    for column in columns:
+        by_kind.setdefault(column.kind.name, []).append(column)
+    rows = []
+    for kind, own in by_kind.items():
+        together = own[0].is_number or len(own) > _COLUMNS_SHOWN
+        for group in [own] if together else ([column] for column in own):
+            reason = group[0].reason if len({column.reason for column in group}) == 1 else "--json says why"
+            width = sum(column.width for column in group)
+            rows.append([_some([column.name for column in group]), kind, f"{width:,}", reason])
     return rows
 
 

@@ -44,6 +44,7 @@ def _needs(method: "Method") -> str:
         "needs several views" * method.needs_views,
         "needs verified rows" * method.needs_verified,
         "searched only if named" * (not method.by_default),
+        "searched on text" * (method.text_cost is not None),
     ]
     return "; ".join(filter(None, notes))
 
@@ -59,11 +60,13 @@ def _describe(entry: dict[str, Any]) -> str:
 def _for_data(dataset: "Dataset") -> str:
     from distpml.methods.catalog import METHODS
     from distpml.reporting.terminal import table
-    from distpml.workflows.spaces import line_up, objection, size_of
+    from distpml.workflows.spaces import cost, is_default, line_up, objection
 
     too_costly, rows = line_up(dataset, (), (), None).too_costly, []
     for method in METHODS.values():
         if not objection(method, dataset):
-            default = "too costly" if method.name in too_costly else "yes" if method.by_default else "no"
-            rows.append((method.name, default, f"{method.cost(size_of(dataset)):.2f}", method.summary))
+            default = (
+                "too costly" if method.name in too_costly else "yes" if is_default(method, dataset) else "no"
+            )
+            rows.append((method.name, default, f"{cost(method, dataset):.2f}", method.summary))
     return table(("method", "by default", "seconds a fit, roughly", "what it is"), rows)

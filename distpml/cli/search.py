@@ -101,7 +101,7 @@ def run(args: argparse.Namespace) -> None:
     progress = Progress()
     with open_job(dataset, settings) as job:
         try:
-            progress.note(short_form(inspect_dataset(dataset)))
+            progress.note(short_form(inspect_dataset(job.dataset, job.folds.parts)))
             from distpml.workflows.search import run_search
 
             summary = run_search(job, progress, args.started).summary

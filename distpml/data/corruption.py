@@ -88,5 +88,5 @@ def _comparable_columns(X: Matrix) -> Matrix:
 
 
 def _with_matrix(dataset: Dataset, schema: Schema, X: Matrix, hidden: Array) -> Dataset:
-    X = narrowest(canonical(X, schema.view_sizes, hidden))
+    X = narrowest(canonical(X, schema.view_sizes, hidden, as_sparse=schema.has_counts or None))
     return replace(dataset, X=X, schema=replace(schema, sparse=not isinstance(X, np.ndarray)))

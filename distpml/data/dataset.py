@@ -1,5 +1,6 @@
 """A data set, as every layer above the readers sees it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from distpml.data.row_facts import RowFacts
@@ -10,7 +11,7 @@ from distpml.tasks.task import Task
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    """Features in their original units, with what is to be learned from them.
+    """Features in their original units, and text as counts, with what is to be learned from them.
 
     ``X`` is a C-contiguous float array or a CSR array with sorted indices, and NaN marks what is missing.
     ``y`` holds 0/1 candidates of shape (rows, labels), indices into ``outputs``, or numbers.
@@ -23,6 +24,8 @@ class Dataset:
     truth: Array | None = None  # true labels, for reporting alone
     facts: RowFacts = field(default_factory=RowFacts)
     warnings: tuple[str, ...] = ()
+    # Reads the data again with numbers and categories alone, for a run that began so. None if that is moot.
+    with_basic_kinds: "Callable[[], Dataset] | None" = field(default=None, repr=False)
 
     @property
     def task(self) -> Task:

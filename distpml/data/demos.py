@@ -1,10 +1,12 @@
-"""Small built-in sets, made from real data that scikit-learn ships. They are the same for every seed."""
+"""Small built-in sets, mostly of real data that scikit-learn ships. They are the same for every seed."""
 
 from collections.abc import Callable, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
 from distpml.data.corruption import views_to_hide, with_false_labels
+from distpml.data.demo_texts import TAGS, support_messages
 from distpml.errors import InputError, suggest
 from distpml.numerics.arrays import Array
 from distpml.numerics.views import hide_views
@@ -36,6 +38,16 @@ def _overlaid_digits(name: str, missing: float = 0) -> Table:
     columns = slots(pixels, _with_missing_views(X, bands, missing) if missing else X)
     columns |= slots(_DIGITS, with_false_labels(truth, 1, rng)) | slots(true_names, truth)
     return Table(columns, _rows(name, X), roles=Roles(labels=_DIGITS, truth=true_names, views=bands))
+
+
+def _messages(name: str) -> Table:
+    """Each is tagged with half as many false tags as true ones."""
+    rng = np.random.default_rng(0)
+    messages, truth = support_messages(400, rng)
+    true_names = tuple(f"true_{tag}" for tag in TAGS)
+    labels = slots(TAGS, with_false_labels(truth, 0.5, rng)) | slots(true_names, truth)
+    columns: dict[str, Any] = {"message": as_text(messages), **labels}
+    return Table(columns, _rows(name, truth), roles=Roles(labels=TAGS, truth=true_names))
 
 
 def _tumours(name: str) -> Table:
@@ -89,6 +101,7 @@ def _rows(name: str, X: Array) -> tuple[Span]:
 
 DEMOS: dict[str, Callable[[str], Table]] = {
     "demo:labels": _overlaid_digits,
+    "demo:text": _messages,
     "demo:views": _tumours,
     "demo:wdbc": _wdbc,
     "demo:regression": _diabetes,

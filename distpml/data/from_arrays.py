@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import groupby
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -18,14 +18,14 @@ from distpml.data.row_facts import RowFacts
 from distpml.data.schema import Schema
 from distpml.data.targets import Answers, check_classes, guess_task
 from distpml.errors import InputError
-from distpml.features.column import Column
-from distpml.features.encoding import read_view, side_by_side
+from distpml.features.basic_kinds import number_or_category
+from distpml.features.kinds.category import Category
+from distpml.features.planner import Wishes, plan_features
+from distpml.features.recognition import Chooser, choose_kind
 from distpml.numerics.arrays import Array
-from distpml.tables.categories import gap_warnings, missing_cells, vocabulary
 from distpml.tables.frames import cell_text
 from distpml.tables.matrices import canonical, narrowest
 from distpml.tables.numbers import NumberReader
-from distpml.tables.table import Table
 from distpml.tasks.catalog import CLASSES, LABELS, NUMBERS, TASKS
 
 
@@ -37,8 +37,14 @@ def from_arrays(
     groups: Any = None,
     verified: Any = None,
     task: str | None = None,
+    keep_numbers: bool = False,
+    choose: Chooser = choose_kind,
 ) -> Dataset:
-    """Every row and column is used. ``view_sizes`` counts the columns of ``X``, before text is encoded."""
+    """A frame's columns are planned as a file's are. ``view_sizes`` counts them before they are encoded.
+
+    Numbers that look like an id are kept in a matrix, in a view, and with ``keep_numbers``.
+    """
+    again = partial(from_arrays, X, y, view_sizes=view_sizes, groups=groups, verified=verified, task=task)
     if task not in (None, *TASKS):
         raise InputError(f"task is one of {', '.join(TASKS)}, not {task!r}.")
     table = rows_table(X, "X", set())
@@ -53,36 +59,40 @@ def from_arrays(
             f"view_sizes {sizes} must be positive whole numbers that add up to the {width} columns of X."
         )
     views = [ONLY_VIEW] if len(sizes) == 1 else [f"view{number}" for number in range(1, len(sizes) + 1)]
-    reader = NumberReader(table, table.columns)
-    pairs = zip(table.columns, np.repeat(views, sizes).tolist(), strict=True)
-    columns = tuple(Column(name, view, _categories(table, name, reader)) for name, view in pairs)
-    features = side_by_side(
-        [read_view(table, list(run), reader) for _, run in groupby(columns, lambda c: c.view)]
+    view_of = dict(zip(table.columns, np.repeat(views, sizes).tolist(), strict=True))
+    numbers = (
+        [name for name in view_of if not table.is_text(name)] if keep_numbers or not has_names(X) else []
     )
+    wishes = Wishes(
+        flags=dict.fromkeys(table.roles.categories, Category.flag),
+        wanted=[*numbers, *table.roles.categories] if view_sizes is None else view_of,
+        named_views=views if len(views) > 1 else (),
+        to_declare="give the column pandas' category dtype",
+    )
+    plan = plan_features(table, view_of, wishes, NumberReader(table, table.columns), choose)
+    if (features := plan.features) is None:
+        raise InputError(" ".join(["No column of X is left to use as a feature.", *plan.warnings]))
+    used = {column.name for column in features.columns}
+    layouts = () if len(used) == width else (tuple(name if name in used else "" for name in view_of),)
     outcome = _outcome(y, table.rows, task)
-    schema = Schema(outcome.task, columns, outcome.outputs, named=has_names(X))
-    matrix = narrowest(
-        canonical(features.X, schema.view_sizes, None if sparse.issparse(X) else features.hidden)
-    )
+    schema = Schema(outcome.task, features.columns, outcome.outputs, named=has_names(X), layouts=layouts)
+    hidden = None if sparse.issparse(X) else features.hidden
+    matrix = narrowest(canonical(features.X, schema.view_sizes, hidden, as_sparse=schema.has_counts or None))
     if verified is not None:
         flags = rows_table(_per_row("verified", verified, table.rows)[:, None], "verified", set())
         verified = read_flags(flags, ["0"], "Give one true or false per row.")[:, 0] == 1
     if groups is not None:
         groups = pd.factorize(_per_row("groups", groups, table.rows), use_na_sentinel=False)[0]
     schema = replace(schema, sparse=not isinstance(matrix, np.ndarray))
-    guessed = [c.name for c in columns if c.categories and c.name not in table.roles.categories]
-    gaps = {name: missing_cells(table.text(name)) for name in guessed}
-    warnings = (*gap_warnings(gaps, "category", "give the column pandas' category dtype"), *outcome.warnings)
     return Dataset(
-        "data", schema, matrix, outcome.y, facts=RowFacts(groups=groups, verified=verified), warnings=warnings
+        "data",
+        schema,
+        matrix,
+        outcome.y,
+        facts=RowFacts(groups=groups, verified=verified, texts=plan.texts),
+        warnings=(*plan.warnings, *outcome.warnings),
+        with_basic_kinds=partial(again, keep_numbers=True, choose=number_or_category),
     )
-
-
-def _categories(table: Table, name: str, reader: NumberReader) -> tuple[str, ...]:
-    declared = name in table.roles.categories
-    if declared or (table.is_text(name) and not reader.read(name).mostly_numbers):
-        return vocabulary(table.text(name), exact=declared).words
-    return ()
 
 
 def _per_row(name: str, values: Any, rows: int) -> Array:

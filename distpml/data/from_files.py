@@ -61,7 +61,8 @@ def assemble(name: str, parts: Sequence[Part], task: str | None) -> Dataset:
 
     names_used = [column.name for part in parts if part.features for column in part.features.columns]
     if not names_used:
-        raise InputError(f"{files}: no column is left to use as a feature. {' '.join(warnings)}".strip())
+        remedy = "To use a column as text, name it in --text."
+        raise InputError(" ".join([f"{files}: no column is left to use as a feature.", *warnings, remedy]))
     if len(set(names_used)) < len(names_used):
         parts = [qualified(part) for part in parts]
     whole = len(parts) == 1 and known.all()
@@ -75,15 +76,22 @@ def assemble(name: str, parts: Sequence[Part], task: str | None) -> Dataset:
         id_column=next((part.id_column for part in parts if part.id_column), None),
         layouts=tuple(layout(part) for part in parts if not part.table.named and not part.table.variables),
     )
-    if len(schema.view_names) != features.hidden.shape[1]:
+    if len(set(schema.view_names)) != features.hidden.shape[1] or _share_a_view(parts):
         raise InputError(f"{files}: several files hold a view of the same name. Give each view to one file.")
-    X = narrowest(canonical(features.X, schema.view_sizes, features.hidden))
+    X = narrowest(
+        canonical(features.X, schema.view_sizes, features.hidden, as_sparse=schema.has_counts or None)
+    )
     exact_groups = any(name in part.roles.categories for part in parts for name in part.roles.group)
     facts = RowFacts(
         ids=None if join.ids is None else join.ids[known],
         groups=group_codes(answers["group"]["group"], exact_groups) if "group" in answers else None,
         verified=answers["verified"]["verified"].to_numpy() == 1 if "verified" in answers else None,
         source_rows=None if known.all() else np.flatnonzero(known),
+        texts={
+            name: np.where(rows >= 0, cells[rows], "")[known]
+            for part, rows in zip(parts, join.rows, strict=True)
+            for name, cells in part.texts.items()
+        },
     )
     return Dataset(
         name,
@@ -94,6 +102,11 @@ def assemble(name: str, parts: Sequence[Part], task: str | None) -> Dataset:
         facts=facts,
         warnings=tuple(dict.fromkeys([*warnings, *outcome.warnings])),
     )
+
+
+def _share_a_view(parts: Sequence[Part]) -> bool:
+    views = [{column.view for column in part.features.columns} for part in parts if part.features]
+    return sum(map(len, views)) > len(set().union(*views))
 
 
 def _answers(parts: Sequence[Part], role: str) -> list[pd.DataFrame | None]:

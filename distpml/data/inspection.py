@@ -8,7 +8,10 @@ from typing import Any
 import numpy as np
 
 from distpml.data.dataset import Dataset
-from distpml.data.leaks import copies_of_target, repeated_rows
+from distpml.data.leaks import copies_of_target, repeated_rows, shared_texts
+from distpml.data.schema import Schema
+from distpml.features.column import Column, View
+from distpml.features.kind import PLAIN
 from distpml.numerics.arrays import Array
 from distpml.numerics.views import observed_views
 from distpml.tables.matrices import stored
@@ -40,8 +43,8 @@ class Inspection:
     task: Task
     rows: int
     features: int  # input columns used
-    encoded_features: int  # the same, with one for each category
-    text_columns: tuple[str, ...]
+    encoded_features: int  # the same, with one for each category, term and part of a date
+    columns: tuple[Column, ...]
     sparse: bool
     outputs: tuple[str, ...]
     output_rows: tuple[int, ...]  # the rows with each label or class
@@ -64,7 +67,7 @@ class Inspection:
             "rows": self.rows,
             "features": self.features,
             "encoded_features": self.encoded_features,
-            "text_columns": self.text_columns,
+            "text_columns": [column.name for column in self.columns if column.categories],
             **self.task_statistics,
             "candidates_per_row": self.candidates_per_row,
             "true_labels_per_row": self.true_labels_per_row,
@@ -76,23 +79,22 @@ class Inspection:
             "verified_rows": self.verified_rows,
             "groups": self.groups,
             "warnings": self.warnings,
+            "columns": [{"name": c.name, "kind": c.kind.name, "reason": c.reason} for c in self.columns],
         }
 
 
-def inspect_dataset(dataset: Dataset) -> Inspection:
+def inspect_dataset(dataset: Dataset, parts: Array | None = None) -> Inspection:
+    """``parts`` has each row's part of the split, once that is drawn."""
     schema, task, y, truth = dataset.schema, dataset.task, dataset.y, dataset.truth
     observed = observed_views(dataset.X, dataset.view_sizes)
-    columns: dict[str, list[str]] = {view: [] for view in schema.view_names}
-    for column in schema.columns:
-        columns[column.view].append(column.name)
-    warnings = [*dataset.warnings, *_feature_warnings(dataset, observed), *_answer_warnings(dataset)]
+    warnings = [*dataset.warnings, *_feature_warnings(dataset, observed, parts), *_answer_warnings(dataset)]
     return Inspection(
         name=dataset.name,
         task=dataset.task,
         rows=len(y),
         features=len(schema.columns),
         encoded_features=dataset.X.shape[1],
-        text_columns=tuple(column.name for column in schema.columns if column.categories),
+        columns=schema.columns,
         sparse=not isinstance(dataset.X, np.ndarray),
         outputs=schema.outputs,
         output_rows=tuple(task.output_rows(y, len(schema.outputs)).tolist()),
@@ -101,8 +103,8 @@ def inspect_dataset(dataset: Dataset) -> Inspection:
         candidates_per_row=float(y.sum() / len(y)) if task.has_candidates else None,
         true_labels_per_row=None if truth is None else float(truth.sum() / len(y)),
         views=tuple(
-            ViewSummary(view, len(names), int(rows), tuple(names))
-            for (view, names), rows in zip(columns.items(), observed.sum(axis=0), strict=True)
+            _summarise(schema, view, int(rows))
+            for view, rows in zip(schema.views, observed.sum(axis=0), strict=True)
         ),
         patterns=_patterns(observed, schema.view_names),
         id_column=schema.id_column,
@@ -110,6 +112,12 @@ def inspect_dataset(dataset: Dataset) -> Inspection:
         groups=None if dataset.groups is None else len(np.unique(dataset.groups)),
         warnings=tuple(warnings),
     )
+
+
+def _summarise(schema: Schema, view: View, rows: int) -> ViewSummary:
+    """The features of a view of counts are its terms."""
+    names = tuple(schema.columns[place].name for place in view.places)
+    return ViewSummary(view.name, len(names) if view.unit == PLAIN else view.size, rows, names)
 
 
 def headline(found: Inspection) -> list[str]:
@@ -140,19 +148,17 @@ def _patterns(observed: Array, views: tuple[str, ...]) -> tuple[Pattern, ...]:
     )
 
 
-def _feature_warnings(dataset: Dataset, observed: Array) -> list[str]:
+def _feature_warnings(dataset: Dataset, observed: Array, parts: Array | None) -> list[str]:
     warnings = []
     if bare := int((~observed.any(axis=1)).sum()):
         warnings.append(f"Every feature is empty in {counted(bare, 'row')}.")
     if unseen := [view for i, view in enumerate(dataset.schema.view_names) if not observed[:, i].any()]:
         warnings.append(f"The view {listed(unseen)} is empty in every row.")
-    cells_per_missing_view = (
-        dataset.view_sizes if isinstance(dataset.X, np.ndarray) else [1] * observed.shape[1]
-    )
-    numbers = int(np.isnan(stored(dataset.X)).sum() - (~observed).sum(axis=0) @ cells_per_missing_view)
-    if (gaps := numbers + _missing_categories(dataset, observed)) > 0:
+    if (gaps := _missing_numbers(dataset, observed) + _missing_categories(dataset, observed)) > 0:
         warnings.append(f"{counted(gaps, 'feature value')} missing, apart from whole views.")
-    if repeats := repeated_rows(dataset, observed.sum(axis=1) > 0):
+    if shared := shared_texts(dataset, parts):
+        warnings += shared
+    elif repeats := repeated_rows(dataset, observed.sum(axis=1) > 0):
         warnings.append(
             f"{counted(repeats, 'duplicate row')}, with the features of an earlier row: copies in different "
             "folds flatter the scores. Remove them, or keep them together with --group."
@@ -165,13 +171,26 @@ def _feature_warnings(dataset: Dataset, observed: Array) -> list[str]:
     return warnings
 
 
+def _missing_numbers(dataset: Dataset, observed: Array) -> int:
+    """A cell that makes several features, as a date does, is missing where the last of them is."""
+    X, schema = dataset.X, dataset.schema
+    is_last = np.diff(schema.feature_owners, append=-1) != 0
+    if isinstance(X, np.ndarray):
+        hidden = (~observed).sum(axis=0) @ [len(view.places) for view in schema.views]
+        return int(np.isnan(X).sum(axis=0)[is_last].sum() - hidden)
+    gaps = np.flatnonzero(np.isnan(X.data))
+    rows, features = np.searchsorted(X.indptr, gaps, side="right") - 1, X.indices[gaps]
+    views = np.repeat(np.arange(len(schema.views)), schema.view_sizes)[features]
+    return int(np.count_nonzero(observed[rows, views] & is_last[features]))
+
+
 def _missing_categories(dataset: Dataset, observed: Array) -> int:
     """A category that is there sets one feature to 1, so the others are missing."""
     columns, views = dataset.schema.columns, dataset.schema.view_names
     rows = dict(zip(views, observed.sum(axis=0).tolist(), strict=True))
     if not (cells := sum(rows[column.view] for column in columns if column.categories)):
         return 0
-    coded = np.repeat([bool(column.categories) for column in columns], [column.width for column in columns])
+    coded = np.array([bool(column.categories) for column in columns])[dataset.schema.feature_owners]
     return int(cells - np.count_nonzero(stored(dataset.X[:, np.flatnonzero(coded)]) == 1))
 
 

@@ -11,6 +11,7 @@ from distpml.errors import InputError
 from distpml.numerics.arrays import Array, dense
 from distpml.tables.categories import gap_warnings
 from distpml.tables.limits import check_shape
+from distpml.tables.lists import is_bracketed, list_items
 from distpml.tables.table import Table
 from distpml.tables.words import (
     FALSE,
@@ -30,7 +31,6 @@ from distpml.tables.words import (
 _TICKS = dict.fromkeys(TRUE | {"x", "✓", "✔"}, 1.0) | dict.fromkeys(FALSE, 0.0)
 _NO_TAGS = MISSING | {"none", "-"}
 _SURE_SEPARATORS, _POSSIBLE_SEPARATORS = ";|,\n\t", " /+&"
-_LIST_ITEM = re.compile(r"""\s*(?:"((?:[^"\\]|\\.)*)"|'((?:[^'\\]|\\.)*)'|([^,]+))""")
 
 
 def read_flags(table: Table, names: Sequence[str], remedy: str) -> Array:
@@ -117,8 +117,8 @@ def _split_tags(cells: list[str], separator: str | None) -> tuple[list[list[str]
     sets = [[cell] if cell else [] for cell in cells]
     if separator:
         return _split(sets, separator), []
-    if all(cell[0] + cell[-1] in ("[]", "()", "{}") for cell in cells if cell):
-        return [_list_items(cell[1:-1]) for cell in cells], []
+    if all(is_bracketed(cell) for cell in cells if cell):
+        return [list_items(cell[1:-1]) for cell in cells], []
     sure = [mark for mark in _SURE_SEPARATORS if any(mark in cell for cell in cells)]
     if sure:
         sets = _split(sets, sure[0])
@@ -133,13 +133,6 @@ def _split_tags(cells: list[str], separator: str | None) -> tuple[list[list[str]
 
 def _split(sets: list[list[str]], mark: str) -> list[list[str]]:
     return [[piece.strip() for tag in tags for piece in tag.split(mark) if piece.strip()] for tags in sets]
-
-
-def _list_items(inside: str) -> list[str]:
-    if "," not in inside and not {"'", '"'} & set(inside) and inside.replace(" ", "").isdecimal():
-        return inside.split()  # as numpy prints an array
-    items = (re.sub(r"""\\(["'\\])""", r"\1", "".join(parts)).strip() for parts in _LIST_ITEM.findall(inside))
-    return [item for item in items if item]
 
 
 def align_truth(truth: pd.DataFrame, labels: Sequence[str], *, tags: bool) -> tuple[Array, list[str]]:

@@ -1,10 +1,15 @@
 """Signs that held-out rows would not be a fair test."""
 
+from collections.abc import Iterable
+
 import numpy as np
+import pandas as pd
 from scipy import sparse
 
 from distpml.data.dataset import Dataset
+from distpml.features.kinds.text import FreeText
 from distpml.numerics.arrays import Array, Matrix, dense
+from distpml.tables.words import counted, folded, listed, quoted
 
 _SAMPLE_ROWS = 10_000
 _MAX_PAIRS = 20_000_000  # of a feature and a label, held at once
@@ -30,7 +35,7 @@ def row_hashes(X: Matrix) -> Array:
 
 def repeated_rows(dataset: Dataset, among: Array) -> int:
     """How many rows repeat an earlier row's features, not counting those that share its group."""
-    hashes = row_hashes(dataset.X)[among]
+    hashes = (row_hashes(dataset.X) + _text_hashes(dataset, dataset.facts.texts))[among]
     apart = len(hashes)
     if dataset.groups is not None:
         apart = len(
@@ -39,11 +44,44 @@ def repeated_rows(dataset: Dataset, among: Array) -> int:
     return apart - len(np.unique(hashes))
 
 
+def _text_hashes(dataset: Dataset, names: Iterable[str]) -> Array:
+    """Of the cells themselves: two texts may differ only in words that are too rare to be counted."""
+    hashes = np.zeros(len(dataset.y), np.uint64)
+    for name in names:
+        cells = np.array([folded(cell) for cell in dataset.facts.texts[name]], dtype=object)
+        hashes = hashes * np.uint64(1_000_003) + pd.util.hash_array(cells)
+    return hashes
+
+
+def shared_texts(dataset: Dataset, parts: Array | None = None) -> list[str]:
+    """Warns of rows whose free text is also in another part of the split: by default, in another group."""
+    names = [column.name for column in dataset.schema.columns if type(column.kind) is FreeText]
+    if not names:
+        return []
+    sides = parts if parts is not None else dataset.groups
+    rows = pd.DataFrame({"text": _text_hashes(dataset, names)})
+    rows["side"] = rows.index if sides is None else sides
+    rows = rows[np.any([dataset.facts.texts[name] != "" for name in names], axis=0)]
+    if not (count := int((rows.groupby("text")["side"].transform("nunique") > 1).sum())):
+        return []
+    where = "another row" if parts is None else "a row on the other side of a split"
+    remedy = f"--group {quoted(names[0])} --text {quoted(names[0])}"
+    return [
+        f"{counted(count, 'row')} of {len(dataset.y):,} have the same text in {listed(names)} as {where}. "
+        f"That flatters the scores unless new texts repeat as often; {remedy} keeps copies together."
+    ]
+
+
 def copies_of_target(dataset: Dataset) -> list[str]:
     """Columns that give the target, a class or a label away, up to scale and shift."""
     rows = slice(None, None, -(-len(dataset.y) // _SAMPLE_ROWS))
-    X, y = dataset.X[rows].astype(float), dataset.y[rows]
-    if len(y) < _MIN_EVIDENCE:
+    X, y, schema = dataset.X[rows], dataset.y[rows], dataset.schema
+    owners = schema.feature_owners
+    if schema.has_counts:  # a word that gives a label away is what a tagger is meant to find
+        is_text = np.array([isinstance(column.kind, FreeText) for column in schema.columns])[owners]
+        X, owners = X[:, np.flatnonzero(~is_text)], owners[~is_text]
+    X = X.astype(float)
+    if len(y) < _MIN_EVIDENCE or not len(owners):
         return []
     if isinstance(X, np.ndarray):
         known = ~np.isnan(X)
@@ -58,9 +96,7 @@ def copies_of_target(dataset: Dataset) -> list[str]:
         else:
             explained = _explained_by_outputs(X, means, y)
         copies = (explained > _COPY * spread) & (spread > 1e-9 * len(y) * means**2) & (spread > 0)
-    columns = dataset.schema.columns
-    owners = np.repeat(np.arange(len(columns)), [column.width for column in columns])
-    return [columns[owner].name for owner in np.unique(owners[copies])]
+    return [schema.columns[owner].name for owner in np.unique(owners[copies])]
 
 
 def _explained_by_outputs(X: Matrix, means: Array, y: Array) -> Array:

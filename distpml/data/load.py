@@ -2,6 +2,9 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
 
 from distpml.data.corruption import corrupt
 from distpml.data.dataset import Dataset
@@ -10,6 +13,9 @@ from distpml.data.roles import check_patterns, read_part
 from distpml.data.sources import PathLike, data_name, find_sources
 from distpml.data.stack_files import read_tables
 from distpml.errors import InputError
+from distpml.features.basic_kinds import choose_basic_kind
+from distpml.features.recognition import Chooser, choose_kind
+from distpml.tables.dates import ORDERS
 from distpml.tables.request import Columns, Request, Roles, column_patterns
 from distpml.tasks.catalog import TASKS
 
@@ -26,8 +32,12 @@ def load_dataset(
     group: str | int | None = None,
     ignore: Columns = None,
     categories: Columns = None,
+    text: Columns = None,
+    dates: Columns = None,
+    lists: Columns = None,
     header: bool | None = None,
     decimal: str | None = None,
+    date_order: str | None = None,
     sheet: str | None = None,
     tag_separator: str | None = None,
     features: Columns = None,
@@ -46,11 +56,15 @@ def load_dataset(
 
     Raises InputError, with the file, the place and the remedy, where the data is wrong or ambiguous.
     What was left out or assumed is in the result's ``warnings``.
+
+    >>> load_dataset("demo:text").task
+    'labels'
     """
     if labels is not None and target is not None:
         raise InputError("Give --labels for sets of labels or --target for one answer per row, not both.")
     _check_choice("--task", task, list(TASKS))
     _check_choice("--decimal", decimal, [".", ","])
+    _check_choice("--date-order", date_order, ORDERS)
     _check_choice("--orientation", orientation, ["rows", "columns"])
     _check_protocols(false_labels or 0, map_views or (), drop_views or 0, seed)
     roles = Roles.from_keywords(
@@ -63,25 +77,39 @@ def load_dataset(
         group=group,
         ignore=ignore,
         categories=categories,
+        text=text,
+        dates=dates,
+        lists=lists,
     )
     variables = column_patterns(features)
-    request = Request(roles, header, decimal, sheet, tag_separator, variables, mask, orientation, task)
+    request = Request(
+        roles, header, decimal, sheet, tag_separator, variables, mask, orientation, task, date_order
+    )
+    protocols = {
+        "false_labels": false_labels or 0,
+        "map_views": map_views or (),
+        "drop_views": drop_views or 0,
+    }
+    read = partial(_read, sources, request, protocols | {"seed": seed})
+    dataset = read(choose_kind)
+    # A flag that settles a newer kind must take effect, so no earlier run can be meant.
+    is_newer = roles.text or roles.dates or roles.lists or date_order
+    return dataset if is_newer else replace(dataset, with_basic_kinds=partial(read, choose_basic_kind))
+
+
+def _read(
+    sources: Sequence[PathLike], request: Request, protocols: Mapping[str, Any], choose: Chooser
+) -> Dataset:
     found = find_sources(sources)
     tables = read_tables(found, request)
-    check_patterns([table for table, _ in tables], roles)
-    if (features or mask or orientation) and not any(table.variables for table, _ in tables):
+    check_patterns([table for table, _ in tables], request.roles)
+    if (request.features or request.mask or request.orientation) and not any(t.variables for t, _ in tables):
         raise InputError(
             "--features, --mask and --orientation are for the arrays in .mat and .npz files. "
             "Choose the columns of a table with --view and --ignore."
         )
-    dataset = assemble(data_name(sources, found), [read_part(t, view, request) for t, view in tables], task)
-    return corrupt(
-        dataset,
-        false_labels=false_labels or 0,
-        map_views=map_views or (),
-        drop_views=drop_views or 0,
-        seed=seed,
-    )
+    parts = [read_part(table, view, request, choose) for table, view in tables]
+    return corrupt(assemble(data_name(sources, found), parts, request.task), **protocols)
 
 
 def _check_choice(flag: str, value: str | None, choices: Sequence[str]) -> None:

@@ -35,6 +35,7 @@ def read_new_rows(
     *,
     header: bool | None = None,
     decimal: str | None = None,
+    date_order: str | None = None,
     sheet: str | None = None,
     features: Sequence[str] = (),
     mask: str | None = None,
@@ -44,11 +45,20 @@ def read_new_rows(
     found = find_sources(sources)
     roles = Roles(id=(schema.id_column,) if schema.id_column else ())
     request = Request(
-        roles, header, decimal, sheet, None, tuple(features), mask, orientation, model=_inputs(schema)
+        roles,
+        header,
+        decimal,
+        sheet,
+        None,
+        tuple(features),
+        mask,
+        orientation,
+        date_order=date_order,
+        model=_inputs(schema),
     )
     for source in found:
-        if source.view and source.view not in schema.view_names:
-            hint = suggest(source.view, schema.view_names)
+        if source.view and source.view not in schema.declared_views:
+            hint = suggest(source.view, schema.declared_views)
             raise InputError(f"{source.location}: the model has no view {quoted(source.view)}. {hint}")
     if len(found) > 1:
         firsts = [_fit(next(source.read(request)), source, schema) for source in found]
@@ -66,7 +76,7 @@ def read_new_rows(
     for source in found:
         for chunk in source.read(request):
             table, columns = _fit(chunk, source, schema)
-            views = read_views(table, columns or _expected(source, schema), decimal)
+            views = read_views(table, columns or _expected(source, schema), decimal, date_order)
             name = _id_column(table, schema)
             ids = table.text(name).fill_null("").to_numpy(zero_copy_only=False) if name else None
             yield from _chunks(schema, [(view, np.arange(table.rows)) for view in views], ids, table.source)
@@ -80,7 +90,7 @@ def _inputs(schema: Schema) -> ModelInputs:
     return ModelInputs(
         schema.named,
         spellings(schema.columns),
-        spellings(column for column in schema.columns if column.categories),
+        spellings(column for column in schema.columns if not column.is_number),
         tuple(width for view, width in widths.items() if view not in schema.added_views),
         (len(schema.columns), *widths.values(), *map(len, schema.layouts)),
     )
@@ -105,7 +115,9 @@ def _joined(sources: Sequence[Source], request: Request, schema: Schema) -> Iter
     views = [
         (view, rows)
         for (table, columns), source, rows in zip(fitted, sources, join.rows, strict=True)
-        for view in read_views(table, columns or _expected(source, schema), request.decimal)
+        for view in read_views(
+            table, columns or _expected(source, schema), request.decimal, request.date_order
+        )
     ]
     yield from _chunks(schema, views, join.ids, ", ".join(table.source for table in tables))
 
@@ -125,7 +137,7 @@ def _id_column(table: Table, schema: Schema) -> str | None:
 
 
 def _view_of(source: Source, schema: Schema) -> str | None:
-    return source.view or (source.stem if source.stem in schema.view_names else None)
+    return source.view or (source.stem if source.stem in schema.declared_views else None)
 
 
 def _expected(source: Source, schema: Schema) -> list[Column]:
@@ -150,7 +162,7 @@ def _fit(table: Table, source: Source, schema: Schema) -> tuple[Table, tuple[Col
         own = {c.name: finder.named(c.name.removeprefix(f"{view}:")) for c in expected}
         renamed = {name: table.columns[found] for name, found in own.items() if found}
         table = replace(table, columns={**table.columns, **renamed})
-    runs = {name: [c for c in schema.columns if c.view == name] for name in schema.view_names}
+    runs = {name: [c for c in schema.columns if c.view == name] for name in schema.declared_views}
     finder = Finder(list(table.columns))
     present = [
         run
@@ -172,7 +184,7 @@ def _by_position(table: Table, expected: Sequence[Column], schema: Schema) -> Ta
             table, columns={name: cells for name, cells in table.columns.items() if name not in taken}
         )
         view_of = {column.name: column.view for column in expected}
-        if set(roles.views) < set(schema.view_names) and set(features.columns) < set(names):
+        if set(roles.views) < set(schema.declared_views) and set(features.columns) < set(names):
             names = [name for name in names if view_of[name] in roles.views] or names
         renamed = dict(zip(features.columns, names, strict=False))
         columns = dict(by_position(features, [names]).columns)

@@ -1,6 +1,6 @@
 """New rows as the matrix that a fitted model expects."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import groupby
 from typing import Any
@@ -11,8 +11,10 @@ from scipy import sparse
 
 from distpml.data.schema import Schema
 from distpml.errors import InputError
+from distpml.features.cells import Cells
 from distpml.features.column import Column
 from distpml.features.encoding import Features, absent_view, read_view, side_by_side
+from distpml.features.kind import Block, UnusableError
 from distpml.numerics.arrays import Matrix
 from distpml.numerics.views import observed_views
 from distpml.tables.frames import frame_table
@@ -20,7 +22,7 @@ from distpml.tables.matrices import canonical
 from distpml.tables.numbers import NumberReader
 from distpml.tables.request import Finder
 from distpml.tables.table import Span, Table, slots
-from distpml.tables.words import listed
+from distpml.tables.words import listed, quoted
 
 _SOURCE = "The new rows"
 
@@ -29,16 +31,18 @@ def encode(schema: Schema, rows: Any) -> Matrix:
     """A frame goes by name where the schema has names. All else goes by position, in the schema's order."""
     if isinstance(rows, dict) or (isinstance(rows, list) and rows and isinstance(rows[0], dict)):
         rows = pd.DataFrame(rows)
-    table = rows_table(rows, _SOURCE, {column.name for column in schema.columns if column.categories})
+    table = rows_table(rows, _SOURCE, {column.name for column in schema.columns if not column.is_number})
     known = {column.name for column in schema.columns}
     if not (has_names(rows) and (schema.named or known.issuperset(table.columns))):
         own = [column.name for column in schema.columns if column.view not in schema.added_views]
         options = [[column.name for column in schema.columns], own]
-        if len(table.columns) == sum(schema.view_sizes) != len(schema.columns):
+        options += [list(layout) for layout in schema.layouts if known <= set(layout)]
+        is_numbers = not any(map(table.is_text, table.columns))
+        if is_numbers and len(table.columns) == sum(schema.view_sizes) != len(schema.columns):
             return _already_encoded(schema, table)
         table = by_position(table, options)
     features = read_views(table, schema.columns)
-    if sparse.issparse(rows) and features:
+    if sparse.issparse(rows) and features and not schema.has_counts:
         # A sparse matrix marks a missing view with one NaN.
         features = [replace(view, hidden=~observed_views(view.X, [view.X.shape[1]])) for view in features]
     return complete(schema, features, table.rows, table.source)
@@ -49,7 +53,9 @@ def has_names(rows: Any) -> bool:
 
 
 def rows_table(rows: Any, source: str, keep_text: set[str]) -> Table:
-    """A frame, a sparse matrix or anything that numpy takes for a matrix."""
+    """A frame, a sparse matrix, anything that numpy takes for a matrix, or a list of texts."""
+    if _is_list_of_texts(rows):
+        return replace(frame_table(pd.DataFrame({"0": list(rows)}, dtype=object), source), named=False)
     if isinstance(rows, pd.DataFrame):
         return frame_table(rows, source, keep_text)
     try:
@@ -66,8 +72,13 @@ def rows_table(rows: Any, source: str, keep_text: set[str]) -> Table:
     return Table(columns, (Span(source, range(matrix.shape[0])),), named=False)
 
 
+def _is_list_of_texts(rows: Any) -> bool:
+    is_flat = isinstance(rows, list | tuple) or getattr(rows, "ndim", None) == 1
+    return is_flat and pd.api.types.infer_dtype(rows, skipna=True) == "string"
+
+
 def _already_encoded(schema: Schema, table: Table) -> Matrix:
-    """Rows of a Dataset's own matrix, in which the categories are 0/1 columns already."""
+    """Rows of a Dataset's own matrix, in which every column is encoded already."""
     columns = [
         Column(str(i), view)
         for i, view in enumerate(np.repeat(schema.view_names, schema.view_sizes).tolist())
@@ -88,7 +99,9 @@ def by_position(table: Table, options: Sequence[Sequence[str]]) -> Table:
     )
 
 
-def read_views(table: Table, columns: Sequence[Column], decimal: str | None = None) -> list[Features]:
+def read_views(
+    table: Table, columns: Sequence[Column], decimal: str | None = None, date_order: str | None = None
+) -> list[Features]:
     """Those of the views that the table has. A view must have all its columns or none."""
     finder, wanted = Finder(list(table.columns)), {column.name for column in columns}
     found = {}
@@ -105,8 +118,15 @@ def read_views(table: Table, columns: Sequence[Column], decimal: str | None = No
             "Add them, with empty cells where a value is unknown."
         )
     table = replace(table, columns=found)
-    reader = NumberReader(table, [column.name for column in needed if not column.categories], decimal)
-    return [read_view(table, view, reader) for view in views]
+    reader = NumberReader(table, [column.name for column in needed if column.is_number], decimal)
+
+    def blocks_of(column: Column) -> Mapping[str, Block]:
+        try:
+            return column.kind.encode(Cells(table, column.name, reader, date_order))
+        except UnusableError as why:
+            raise InputError(f"{table.source}, column {quoted(column.name)}: {why}.") from None
+
+    return [read_view(table, view, blocks_of) for view in views]
 
 
 def complete(schema: Schema, views: Sequence[Features], rows: int, source: str) -> Matrix:

@@ -1,19 +1,22 @@
 """One table, with each of its columns put to its use."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import combinations, groupby
+from itertools import combinations
 
 import pandas as pd
 
 from distpml.data.labels import read_flags, read_labels
 from distpml.data.targets import may_be_classes, read_target
 from distpml.errors import InputError, suggest
-from distpml.features.encoding import Features, read_view, side_by_side
-from distpml.features.planner import plan_columns
+from distpml.features.encoding import Features
+from distpml.features.kinds.category import Category
+from distpml.features.planner import Wishes, plan_features
+from distpml.features.recognition import Chooser, choose_kind
+from distpml.numerics.arrays import Array
 from distpml.tables.categories import gap_warnings, missing_cells
 from distpml.tables.numbers import NumberReader
-from distpml.tables.request import ROLES, Finder, Request, Roles
+from distpml.tables.request import KIND_ROLES, ROLES, Finder, Request, Roles
 from distpml.tables.table import Table
 from distpml.tables.words import listed, quoted
 
@@ -25,6 +28,7 @@ class Part:
     table: Table
     roles: Roles
     features: Features | None
+    texts: Mapping[str, Array]
     answers: Mapping[str, pd.DataFrame]  # by role: labels, target, truth, verified, group
     id_column: str | None
     warnings: tuple[str, ...]
@@ -58,14 +62,16 @@ def resolve_roles(table: Table, asked: Roles) -> Roles:
     )
     # Labels that the user passed over would give the answer away as features.
     found["ignore"] = (*ignored, *own.labels, *own.target, *own.truth, *own.id)
-    found["categories"] = (*found["categories"], *own.categories)
+    settled = {name for role in KIND_ROLES for name in found[role]}
+    found["categories"] = (*found["categories"], *(name for name in own.categories if name not in settled))
     for role in ("target", "verified", "id", "group"):
         if len(found[role]) > 1:
             raise InputError(f"{table.source}: --{role} takes one column, but matches {listed(found[role])}.")
     views = {view: finder.find_all(patterns) for view, patterns in asked.views.items()}
     views = {view: names for view, names in views.items() if names}
     exclusive = {f"--{role}": found[role] for role in ("labels", "target", "truth", "verified", "id")}
-    for uses in (exclusive, {f"--view {view}": names for view, names in views.items()}):
+    kinds = {f"--{role}": found[role] for role in KIND_ROLES}
+    for uses in (exclusive, kinds, {f"--view {view}": names for view, names in views.items()}):
         for (first, ours), (second, theirs) in combinations(uses.items(), 2):
             if both := sorted(set(ours) & set(theirs)):
                 raise InputError(
@@ -78,7 +84,7 @@ def resolve_roles(table: Table, asked: Roles) -> Roles:
     return Roles(**found, views=views or own.views)
 
 
-def read_part(table: Table, view: str | None, request: Request) -> Part:
+def read_part(table: Table, view: str | None, request: Request, choose: Chooser = choose_kind) -> Part:
     """``view`` names the columns that no other view takes."""
     roles = resolve_roles(table, request.roles)
     taken = roles.not_features()
@@ -88,12 +94,17 @@ def read_part(table: Table, view: str | None, request: Request) -> Part:
     if not view and OTHER_VIEW in roles.views:
         view_of = dict(sorted(view_of.items(), key=lambda item: item[1] == OTHER_VIEW))
     reader = NumberReader(table, [*view_of, *roles.target], request.decimal)
-    plan = plan_columns(table, view_of, roles, reader)
+    wanted = {
+        name for names in (*roles.views.values(), roles.text, roles.dates, roles.lists) for name in names
+    }
+    wanted.update(Finder(list(table.columns), table.variables).find_all(request.roles.categories))
+    wishes = Wishes(_kind_flags(table, roles, view_of), wanted, roles.views.keys(), view, request.date_order)
+    plan = plan_features(table, view_of, wishes, reader, choose)
     warnings = [*table.warnings, *plan.warnings]
+    columns = plan.features.columns if plan.features else ()
     left_over = set(rest) if roles.views and not view else set()
-    if others := [column.name for column in plan.columns if column.name in left_over]:
+    if others := [column.name for column in columns if column.name in left_over and not column.is_counted]:
         warnings.append(f"No --view takes {listed(others)}, so they are the view {OTHER_VIEW!r}.")
-    views = [read_view(table, list(run), reader) for _, run in groupby(plan.columns, key=lambda c: c.view)]
 
     answers: dict[str, pd.DataFrame] = {}
     for role, names in (("labels", roles.labels), ("truth", roles.truth)):
@@ -116,7 +127,19 @@ def read_part(table: Table, view: str | None, request: Request) -> Part:
         if name not in roles.categories:
             warnings += gap_warnings({name: missing_cells(table.text(name))}, "group")
     id_column = roles.id[0] if roles.id else plan.id_column
-    return Part(table, roles, side_by_side(views) if views else None, answers, id_column, tuple(warnings))
+    return Part(table, roles, plan.features, plan.texts, answers, id_column, tuple(warnings))
+
+
+def _kind_flags(table: Table, roles: Roles, features: Collection[str]) -> dict[str, str]:
+    """Categories may also be answers or groups. Any other kind is of use only to a feature."""
+    flags = {name: role for role in KIND_ROLES for name in getattr(roles, role)}
+    for name, role in flags.items():
+        if name not in features and role != Category.flag:
+            raise InputError(
+                f"{table.source}: --{role} names {quoted(name)}, which has another role and is no feature. "
+                "Give the column to one flag."
+            )
+    return flags
 
 
 def _lone_first_class(table: Table, target: pd.Series) -> list[str]:
@@ -137,7 +160,9 @@ def qualified(part: Part) -> Part:
     columns = tuple(
         replace(c, name=f"{c.view}:{c.name.removeprefix(f'{c.view}:')}") for c in part.features.columns
     )
-    return replace(part, features=replace(part.features, columns=columns))
+    names = {old.name: new.name for old, new in zip(part.features.columns, columns, strict=True)}
+    texts = {names[name]: cells for name, cells in part.texts.items()}
+    return replace(part, features=replace(part.features, columns=columns), texts=texts)
 
 
 def layout(part: Part) -> tuple[str, ...]:

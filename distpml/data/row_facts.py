@@ -1,22 +1,27 @@
 """What is known of each row, besides its features and its answer."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from typing import Self
+
+import numpy as np
 
 from distpml.numerics.arrays import Array
 
 
 @dataclass(frozen=True, eq=False)
 class RowFacts:
-    """Each is an array with an entry per row, or None."""
+    """Each array has an entry per row."""
 
     ids: Array | None = None  # text
     groups: Array | None = None  # integer codes; rows with the same code share a fold
     verified: Array | None = None  # true in rows whose answer is exact
     source_rows: Array | None = None  # where rows were left out: each row's place among all, from 0
+    texts: Mapping[str, Array] = field(default_factory=dict)  # the cells of the counted columns, by name
 
     def at(self, rows: Array | slice) -> Self:
-        return replace(self, **{name: known[rows] for name, known in vars(self).items() if known is not None})
+        arrays = {name: known[rows] for name, known in vars(self).items() if isinstance(known, np.ndarray)}
+        return replace(self, **arrays, texts={name: cells[rows] for name, cells in self.texts.items()})
 
     def for_fitting(self) -> "RowFacts":
         """Those that may reach a trial."""

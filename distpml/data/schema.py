@@ -1,10 +1,13 @@
 """What a data set's columns mean. It travels with the model, so that new rows are read the same way."""
 
-from dataclasses import asdict, dataclass
-from itertools import groupby
+from dataclasses import dataclass, fields
+from functools import cached_property
 from typing import Any, Self
 
-from distpml.features.column import Column
+import numpy as np
+
+from distpml.features.column import Column, View, views_of
+from distpml.features.kind import PLAIN
 from distpml.numerics.arrays import Array
 from distpml.tasks.catalog import TASKS
 from distpml.tasks.task import Task
@@ -13,22 +16,43 @@ from distpml.tasks.task import Task
 @dataclass(frozen=True)
 class Schema:
     task: Task
-    columns: tuple[Column, ...]  # in the matrix's order; a view's columns stand together
+    columns: tuple[Column, ...]  # a declared view's columns stand together
     outputs: tuple[str, ...]  # the labels' or the classes' names; for regression, the target's
     named: bool = True  # False where the source has no column names, and columns go by position
     id_column: str | None = None
     sparse: bool = False  # whether the matrix is CSR; new rows are given the same form
     added_views: tuple[str, ...] = ()  # made by a benchmark protocol, so no file has them
-    layouts: tuple[tuple[str, ...], ...] = ()  # of each file without a header: all its columns, in order
+    layouts: tuple[tuple[str, ...], ...] = ()  # of each source that goes by position: all its columns
+
+    @cached_property
+    def views(self) -> tuple[View, ...]:
+        return views_of(self.columns)
 
     @property
     def view_names(self) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(column.view for column in self.columns))
+        return tuple(view.name for view in self.views)
 
     @property
     def view_sizes(self) -> tuple[int, ...]:
-        views = groupby(self.columns, key=lambda column: column.view)
-        return tuple(sum(column.width for column in columns) for _, columns in views)
+        return tuple(view.size for view in self.views)
+
+    @property
+    def view_units(self) -> tuple[str, ...]:
+        return tuple(view.unit for view in self.views)
+
+    @property
+    def has_counts(self) -> bool:
+        return any(unit != PLAIN for unit in self.view_units)
+
+    @property
+    def declared_views(self) -> tuple[str, ...]:
+        """As the files and flags have them: what a view's text makes is part of it."""
+        return tuple(dict.fromkeys(column.view for column in self.columns))
+
+    @property
+    def feature_owners(self) -> Array:
+        """For each column of the matrix, the place of the input column that it comes from."""
+        return np.concatenate([np.repeat(view.places, view.widths) for view in self.views])
 
     @property
     def output_values(self) -> Array:
@@ -36,13 +60,14 @@ class Schema:
 
     def to_dict(self) -> dict[str, Any]:
         """Plain values that survive JSON."""
-        return asdict(self) | {"task": self.task.value}
+        stored = {each.name: getattr(self, each.name) for each in fields(self)}
+        return stored | {"task": self.task.value, "columns": [column.to_dict() for column in self.columns]}
 
     @classmethod
     def from_dict(cls, stored: dict[str, Any]) -> Self:
         return cls(
             task=TASKS[stored["task"]],
-            columns=tuple(Column(c["name"], c["view"], tuple(c["categories"])) for c in stored["columns"]),
+            columns=tuple(map(Column.from_dict, stored["columns"])),
             outputs=tuple(stored["outputs"]),
             named=stored["named"],
             id_column=stored["id_column"],

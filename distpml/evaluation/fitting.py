@@ -10,10 +10,12 @@ from sklearn.utils import Tags, get_tags
 from sklearn.utils.validation import has_fit_parameter
 
 from distpml.evaluation.folds import Folds
+from distpml.features.kind import PLAIN
 from distpml.features.preprocessing import Preprocessor
+from distpml.features.weighting import Weighting
 from distpml.model.correction import FEWEST_ROWS, fit_correction, rows_to_correct_by
 from distpml.model.predictor import Predictor
-from distpml.model.recipe import Recipe
+from distpml.model.recipe import DENSE_COMPONENTS, Recipe
 from distpml.numerics.arrays import Array
 
 
@@ -27,20 +29,35 @@ def fit_predictor(recipe: Recipe, folds: Folds, rows: Array) -> Predictor:
         return predictor
     X, labels = folds.features(rows[held]), folds.y[rows[held]]
     as_if_new = _fit(recipe, folds, rows[~held]).predict(X)
-    return replace(predictor, correction=fit_correction(X, as_if_new, labels, folds.view_sizes))
+    view_sizes = predictor.preprocessor.view_sizes or folds.view_sizes
+    return replace(predictor, correction=fit_correction(predictor.weighted(X), as_if_new, labels, view_sizes))
 
 
 def _fit(recipe: Recipe, folds: Folds, rows: Array) -> Predictor:
-    estimator = folds.task.adapted(_prepared(recipe.build(), folds))
-    accepts = _tags(estimator).input_tags
-    preprocessor = Preprocessor(folds.view_sizes, not _takes_nan(estimator), recipe.scale, accepts.sparse)
-    X = preprocessor.fit_transform(folds.features(rows))
+    estimator, X, view_sizes = recipe.build(), folds.features(rows), folds.view_sizes
+    if weighting := _weighting(recipe, folds, _tags(estimator).input_tags.sparse):
+        X = weighting.fit_transform(X, folds.task.targets(folds.y[rows], len(folds.outputs)))
+        view_sizes = weighting.view_sizes_
+    estimator = folds.task.adapted(_prepared(estimator, folds, view_sizes))
+    # Scaling each column would undo the weighting of sparse counts.
+    scale = recipe.scale and (weighting is None or weighting.components > 0)
+    preprocessor = Preprocessor(
+        view_sizes, not _takes_nan(estimator), scale, _tags(estimator).input_tags.sparse
+    )
+    X = preprocessor.fit_transform(X)
     y, verified = folds.task.fit_target(folds.y[rows], folds.outputs), folds.facts.verified
     if verified is not None and has_fit_parameter(estimator, "verified"):
         estimator.fit(X, y, verified=verified[rows])
     else:
         estimator.fit(X, y)
-    return Predictor(folds.task.value, folds.outputs, preprocessor, estimator)
+    return Predictor(folds.task.value, folds.outputs, preprocessor, estimator, weighting=weighting)
+
+
+def _weighting(recipe: Recipe, folds: Folds, takes_sparse: bool) -> Weighting | None:
+    if all(unit == PLAIN for unit in folds.view_units):
+        return None
+    unless_asked = {} if takes_sparse else {"components": DENSE_COMPONENTS}
+    return Weighting(folds.view_sizes, folds.view_units, **unless_asked | recipe.feature_params)
 
 
 def _tags(estimator: Any) -> Tags:
@@ -62,9 +79,9 @@ def _takes_nan(estimator: Any) -> bool:
     return True
 
 
-def _prepared(estimator: Any, folds: Folds) -> Any:
+def _prepared(estimator: Any, folds: Folds, view_sizes: tuple[int, ...]) -> Any:
     """The estimator, told the views and the seed."""
-    known = {"view_sizes": folds.view_sizes, "random_state": folds.seed}
+    known = {"view_sizes": view_sizes, "random_state": folds.seed}
     unset = [name for name, value in estimator.get_params().items() if value is None]
     if told := {name: known[leaf] for name in unset if (leaf := name.rpartition("__")[2]) in known}:
         estimator.set_params(**told)

@@ -28,6 +28,7 @@ class Folds:
     task: Task
     outputs: Array  # what estimators are to call the classes; for labels and numbers only its length counts
     view_sizes: tuple[int, ...]
+    view_units: tuple[str, ...]
     X: Matrix
     y: Array
     facts: RowFacts
@@ -50,6 +51,14 @@ class Folds:
     def tested(self) -> Array:
         """The rows that a trial's predictions are of, fold after fold."""
         return np.concatenate([split.test for split in self.splits])
+
+    @property
+    def parts(self) -> Array:
+        """For each row of the data set, the fold that tests it, from 1, or else 0."""
+        parts = np.zeros(len(self.everything), dtype=int)
+        for fold, split in enumerate(self.splits, start=1):
+            parts[self.rows[split.test]] = fold
+        return parts
 
     def features(self, rows: Array) -> Matrix:
         """Without a copy, if the rows stand side by side."""
@@ -83,6 +92,7 @@ def make_folds(
         task=dataset.task,
         outputs=np.arange(len(dataset.outputs)) if classes is None else classes,
         view_sizes=dataset.view_sizes,
+        view_units=dataset.schema.view_units,
         X=dataset.X[rows],
         y=dataset.y[rows],
         facts=dataset.facts.for_fitting().at(rows),

@@ -1,18 +1,17 @@
 """A table's columns as one matrix. Training rows and new rows both come this way."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
 import numpy as np
 from scipy import sparse
 
-from distpml.errors import InputError
-from distpml.features.column import Column
+from distpml.features.column import Column, views_of
+from distpml.features.kind import Block
+from distpml.features.kinds.number import number_block
 from distpml.numerics.arrays import Array, Matrix
-from distpml.tables.categories import ABSENT, category_codes
-from distpml.tables.matrices import stack_columns, stored
-from distpml.tables.numbers import NumberReader
+from distpml.tables.matrices import stack_columns
 from distpml.tables.table import Table
 
 
@@ -36,48 +35,25 @@ def side_by_side(parts: Sequence[Features]) -> Features:
 
 
 def absent_view(columns: Sequence[Column], rows: int) -> Features:
-    width = sum(column.width for column in columns)
+    nothing = sparse.csr_array((rows, sum(column.width for column in columns)), dtype=np.float32)
+    return Features(nothing, tuple(columns), np.ones((rows, len(views_of(columns))), bool))
+
+
+def read_view(
+    table: Table, columns: Sequence[Column], blocks_of: Callable[[Column], Mapping[str, Block]]
+) -> Features:
+    """The columns of one declared view. Numbers that share a matrix are taken from it at once."""
+    by_view: dict[str, list[Block]] = {}
+    for matrix, run in groupby(columns, key=lambda c: table.matrix_id(c.name) if c.is_number else None):
+        if matrix:
+            names = [column.name for column in run]
+            by_view.setdefault(columns[0].view, []).append(number_block(table, names, table.numbers(names)))
+            continue
+        for column in run:
+            for unit, block in blocks_of(column).items():
+                by_view.setdefault(column.view_of(unit), []).append(block)
+    hidden = np.column_stack([np.all([block.empty for block in own], axis=0) for own in by_view.values()])
+    hidden[table.absent.get(columns[0].view, [])] = True
     return Features(
-        sparse.csr_array((rows, width), dtype=np.float32), tuple(columns), np.ones((rows, 1), bool)
+        stack_columns([block.X for own in by_view.values() for block in own]), tuple(columns), hidden
     )
-
-
-def read_view(table: Table, columns: Sequence[Column], reader: NumberReader) -> Features:
-    """The columns of one view. A missing or unseen category is a row of zeros."""
-    blocks: list[Matrix] = []
-    hidden = np.ones(table.rows, bool)
-    absent = table.absent.get(columns[0].view, np.zeros(table.rows, bool))
-    for matrix, run in groupby(columns, key=lambda c: None if c.categories else table.matrix_id(c.name)):
-        for group in [list(run)] if matrix else ([column] for column in run):
-            names = [column.name for column in group]
-            if categories := group[0].categories:
-                codes = category_codes(table.text(names[0]), categories)
-                block, empty = _one_hot(codes, len(categories)), codes == ABSENT
-            else:
-                remedy = "Correct the cell, or empty it."
-                block = table.numbers(names) if matrix else reader.numbers(names[0], remedy)[:, None]
-                empty = _empty_rows(table, names, block)
-            blocks.append(block)
-            hidden &= empty
-    return Features(stack_columns(blocks), tuple(columns), (hidden | absent)[:, None])
-
-
-def _one_hot(codes: Array, width: int) -> Matrix:
-    rows = np.flatnonzero(codes >= 0)
-    return sparse.csr_array((np.ones(len(rows), np.float32), (rows, codes[rows])), shape=(len(codes), width))
-
-
-def _empty_rows(table: Table, names: Sequence[str], block: Matrix) -> Array:
-    """The rows that are all NaN. An infinity is refused."""
-    values = stored(block)
-    if values.dtype.kind != "f" or not values.size or np.isfinite([values.min(), values.max()]).all():
-        return np.zeros(table.rows, bool)
-    if np.isinf(values).any():
-        rows, columns = (abs(block) == np.inf).nonzero()
-        raise InputError(
-            f"{table.place(rows[0], names[columns[0]])}: the value is infinite. "
-            "Replace it with a number, or leave it empty to mark it missing."
-        )
-    if isinstance(block, np.ndarray):
-        return np.asarray(np.isnan(block).all(axis=1))
-    return np.bincount(block.tocoo().row[np.isnan(values)], minlength=table.rows) == len(names)

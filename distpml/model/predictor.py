@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from distpml.features.preprocessing import Preprocessor
+from distpml.features.weighting import Weighting
 from distpml.metrics.prediction import Prediction
 from distpml.model.correction import VerifiedCorrection
 from distpml.numerics.arrays import Array, Matrix
@@ -19,10 +20,15 @@ class Predictor:
     preprocessor: Preprocessor
     estimator: Any
     correction: VerifiedCorrection | None = None
+    weighting: Weighting | None = None  # comes first, where the data has views of counts
 
     def predict(self, X: Matrix) -> Prediction:
+        X = self.weighted(X)
         prediction = self._uncorrected(X)
         return prediction if self.correction is None else self.correction.predict(X, prediction.scores)
+
+    def weighted(self, X: Matrix) -> Matrix:
+        return X if self.weighting is None else self.weighting.transform(X)
 
     def _uncorrected(self, X: Matrix) -> Prediction:
         X = self.preprocessor.transform(X)

@@ -5,6 +5,9 @@ from dataclasses import dataclass, field
 from pkgutil import resolve_name
 from typing import Any
 
+FEATURES = "features."  # a parameter whose name starts so is for the weighting of text, not the estimator
+DENSE_COMPONENTS = 64  # for each view of counts, where an estimator would make them dense
+
 
 @dataclass(frozen=True)
 class Recipe:
@@ -12,12 +15,17 @@ class Recipe:
     params: Mapping[str, Any] = field(default_factory=dict)
     scale: bool = False  # standardise the features first; built-in methods see to that themselves
 
+    @property
+    def feature_params(self) -> dict[str, Any]:
+        return {k.removeprefix(FEATURES): v for k, v in self.params.items() if k.startswith(FEATURES)}
+
     def build(self) -> Any:
         from sklearn.base import clone
 
+        params = {name: value for name, value in self.params.items() if not name.startswith(FEATURES)}
         if not isinstance(self.estimator, str):
-            return clone(self.estimator).set_params(**clone(dict(self.params), safe=False))
-        own = {name: value for name, value in self.params.items() if "__" not in name}
-        nested = {name: value for name, value in self.params.items() if "__" in name}
+            return clone(self.estimator).set_params(**clone(params, safe=False))
+        own = {name: value for name, value in params.items() if "__" not in name}
+        nested = {name: value for name, value in params.items() if "__" in name}
         estimator = resolve_name(self.estimator)(**own)
         return estimator.set_params(**nested) if nested else estimator

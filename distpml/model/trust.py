@@ -15,7 +15,7 @@ _KNOWN_PACKAGES = (
     "distpml.model.correction.",
     "distpml.model.predictor.",
     "distpml.numerics.",
-    "distpml.features.preprocessing.",
+    "distpml.features.",
     "sklearn.",
 )
 _KNOWN_NAMES = {"numpy.dtype", "scipy.sparse._csr.csr_array", "sklearn.utils.validation.check_array"}

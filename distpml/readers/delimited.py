@@ -150,10 +150,14 @@ def _records(path: Path, block: bytes, first: int, separator: str) -> tuple[list
                 records.append(Record(first + done, cells))
             done = reader.line_num
     except csv.Error as error:
-        if "field limit" in str(error) and '"' not in lines[done]:
-            limit = csv.field_size_limit()
+        if "field limit" in str(error):
+            limit, unless = (
+                csv.field_size_limit(),
+                ", or close the quote that opens here" * ('"' in lines[done]),
+            )
             raise InputError(
-                f"{path}, line {first + done}: a cell is past the limit of {limit:,} characters. Shorten it."
+                f"{path}, line {first + done}: a cell is past the limit of {limit:,} characters. "
+                f"Shorten it{unless}."
             ) from error
         raise _unclosed_quote(path, first + done) from error
     return records, "".join(lines[done:]).encode()

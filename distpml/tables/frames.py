@@ -46,7 +46,7 @@ def _series_text(series: pd.Series) -> Text:
 def cell_text(cell: Any) -> str:
     if isinstance(cell, float) and cell.is_integer() and abs(cell) < 2**63:
         return str(int(cell))
-    if isinstance(cell, list):
+    if isinstance(cell, list | tuple | np.ndarray):
         return json.dumps([cell_text(item) for item in cell if item is not None], ensure_ascii=False)
     return cell.decode(errors="replace") if isinstance(cell, bytes) else str(cell)
 

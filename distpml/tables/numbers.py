@@ -1,7 +1,7 @@
 """Numbers as people type them: decimal commas, thousands marks, yes and no, the spellings of "missing"."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -54,6 +54,11 @@ class NumberReader:
             word = quoted(self._table.text(name)[row].as_py())
             raise InputError(f"{self._table.place(row, name)}: {word} is not a number. {remedy}")
         return reading.values
+
+    def with_column(self, name: str, text: Text) -> "NumberReader":
+        """A reader of the same table in which that column holds other text."""
+        table = replace(self._table, columns={**self._table.columns, name: text})
+        return NumberReader(table, dict.fromkeys([*self._names, name]), self._decimal)
 
     def _read(self, name: str) -> Reading:
         text = self._table.text(name)

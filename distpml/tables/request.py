@@ -9,7 +9,8 @@ from typing import Any, Self, TypeAlias
 
 from distpml.tables.words import is_id_name, name_key
 
-ROLES = ("labels", "target", "truth", "verified", "id", "group", "ignore", "categories")
+KIND_ROLES = ("categories", "text", "dates", "lists")
+ROLES = ("labels", "target", "truth", "verified", "id", "group", "ignore", *KIND_ROLES)
 
 Names = tuple[str, ...]
 Columns: TypeAlias = str | int | Sequence[str | int] | None
@@ -41,6 +42,9 @@ class Roles:
     group: Names = ()
     ignore: Names = ()
     categories: Names = ()
+    text: Names = ()
+    dates: Names = ()
+    lists: Names = ()
     views: Mapping[str, Names] = field(default_factory=dict)
 
     @classmethod
@@ -56,7 +60,10 @@ class Roles:
         yield from ((f"--view {view}", names) for view, names in self.views.items())
 
     def not_features(self) -> set[str]:
-        return {name for role in ROLES if role != "categories" for name in getattr(self, role)}
+        """A group stays a feature if its kind is given too, so that copies of a text can share a fold."""
+        groups = set(self.group) - {*self.text, *self.dates, *self.lists}
+        others = (role for role in ROLES if role not in (*KIND_ROLES, "group"))
+        return groups | {name for role in others for name in getattr(self, role)}
 
 
 @dataclass(frozen=True)
@@ -83,6 +90,7 @@ class Request:
     mask: str | None = None
     orientation: str | None = None
     task: str | None = None
+    date_order: str | None = None
     model: ModelInputs | None = None
 
     @cached_property
@@ -95,7 +103,8 @@ class Request:
     def text_columns(self, names: Sequence[str]) -> set[str]:
         """The columns to keep as written, since ``007`` and ``1.10`` would not survive as numbers."""
         finder, roles = Finder(names), self.roles
-        patterns = [*roles.target, *roles.id, *roles.group, *roles.categories]
+        patterns = [*roles.target, *roles.id, *roles.group]
+        patterns += [pattern for role in KIND_ROLES for pattern in getattr(roles, role)]
         patterns += self.model.text_names if self.model else ()
         tags = [found[0] for found in map(finder.find_all, (roles.labels, roles.truth)) if len(found) == 1]
         return {*finder.find_all(patterns), *tags, *filter(is_id_name, names)}

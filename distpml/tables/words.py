@@ -16,6 +16,8 @@ FALSE = frozenset({"false", "no", "n", "f"})
 
 _PLAIN_PUNCTUATION = str.maketrans("‘’“”–—−", "''\"\"---", "\0\u200b\ufeff")
 _WHOLE_NUMBER = re.compile(r"(-?\d+)[.,]0+")
+_SYLLABLES = re.compile("[\u3040-\u30ff\u3400-\u9fff]")  # kana and Han
+_UNSPACED_LETTERS = re.compile("[\u0e00-\u109f\u1780-\u17ff]")  # Thai, Lao, Tibetan, Myanmar and Khmer
 _ID_NAME = re.compile(r"(?i:(.*[\W_])?(id|ids|uuid|guid)|id[\W_].*|key|index|row|unnamed: 0)|.*[a-z]I[dD]")
 
 
@@ -77,3 +79,10 @@ def listed(names: Iterable[str], limit: int = 5) -> str:
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}" + ("" if number == 1 else "es" if noun.endswith("s") else "s")
+
+
+def word_count(text: str) -> float:
+    """Words with a letter in them. In a script without spaces it is estimated from the characters."""
+    unspaced = len(_SYLLABLES.findall(text)) / 2 + len(_UNSPACED_LETTERS.findall(text)) / 5
+    rest = _UNSPACED_LETTERS.sub(" ", _SYLLABLES.sub(" ", text))
+    return unspaced + sum(any(map(str.isalpha, word)) for word in rest.split())

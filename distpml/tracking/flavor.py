@@ -64,7 +64,7 @@ def download_model(uri: str, tracking_uri: str, into: Path) -> Path:
 
 def _signature(schema: Schema) -> ModelSignature:
     inputs: list[Any]
-    if schema.named:
+    if schema.named or not all(column.is_number or column.categories for column in schema.columns):
         # Any type, or MLflow would refuse integers for floats; optional, since a view may be absent.
         inputs = [ColSpec(AnyType(), column.name, required=False) for column in schema.columns]
     else:

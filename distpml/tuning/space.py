@@ -83,9 +83,10 @@ class Space:
     estimator: Any  # "module:Class", or an unfitted estimator
     parameters: tuple[Parameter, ...]  # each stands after those that its conditions name
     fixed: Mapping[str, Any]
-    defaults: Mapping[str, Any]  # the estimator's own, with ``fixed`` over them
+    defaults: Mapping[str, Any]  # the estimator's own, with ``fixed`` and ``start`` over them
     scale: bool
     cost: float = 1.0  # estimated seconds per fit
+    start: Mapping[str, Any] = field(default_factory=dict)  # the first trial's values, where they are given
 
     def params(self, point: Point) -> dict[str, Any]:
         picked = (parameter for parameter in self.parameters if parameter.name in point)
@@ -93,6 +94,9 @@ class Space:
 
     def recipe(self, point: Point) -> Recipe:
         return Recipe(self.estimator, self.params(point), self.scale)
+
+    def untuned(self) -> Recipe:
+        return Recipe(self.estimator, {**self.fixed, **self.start}, self.scale)
 
     def walk(self, pick: Callable[[Parameter], float | str]) -> Point:
         """The point made by picking each parameter that applies, in turn."""

@@ -11,27 +11,36 @@ from typing import Any
 import numpy as np
 
 from distpml.errors import suggest
-from distpml.model.recipe import Recipe
+from distpml.model.recipe import FEATURES, Recipe
 from distpml.tuning.space import Choice, Parameter, Range, Space, same
 from distpml.tuning.yaml_file import Section
 
-_KEYS = ("name", "method", "estimator", "fixed", "search", "scale", "cost")
+_KEYS = ("name", "method", "estimator", "fixed", "search", "start", "scale", "cost")
 _LISTS = (list, tuple, range, np.ndarray)
 _RANGE_KEYS = ("low", "high", "log", "type")
 
 
-def parse_space(document: Section, methods: Mapping[str, str]) -> Space:
-    """``methods`` gives the estimator of each built-in method that ``method:`` may name."""
+def parse_space(
+    document: Section, methods: Mapping[str, str], features: Mapping[str, Any] | None = None
+) -> Space:
+    """``methods`` gives the estimator of each built-in method that ``method:`` may name.
+
+    ``features`` has the further parameters that the data allows, with their defaults.
+    """
     document.allow_only(_KEYS, "a key of a search space")
     estimator = _estimator(document, methods)
     fixed = document.section("fixed", "{max_iter: 5000}")
     search = document.section("search", "{C: {low: 0.1, high: 10}}")
-    defaults = _defaults(document, estimator, fixed, search)
+    start = document.section("start", "{C: 1.0}")
+    defaults = _defaults(document, estimator, fixed, search, features or {})
+    start.allow_only(search, "a searched parameter")
     parameters = {name: _parameter(search, name, defaults, estimator) for name in search}
     for name, parameter in parameters.items():
         if name in fixed:
             raise search.error(name, f"{name} is both fixed and searched. Remove one.")
         _check_conditions(search, parameter, parameters, defaults)
+        if name in start and not same(_nearest(parameter, start[name]), _plain(start[name])):
+            raise start.error(name, f"{name} starts at {start[name]!r}, which its search does not cover.")
     try:
         graph = {name: [other for other in p.when if other in parameters] for name, p in parameters.items()}
         order = list(TopologicalSorter(graph).static_order())
@@ -47,10 +56,16 @@ def parse_space(document: Section, methods: Mapping[str, str]) -> Space:
         estimator=estimator,
         parameters=tuple(parameters[name] for name in order),
         fixed=_plain(fixed),
-        defaults=defaults,
+        defaults=defaults | _plain(start),
         scale=_flag(document, "scale", default=isinstance(document.get("estimator"), str)),
         cost=cost,
+        start=_plain(start),
     )
+
+
+def _nearest(parameter: Parameter, value: Any) -> Any:
+    pick = parameter.domain.pick_near(_plain(value))
+    return ... if pick is None else parameter.domain.value(pick)
 
 
 def _estimator(document: Section, methods: Mapping[str, str]) -> Any:
@@ -64,23 +79,30 @@ def _estimator(document: Section, methods: Mapping[str, str]) -> Any:
     return methods[name]
 
 
-def _defaults(document: Section, estimator: Any, fixed: Section, search: Section) -> dict[str, Any]:
+def _defaults(
+    document: Section, estimator: Any, fixed: Section, search: Section, features: Mapping[str, Any]
+) -> dict[str, Any]:
     """The estimator's parameters as they are with ``fixed`` set. Every name in the document is among them."""
     kind = _import(document, estimator) if isinstance(estimator, str) else type(estimator)
     if not all(hasattr(kind, method) for method in ("fit", "get_params", "set_params")):
         problem = f"{estimator!r} is not a scikit-learn estimator: it needs fit, get_params and set_params."
         raise document.error("estimator", problem)
     what = f"a parameter of {kind.__name__}"
+    for section in (fixed, search):
+        for name in section:
+            if str(name).startswith(FEATURES) and name not in features:
+                hint = suggest(name, features) if features else "This data has no text or lists to weigh."
+                raise section.error(name, f"{name} is not a parameter of the features. {hint}")
     if isinstance(estimator, str):
         signature = inspect.signature(kind).parameters
         if all(parameter.kind is not parameter.VAR_KEYWORD for parameter in signature.values()):
-            fixed.allow_only([*signature, *(name for name in fixed if "__" in str(name))], what)
+            fixed.allow_only([*signature, *features, *(name for name in fixed if "__" in str(name))], what)
     try:
         defaults = Recipe(estimator, _plain(fixed)).build().get_params()
     except Exception as error:
         raise document.error("fixed", f"{kind.__name__} cannot be built: {error}") from None
-    search.allow_only(defaults, what)
-    return dict(defaults)
+    search.allow_only([*defaults, *features], what)
+    return {**defaults, **{name: fixed.get(name, value) for name, value in features.items()}}
 
 
 def _import(document: Section, path: str) -> type:

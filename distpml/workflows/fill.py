@@ -16,6 +16,7 @@ from distpml.data.roles import Part, check_patterns, read_part
 from distpml.data.sources import Source
 from distpml.data.stack_files import join_parts, read_tables
 from distpml.errors import InputError
+from distpml.features.basic_kinds import choose_basic_kind
 from distpml.features.column import Column
 from distpml.features.encoding import side_by_side
 from distpml.methods.views.repository import ViewFiller
@@ -106,7 +107,7 @@ def _read_parts(sources: Sequence[Source], request: Request) -> list[Part]:
                 f"{table.source}: the column {quoted(marked)} shows that this data was filled before. "
                 "Fill the original, or rename the column."
             )
-    parts = [read_part(table, view, request) for table, view in tables]
+    parts = [read_part(table, view, request, choose_basic_kind) for table, view in tables]
     if not any(part.features for part in parts):
         files = ", ".join(part.table.source for part in parts)
         raise InputError(f"{files}: no column is left to fill. Check --ignore and the other roles.")

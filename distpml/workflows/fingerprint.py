@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from distpml.data.dataset import Dataset
+from distpml.features.column import Column
 from distpml.numerics.arrays import Matrix
 
 
@@ -43,8 +44,14 @@ def data_fingerprints(dataset: Dataset) -> dict[str, str | None]:
         "verified rows": _matrix_digest(dataset.verified),
         "groups": _matrix_digest(dataset.groups),
         "ids": None if dataset.ids is None else digest(dataset.ids.tolist()),
-        "names and views": digest([schema.outputs, [(c.name, c.view, c.categories) for c in schema.columns]]),
+        "names and views": digest([schema.outputs, list(map(_column_identity, schema.columns))]),
     }
+
+
+def _column_identity(column: Column) -> Any:
+    """Numbers and categories keep the form that stored runs have."""
+    is_basic = column.is_number or column.categories
+    return (column.name, column.view, column.categories) if is_basic else column.to_dict()
 
 
 def _matrix_digest(matrix: Matrix | None) -> str | None:

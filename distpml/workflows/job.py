@@ -4,7 +4,7 @@ import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from pathlib import Path
+from typing import Any
 
 from distpml.data.dataset import Dataset
 from distpml.evaluation.folds import Folds, make_folds
@@ -14,6 +14,7 @@ from distpml.numerics.arrays import Array
 from distpml.tracking.destination import Destination, tracking_uri
 from distpml.tuning.space import Space
 from distpml.tuning.yaml_file import Section
+from distpml.workflows.earlier_runs import ALL_KINDS, as_its_run_began, default_folder
 from distpml.workflows.fingerprint import data_fingerprints, described, digest
 from distpml.workflows.run_folder import MANIFEST, RunFolder
 from distpml.workflows.settings import Settings
@@ -40,14 +41,7 @@ def open_job(dataset: Dataset, settings: Settings, classes: Array | None = None)
     metric = dataset.task.metric(settings.metric)
     destination = Destination(tracking_uri(settings.tracking_uri), settings.experiment or dataset.name)
     own = read_spaces(settings.spaces)
-    lineup = line_up(dataset, settings.methods, own, settings.seconds)
-    build_spaces(lineup.documents, dataset)  # to refuse a wrong one before there is a folder
-    folds = make_folds(dataset, settings.folds, settings.holdout, settings.seed, classes)
-    require_defined(metric, folds, dataset.name)
-
-    parts = data_fingerprints(dataset)
-    identity = {
-        "data": parts,
+    asked = {
         "methods": list(dict.fromkeys(settings.methods)),
         "spaces": {document["name"]: described(document) for document in own},
         "metric": metric.name,
@@ -56,9 +50,18 @@ def open_job(dataset: Dataset, settings: Settings, classes: Array | None = None)
         "seed": settings.seed,
         "prune": settings.prune,
     }
-    folder = RunFolder(settings.out or Path("runs", f"{dataset.name}-{digest(identity)[:8]}"))
+    dataset = as_its_run_began(dataset, asked, settings.out)
+    lineup = line_up(dataset, settings.methods, own, settings.seconds)
+    build_spaces(lineup.documents, dataset)  # to refuse a wrong one before there is a folder
+    folds = make_folds(dataset, settings.folds, settings.holdout, settings.seed, classes)
+    require_defined(metric, folds, dataset.name)
+
+    parts = data_fingerprints(dataset)
+    identity = {"data": parts, **asked}
+    folder = RunFolder(settings.out or default_folder(dataset.name, identity))
     with folder.locked():
-        manifest = folder.resume(identity) or {"id": uuid.uuid4().hex, "identity": identity, "shipped": {}}
+        new: dict[str, Any] = {"id": uuid.uuid4().hex, "identity": identity, "shipped": {}, ALL_KINDS: True}
+        manifest = folder.resume(identity) or new
         # A run keeps the built-in spaces that it has, whatever a later release ships. More time may add some.
         shipped = lineup.documents[: len(lineup.documents) - len(own)]
         wanted = manifest.get(

@@ -16,7 +16,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from distpml.data.dataset import Dataset
 from distpml.data.from_arrays import from_arrays
-from distpml.data.new_frames import encode
+from distpml.data.new_frames import encode, has_names
 from distpml.errors import InputError
 from distpml.evaluation.results import Trial
 from distpml.features.preprocessing import has_missing
@@ -127,7 +127,13 @@ class SearchCV(BaseEstimator):
         if not isinstance(X, Dataset):
             task = self._declared_task() if len(np.shape(y)) == 1 else self.task
             dataset = from_arrays(
-                X, y, view_sizes=self.view_sizes, groups=groups, verified=verified, task=task
+                X,
+                y,
+                view_sizes=self.view_sizes,
+                groups=groups,
+                verified=verified,
+                task=task,
+                keep_numbers=hasattr(self.method, "fit"),
             )
         classes = None
         if dataset.task.has_classes:
@@ -140,19 +146,18 @@ class SearchCV(BaseEstimator):
             # The folder is this call's own, with the same data and spaces, so its model is no stranger's.
             self._model = result.model or load_ensemble(job.folder.path, None, trust=True)
 
-        best = result.summary.best
+        best, dataset = result.summary.best, job.dataset
         self.summary_, self.task_ = result.summary.to_dict(), dataset.task
         self.best_method_, self.best_score_ = best.method, best.cv_score
         self.cv_results_ = _cv_results(result.trials, job.metric.name, self.folds)
         numbers = [trial.number for trial in result.trials]
         self.best_index_ = numbers.index(best.number) if numbers and best.number is not None else None
         self.best_params_ = result.best_params
-        self.best_estimator_ = _as_estimator(self._model, dataset)
-        self.n_features_in_ = len(dataset.schema.columns)
+        names = list(map(str, X.columns)) if has_names(X) else [c.name for c in dataset.schema.columns]
+        self.best_estimator_ = _as_estimator(self._model, dataset, len(names))
+        self.n_features_in_ = len(names)
         if dataset.schema.named:
-            self.feature_names_in_ = np.array(
-                [column.name for column in dataset.schema.columns], dtype=object
-            )
+            self.feature_names_in_ = np.array(names, dtype=object)
         self._outputs = dataset.schema.output_values if classes is None else classes
         if dataset.task.has_scores:
             self.classes_ = self._outputs
@@ -226,10 +231,11 @@ class SearchCV(BaseEstimator):
         )
 
 
-def _as_estimator(model: Ensemble, dataset: Dataset) -> Any:
+def _as_estimator(model: Ensemble, dataset: Dataset, given_columns: int) -> Any:
     """The plainest thing that predicts as the search does."""
     first = model.members[0]
-    if model.blend or first.correction or any(column.categories for column in dataset.schema.columns):
+    numbers = sum(column.is_number for column in dataset.schema.columns)
+    if model.blend or first.correction or numbers < given_columns:
         return Model(model)
     prepare = first.preprocessor
     densifies = dataset.schema.sparse and not prepare.sparse_

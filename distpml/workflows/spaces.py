@@ -1,5 +1,6 @@
 """Which methods a search covers, and the space of each."""
 
+import inspect
 import os
 import sys
 from collections.abc import Mapping, Sequence
@@ -13,11 +14,12 @@ from distpml.data.dataset import Dataset
 from distpml.errors import InputError, suggest
 from distpml.methods.catalog import METHODS
 from distpml.methods.method import Method, Size
-from distpml.model.recipe import Recipe
+from distpml.model.recipe import DENSE_COMPONENTS, FEATURES, Recipe
 from distpml.tuning.space import Space
 from distpml.tuning.space_file import parse_space
 from distpml.tuning.yaml_file import Section, read_yaml
 
+_DENSE = {f"{FEATURES}components": DENSE_COMPONENTS}
 _DEAREST_FIT = 30.0  # seconds, in a search with no time limit
 _DEAREST_SHARE = 0.04  # of a time limit: five such fits take a tenth of two cores' time
 
@@ -28,10 +30,21 @@ class Lineup:
     too_costly: Sequence[str] = ()
 
 
-def shipped_space(name: str) -> Section:
+def shipped_space(name: str, for_text: bool = False) -> Section:
+    """A method may have another space for data with text."""
+    return read_yaml(
+        _shipped_folder() / ("text" if for_text and METHODS[name].text_cost else "") / f"{name}.yaml"
+    )
+
+
+def _shipped_folder() -> Path:
     package = Path(__file__).parents[1]
     in_wheel, in_checkout = package / "search_spaces", package.parent / "search_spaces"
-    return read_yaml((in_wheel if in_wheel.is_dir() else in_checkout) / f"{name}.yaml")
+    return in_wheel if in_wheel.is_dir() else in_checkout
+
+
+def is_default(method: Method, dataset: Dataset) -> bool:
+    return method.text_cost is not None if dataset.schema.has_counts else method.by_default
 
 
 def read_spaces(spaces: Sequence[Path | Mapping[str, Any]]) -> list[Section]:
@@ -56,35 +69,57 @@ def line_up(
     dataset: Dataset, methods: Sequence[str], own: Sequence[Section], seconds: float | None
 ) -> Lineup:
     """The methods named and the user's own; with neither, all that suit and can be afforded."""
+    for_text = dataset.schema.has_counts
     if methods or own:
         for name in methods:
             require_suited(name, dataset)
-        return Lineup([*map(shipped_space, dict.fromkeys(methods)), *own])
+        return Lineup([*(shipped_space(name, for_text) for name in dict.fromkeys(methods)), *own])
     baseline = dataset.task.baseline
     suited = [
-        m for m in METHODS.values() if m.by_default and m.name != baseline and not objection(m, dataset)
+        m
+        for m in METHODS.values()
+        if is_default(m, dataset) and m.name != baseline and not objection(m, dataset)
     ]
     limit = _DEAREST_FIT if seconds is None else seconds * _DEAREST_SHARE
-    affordable = [method.name for method in suited if method.cost(size_of(dataset)) <= limit]
+    affordable = [method.name for method in suited if cost(method, dataset) <= limit]
     too_costly = [method.name for method in suited if method.name not in affordable]
-    return Lineup([shipped_space(name) for name in (baseline, *affordable)], too_costly)
+    return Lineup([shipped_space(name, for_text) for name in (baseline, *affordable)], too_costly)
 
 
 def build_spaces(documents: Sequence[Section], dataset: Dataset) -> list[Space]:
     estimators = {m.name: m.estimators[dataset.task] for m in METHODS.values() if not objection(m, dataset)}
     spaces: dict[str, Space] = {}
     for document in documents:
-        space = parse_space(document, estimators)
+        space = parse_space(document, estimators, _feature_defaults(dataset))
+        if "method" in document and dataset.schema.has_counts:
+            space = _fed_as_shipped(space, document["method"])
         if space.name in spaces:
             raise document.error("name", f"two spaces are called {space.name!r}. Give this one another name.")
         if "method" in document and "cost" not in document:
-            space = replace(space, cost=METHODS[document["method"]].cost(size_of(dataset)))
+            space = replace(space, cost=cost(METHODS[document["method"]], dataset))
         spaces[space.name] = space
     return list(spaces.values())
 
 
+def _feature_defaults(dataset: Dataset) -> dict[str, Any]:
+    if not dataset.schema.has_counts:
+        return {}
+    from distpml.features.weighting import Weighting
+
+    parameters = inspect.signature(Weighting).parameters.values()
+    return {FEATURES + each.name: each.default for each in parameters if each.kind is each.KEYWORD_ONLY}
+
+
+def _fed_as_shipped(space: Space, method: str) -> Space:
+    """Any space of a built-in method gets the settings that it needs for text, unless it has its own."""
+    needed = shipped_space(method, for_text=True).get("fixed", {}) if METHODS[method].text_cost else _DENSE
+    searched = {parameter.name for parameter in space.parameters}
+    return replace(space, fixed={**{k: v for k, v in needed.items() if k not in searched}, **space.fixed})
+
+
 def baseline_recipe(dataset: Dataset) -> Recipe:
-    return Recipe(METHODS[dataset.task.baseline].estimators[dataset.task])
+    [space] = build_spaces([shipped_space(dataset.task.baseline, dataset.schema.has_counts)], dataset)
+    return space.untuned()
 
 
 def require_known(name: str) -> None:
@@ -110,6 +145,12 @@ def objection(method: Method, dataset: Dataset) -> str | None:
     if method.needs_verified and (dataset.verified is None or not dataset.verified.any()):
         return "needs rows marked by --verified"
     return None
+
+
+def cost(method: Method, dataset: Dataset) -> float:
+    """Rough seconds for one fit."""
+    formula = method.text_cost if dataset.schema.has_counts and method.text_cost else method.cost
+    return formula(size_of(dataset))
 
 
 def size_of(dataset: Dataset) -> Size:

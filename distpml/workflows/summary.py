@@ -10,6 +10,7 @@ from typing import Any
 import pandas as pd
 
 from distpml.data.dataset import Dataset
+from distpml.data.leaks import shared_texts
 from distpml.evaluation.results import State, Trial
 from distpml.metrics.metric import Metric
 from distpml.reporting.summary import (
@@ -71,7 +72,11 @@ def summarise(
         too_costly=list(job.too_costly),
         model_needs_trust=needs_trust,
         data=DataSummary(
-            dataset.name, job.fingerprint, len(dataset.y), len(dataset.schema.columns), list(dataset.warnings)
+            dataset.name,
+            job.fingerprint,
+            len(dataset.y),
+            len(dataset.schema.columns),
+            [*dataset.warnings, *shared_texts(dataset, job.folds.parts)],
         ),
         versions=versions(),
     )

@@ -7,6 +7,7 @@ from distpml.data.corruption import corrupt
 from distpml.data.demos import DEMOS
 from distpml.data.from_arrays import from_arrays
 from distpml.data.load import load_dataset
+from distpml.numerics.arrays import dense
 from distpml.numerics.views import observed_views
 from tests.data.files import new_matrix, refused, same
 
@@ -61,6 +62,8 @@ def test_a_protocol_that_cannot_apply_is_refused():
 def test_demos_are_clean_and_can_be_predicted(name):
     data = load_dataset(name)
     assert not data.warnings
-    assert (data.truth is not None) == (name in ("demo:labels", "demo:both"))
-    assert observed_views(data.X, data.view_sizes).all() == (name in ("demo:labels", "demo:wdbc"))
-    same(new_matrix(data.schema, name), data.X)
+    assert (data.truth is not None) == (name in ("demo:labels", "demo:text", "demo:both"))
+    assert observed_views(data.X, data.view_sizes).all() == (
+        name in ("demo:labels", "demo:text", "demo:wdbc")
+    )
+    same(new_matrix(data.schema, name), dense(data.X))

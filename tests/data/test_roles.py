@@ -105,13 +105,12 @@ def test_a_row_without_a_target_is_left_out_with_a_word(table):
     assert warned(data, "line 3")
 
 
-def test_ids_dates_and_empty_columns_are_left_out_with_a_word(table):
+def test_ids_and_empty_columns_are_left_out_with_a_word(table):
     rows = np.arange(30)
     odd = {
         "protein": [f"P{row * 7}" for row in rows],
         "user_id": rows * 37 % 101,
         "n": rows + 1,
-        "day": ["2024-01-02", "2024-01-03"] * 15,
         "nothing": [None] * 30,
     }
     data = load_dataset(table(**odd, income=rows * 991 % 997, shop_id=rows % 3, y=rows % 2), target="y")

@@ -94,7 +94,7 @@ FAULTS = {
     "comma of either kind": ('id,n,kind\na,"1,234",x\nb,"2,500",y\n', ["line 2", "'1,234'", "--decimal"]),
     "point of either kind": ("id;n;kind\na;1.234;x\nb;950;y\n", ["'1.234'", "--decimal"]),
     "one comma among points": (CLEAN.replace("2.25", '"2,25"'), ["line 3", "'2,25'"]),
-    "units": ("id,n,kind\n" + "".join(f"{i},{i} kg,{i % 2}\n" for i in range(9)), ["'n'", "unit"]),
+    "units": ("id,n,kind\n" + "".join(f"{i},{i}{' kg' * (i > 7)},{i % 2}\n" for i in range(9)), ["'8 kg'"]),
 }
 
 

@@ -27,13 +27,14 @@ def read_entrants(experiment: Experiment, datasets: Sequence[Dataset]) -> Entran
     suited = (each["name"] for dataset in datasets for each in line_up(dataset, (), (), None).documents)
     documents: dict[str, Section] = {}
     methods, sweeps = [], []
+    for_text = bool(datasets) and all(dataset.schema.has_counts for dataset in datasets)
 
     def add(document: Section) -> None:
         if documents.setdefault(document["name"], document) is not document:
             raise document.error("name", f"two methods are called {document['name']!r}. Rename or drop one.")
 
     for entry in experiment.methods or dict.fromkeys(suited):
-        document = _document(entry, experiment)
+        document = _document(entry, experiment, for_text)
         if "sweep" not in document:
             add(document)
             methods.append(document["name"])
@@ -44,22 +45,23 @@ def read_entrants(experiment: Experiment, datasets: Sequence[Dataset]) -> Entran
     return Entrants(documents, methods, sweeps, named=bool(experiment.methods))
 
 
-def _document(entry: str | Path | Section, experiment: Experiment) -> Section:
+def _document(entry: str | Path | Section, experiment: Experiment, for_text: bool) -> Section:
     if isinstance(entry, str) and entry.endswith((".yaml", ".yml")):
         entry = experiment.home / entry
     if isinstance(entry, Path):
         return read_spaces([entry])[0]
     if isinstance(entry, str):
         _require_known(entry, experiment.document, "methods")
-        return shipped_space(entry)
+        return shipped_space(entry, for_text)
     name = word(entry, "name") or word(entry, "method") or word(entry, "estimator")
     document = _changed(entry, name=name)
     if "method" not in entry or "search" in entry:
         return document
     _require_known(str(entry["method"]), entry, "method")
-    shipped = shipped_space(entry["method"])
+    shipped = shipped_space(entry["method"], for_text)
     return _fixing(
-        _changed(document, search=shipped.get("search")), {**shipped.get("fixed", {}), **_fixed(entry)}
+        _changed(document, search=shipped.get("search"), start=entry.get("start", shipped.get("start"))),
+        {**shipped.get("fixed", {}), **_fixed(entry)},
     )
 
 
@@ -94,10 +96,13 @@ def _fixing(document: Section, fixed: Mapping[str, Any]) -> Section:
 
     search = document.section("search", "{C: {low: 0.1, high: 10}}")
     kept = {name: entry for name, entry in search.items() if name not in fixed and not ruled_out(entry)}
+    start = document.section("start", "{C: 1.0}")
+    starts = {name: value for name, value in start.items() if name in kept or name not in search}
     return _changed(
         document,
         fixed=Section(fixed, document.source, document.lines),
         search=Section(kept, search.source, search.lines),
+        start=Section(starts, start.source, start.lines),
     )
 
 

@@ -46,7 +46,7 @@ class Fitter:
     def run(self, cells: Sequence[Cell]) -> None:
         """``cells`` come in order of case and fold, so that only a few sets of folds exist at a time."""
         for task in self._tasks([cell for cell in cells if cell.contest.trials == 1]):
-            self._start(task, task.cell.contest.space.recipe({}), [])
+            self._start(task, task.cell.contest.space.untuned(), [])
             while len(self._running) > 2 * self._session.slots(self._limits) + 1:
                 self._collect(timeout=None)
         if tuned := [cell for cell in cells if cell.contest.trials > 1]:

@@ -16,6 +16,7 @@ from distpml.data.dataset import Dataset
 from distpml.data.load import load_dataset
 from distpml.errors import InputError, suggest
 from distpml.numerics.arrays import Array
+from distpml.tables.request import KIND_ROLES
 from distpml.tasks.catalog import CLASSES, NUMBERS, TASKS
 from distpml.tuning.yaml_file import Section
 from distpml.workflows.comparison.experiment import Experiment, listed, whole, word, words
@@ -26,7 +27,7 @@ _OWN_KEYS = ("name", "files", "skip", "trials", "one_label", "verify", "map_view
 _READING_KEYS = [
     key for key in inspect.signature(load_dataset).parameters if key not in ("sources", "seed", *_OWN_KEYS)
 ]
-_COLUMN_LISTS = ("labels", "truth", "ignore", "categories", "features")
+_COLUMN_LISTS = ("labels", "truth", "ignore", "features", *KIND_ROLES)
 
 
 @dataclass(frozen=True)

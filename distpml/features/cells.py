@@ -1,0 +1,78 @@
+"""One column's cells, as the kinds of column see them."""
+
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from distpml.errors import InputError
+from distpml.numerics.arrays import Array
+from distpml.tables.limits import MAX_CELL_CHARACTERS
+from distpml.tables.numbers import NumberReader
+from distpml.tables.table import Table
+from distpml.tables.words import MISSING, folded
+
+_SAMPLE = 10_000
+_LONGEST_GAP = 8  # characters, of a word that means "missing"
+
+
+class Cells:
+    """Each different spelling is looked at once. ``codes`` leads from the rows to the ``spellings``."""
+
+    def __init__(
+        self, table: Table, name: str, reader: NumberReader, date_order: str | None = None, flag: str = ""
+    ) -> None:
+        self.table, self.name, self.reader, self.date_order = table, name, reader, date_order
+        self.flag = flag  # the role that settles its kind, such as "dates"; empty if there is none
+        self.text = table.text(name)
+        lengths = pc.utf8_length(self.text)
+        if (longest := pc.max(lengths).as_py() or 0) > MAX_CELL_CHARACTERS:
+            raise InputError(
+                f"{table.place(pc.index(lengths, longest).as_py(), name)}: the cell has {longest:,} "
+                f"characters, past the limit of {MAX_CELL_CHARACTERS:,}. Shorten it, or --ignore the column."
+            )
+
+    @cached_property
+    def _coded(self) -> pa.DictionaryArray:
+        return self.text.dictionary_encode(null_encoding="encode")
+
+    @cached_property
+    def codes(self) -> Array:
+        return self._coded.indices.to_numpy()
+
+    @cached_property
+    def spellings(self) -> list[str]:
+        """An empty string stands for every way to write that the value is missing."""
+        return [
+            "" if cell is None or (len(cell) <= _LONGEST_GAP and folded(cell) in MISSING) else cell
+            for cell in self._coded.dictionary.to_pylist()
+        ]
+
+    @cached_property
+    def empty(self) -> Array:
+        return np.array([not cell for cell in self.spellings])[self.codes]
+
+    @cached_property
+    def counts(self) -> Array:
+        """The rows of each spelling that is not missing."""
+        counts = np.bincount(self.codes[~self.empty])
+        return counts[counts > 0]
+
+    @cached_property
+    def sample(self) -> list[str]:
+        """Different values from all over the column, enough to tell its kind."""
+        values = list(filter(None, self.spellings))
+        return values[:: 1 + len(values) // _SAMPLE]
+
+    @property
+    def never_repeats(self) -> bool:
+        return bool(pc.count_distinct(self.text).as_py() == len(self.text))
+
+    def by_row(self) -> list[str]:
+        return [self.spellings[code] for code in self.codes.tolist()]
+
+    def place(self, spelling: str | None = None) -> str:
+        """Where a spelling first stands, for a message."""
+        row = 0 if spelling is None else pc.index(self.text, spelling).as_py()
+        return self.table.place(row, self.name)

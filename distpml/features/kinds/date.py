@@ -1,0 +1,137 @@
+"""Dates and times: their age, and their place in the year, the week and the day."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, Self, cast
+
+import numpy as np
+import pandas as pd
+
+from distpml.features.cells import Cells
+from distpml.features.kind import PLAIN, Block, Kind, UnusableError
+from distpml.features.kinds.parsed import find_strays, nearly_all, refuse_strays, stray_warnings
+from distpml.tables.dates import NO_DAY, ORDERS, read_moment
+from distpml.tables.words import quoted
+
+_EPOCH = pd.Timestamp("1970-01-01").as_unit("s")
+_DAY = pd.Timedelta(days=1).as_unit("s")
+_Part = Callable[[pd.DatetimeIndex], Any]
+
+
+def _cycle(name: str, turns: _Part) -> dict[str, _Part]:
+    """Trees can cut a plain part. A linear model needs these to see that December lies next to January."""
+    return {
+        f"{name} (sine)": lambda moments: np.sin(2 * np.pi * turns(moments)),
+        f"{name} (cosine)": lambda moments: np.cos(2 * np.pi * turns(moments)),
+    }
+
+
+def _hours(moments: pd.DatetimeIndex) -> Any:
+    return moments.hour + moments.minute / 60
+
+
+_OF_DAYS: dict[str, _Part] = {
+    "days since 1970": lambda moments: (moments - _EPOCH) / _DAY,
+    "year": lambda moments: moments.year,
+    "month": lambda moments: moments.month,
+    "day": lambda moments: moments.day,
+    "weekday": lambda moments: moments.day_of_week + 1,
+    "weekend": lambda moments: moments.day_of_week >= 5,
+    **_cycle("time of year", lambda moments: moments.day_of_year / 365.25),
+    **_cycle("time of week", lambda moments: moments.day_of_week / 7),
+}
+_OF_TIMES: dict[str, _Part] = {"hour": _hours, **_cycle("time of day", lambda moments: _hours(moments) / 24)}
+_PARTS = _OF_DAYS | _OF_TIMES
+
+
+@dataclass(frozen=True)
+class Date(Kind):
+    name = "date"
+    flag = "dates"
+
+    parts: tuple[str, ...]
+    order: str  # of day, month and year; empty if no training cell depended on it
+    strays: tuple[str, ...]
+
+    @classmethod
+    def recognise(cls, cells: Cells) -> str | None:
+        def is_date(cell: str) -> bool:
+            return not cell.isdecimal() and any(read_moment(cell, order) for order in ORDERS)
+
+        if not nearly_all(cells, is_date) or sum(map(_may_be_version, cells.sample)) > len(cells.sample) / 4:
+            return None
+        return f"its cells read like {quoted(next(filter(is_date, cells.sample)))}"
+
+    @classmethod
+    def learn(cls, cells: Cells) -> tuple[Self, dict[str, Block]]:
+        order = cells.date_order or _find_order(cells)
+        moments = _read(cells, order)
+        known = list(filter(None, moments))
+        strays = find_strays(cells, moments)
+        if cells.flag or not known:
+            refuse_strays(cells, strays, (), _wanted(order))
+        has_days = any(moment.date() != NO_DAY.date() for moment in known)
+        has_times = any(moment.hour or moment.minute for moment in known)
+        kind = cls((*(_OF_DAYS if has_days else ()), *(_OF_TIMES if has_times else ())), order, strays)
+        return kind, kind._blocks(cells, moments)
+
+    def encode(self, cells: Cells) -> dict[str, Block]:
+        order = cells.date_order or self.order or _find_order(cells)
+        moments = _read(cells, order)
+        refuse_strays(cells, find_strays(cells, moments), self.strays, _wanted(order))
+        return self._blocks(cells, moments)
+
+    def features(self) -> dict[str, Sequence[str]]:
+        return {PLAIN: self.parts}
+
+    def warnings(self, cells: Cells) -> list[str]:
+        return stray_warnings(cells, self.strays, _wanted(self.order))
+
+    def _blocks(self, cells: Cells, moments: Sequence[datetime | None]) -> dict[str, Block]:
+        index = pd.DatetimeIndex(np.array(moments, dtype="datetime64[s]"))
+        values = np.empty((len(index), len(self.parts)), np.float32)
+        for place, part in enumerate(self.parts):
+            values[:, place] = _PARTS[part](index)
+        values[np.ix_(index.year == NO_DAY.year, [part in _OF_DAYS for part in self.parts])] = np.nan
+        values[index.isna()] = np.nan
+        return {PLAIN: Block(values[cells.codes], index.isna()[cells.codes])}
+
+
+def _read(cells: Cells, order: str) -> list[datetime | None]:
+    return [read_moment(cell, order or ORDERS[0]) for cell in cells.spellings]
+
+
+def _wanted(order: str) -> str:
+    return f"a date in the order {order} (see --date-order)" if order else "a date"
+
+
+def _may_be_version(cell: str) -> bool:
+    """Such as 2.1.10. People write 2.1.2010 or 02.01.10."""
+    return re.fullmatch(r"\d\.\d\d?\.\d\d|\d\d\.\d\.\d\d", cell) is not None
+
+
+def _find_order(cells: Cells) -> str:
+    """The one order that reads every cell that any can. Empty if the order makes no difference."""
+    readings = {order: [read_moment(cell, order) for cell in cells.sample] for order in ORDERS}
+    rows = zip(cells.sample, *readings.values(), strict=True)
+    doubtful = [cell for cell, day_first, month_first, _ in rows if day_first != month_first]
+    if not doubtful:
+        return ""
+    spans = {
+        order: max(moments) - min(moments)
+        for order in ORDERS
+        if None not in (moments := cast(Any, [read_moment(cell, order) for cell in doubtful]))
+    }
+    # Where 24-01-31 can be read from either end, the year is the part that varies least.
+    if "ymd" in spans and len(spans) > 1:
+        narrowest = min(spans.values())
+        is_clear = spans["ymd"] == narrowest and list(spans.values()).count(narrowest) == 1
+        spans = {order: span for order, span in spans.items() if (order == "ymd") == is_clear}
+    if len(spans) == 1 or ("dmy" in spans and all(re.match(r"\d+\.", cell) for cell in doubtful)):
+        return next(iter(spans))
+    cause = f"{quoted(doubtful[0])} may start with its day or its month"
+    if not spans:
+        cause = "some dates start with the day and others with the month"
+    raise UnusableError(f"{cause}. Say which with --date-order dmy or --date-order mdy")

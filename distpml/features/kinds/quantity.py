@@ -1,0 +1,80 @@
+"""Numbers with a unit. Units that convert into each other share a feature, and any other has its own."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from distpml.features.cells import Cells
+from distpml.features.kind import PLAIN, Block, Kind
+from distpml.features.kinds.parsed import find_strays, nearly_all, refuse_strays, stray_warnings
+from distpml.numerics.arrays import Array
+from distpml.tables.table import as_text
+from distpml.tables.units import Term, read_terms
+from distpml.tables.words import is_id_name, quoted
+
+_WHAT = "a number with a unit"
+_FEWEST_VALUES = 6  # fewer, such as three doses, do as well as categories
+_MOST_UNITS = 4
+_Parsed = Sequence[list[Term] | None]
+
+
+@dataclass(frozen=True)
+class Quantity(Kind):
+    name = "quantity"
+
+    units: tuple[str, ...]
+    strays: tuple[str, ...]
+
+    @classmethod
+    def recognise(cls, cells: Cells) -> str | None:
+        if len(cells.sample) < _FEWEST_VALUES or is_id_name(cells.name) or not nearly_all(cells, read_terms):
+            return None
+        read = {cell: terms[0].family for cell in cells.sample if (terms := read_terms(cell))}
+        units = set(read.values())
+        are_codes = len(units - {""}) > 1 and all(len(unit) <= 2 for unit in units)  # such as 1A, 2B and 3rd
+        if are_codes or len(units) > min(_MOST_UNITS, len(read) / 3):
+            return None
+        return f"its cells read like {quoted(max(read, key=lambda cell: bool(read[cell])))}"
+
+    @classmethod
+    def learn(cls, cells: Cells) -> tuple[Self, dict[str, Block]]:
+        parsed = list(map(read_terms, cells.spellings))
+        kind = cls(tuple(sorted({terms[0].family for terms in parsed if terms})), find_strays(cells, parsed))
+        return kind, kind._blocks(cells, parsed)
+
+    def encode(self, cells: Cells) -> dict[str, Block]:
+        read = map(read_terms, cells.spellings)
+        parsed = [terms if terms and terms[0].family in self.units else None for terms in read]
+        wanted = f"a number in {' or '.join(unit or 'no unit' for unit in self.units)}, with its unit"
+        refuse_strays(cells, find_strays(cells, parsed), self.strays, wanted)
+        return self._blocks(cells, parsed)
+
+    def features(self) -> dict[str, Sequence[str]]:
+        flags = [f"is in {unit or 'no unit'}" for unit in self.units] if len(self.units) > 1 else []
+        return {PLAIN: (*self.units, *flags)}
+
+    def warnings(self, cells: Cells) -> list[str]:
+        return stray_warnings(cells, self.strays, _WHAT)
+
+    def _blocks(self, cells: Cells, parsed: _Parsed) -> dict[str, Block]:
+        amounts = _amounts(cells, parsed)
+        families = np.array([terms[0].family if terms else None for terms in parsed], dtype=object)
+        in_unit = (families[:, None] == np.array(self.units, dtype=object))[cells.codes]
+        values = np.where(in_unit, amounts[:, None], np.nan)
+        if len(self.units) > 1:
+            values = np.hstack([values, np.where(np.isnan(amounts)[:, None], np.nan, in_unit)])
+        return {PLAIN: Block(values, np.isnan(amounts))}
+
+
+def _amounts(cells: Cells, parsed: _Parsed) -> Array:
+    """Each row's sum of terms. Their numbers are read as those of any column are, decimal commas and all."""
+    total = np.array([0.0 if terms else np.nan for terms in parsed])[cells.codes]
+    for place in range(max(len(terms or ()) for terms in parsed)):
+        terms = [terms[place] if terms and place < len(terms) else Term("0", "", 0) for terms in parsed]
+        numbers = as_text([term.number for term in terms]).take(cells.codes)
+        reader = cells.reader.with_column(cells.name, numbers)
+        sizes = np.array([term.size for term in terms])[cells.codes]
+        total += reader.numbers(cells.name, "Correct the cell, or empty it.") * sizes
+    return total

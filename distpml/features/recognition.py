@@ -1,0 +1,80 @@
+"""Which kind a column is, or why it is no feature at all."""
+
+from collections.abc import Callable
+from typing import TypeAlias
+
+import numpy as np
+
+from distpml.features.cells import Cells
+from distpml.features.kind import Kind, UnusableError
+from distpml.features.kinds.catalog import KINDS
+from distpml.features.kinds.category import FEW, Category
+from distpml.features.kinds.number import Number
+from distpml.features.kinds.short_string import ShortString
+from distpml.numerics.arrays import Array
+from distpml.tables.table import Table
+from distpml.tables.words import UNTITLED, is_id_name
+
+ID, EMPTY = "it looks like an id", "it is empty"
+_TOO_MANY = "it has too many different values; --text keeps it"
+# Given the cells, and whether the user asked for the column: its kind and the reason. Raises UnusableError.
+Chooser: TypeAlias = Callable[[Cells, bool], tuple[type[Kind], str]]
+
+
+def choose_kind(cells: Cells, wanted: bool) -> tuple[type[Kind], str]:
+    if cells.text.null_count == len(cells.text):
+        raise UnusableError(EMPTY)
+    if cells.flag and not wanted and not Category.recognise(cells):  # an ARFF file declares its ids so too
+        raise UnusableError(ID if cells.never_repeats else _TOO_MANY)
+    if cells.flag:
+        return next(kind for kind in KINDS if kind.flag == cells.flag), "it is declared so"
+    if reason := Number.recognise(cells):
+        require_useful_numbers(cells, wanted)
+        return Number, reason
+    if not cells.sample:
+        raise UnusableError(EMPTY)
+    is_unique = len(cells.counts) == cells.counts.sum()
+    if is_unique and is_id_name(cells.name):
+        raise UnusableError(ID)
+    for kind in KINDS:
+        if reason := kind.recognise(cells):
+            return kind, reason
+    if wanted:
+        return ShortString, "it is in a view, and has too many values for categories"
+    raise UnusableError(ID if is_unique else _TOO_MANY)
+
+
+def require_useful_numbers(cells: Cells, wanted: bool) -> None:
+    reading, name = cells.reader.read(cells.name), cells.name
+    if is_id_name(name) and not (np.modf(reading.values)[0] > 0).any() and cells.never_repeats:
+        raise UnusableError(ID)
+    if not wanted and not reading.words.any() and (reason := _why_no_numbers(name, reading.values)):
+        raise UnusableError(reason)
+
+
+def useless_numbers(table: Table, names: list[str]) -> dict[str, str]:
+    """Columns of numbers that are empty or count the rows. A stored array is taken as it is."""
+    useless = {}
+    for name in names if not table.variables else ():
+        if table.is_text(name) or not isinstance(table.columns[name].matrix, np.ndarray):
+            continue
+        matrix, place = table.columns[name]
+        values = matrix[:, place]
+        suspect = is_id_name(name) or np.isnan(values[0]) or (np.diff(values[:FEW].astype(float)) == 1).all()
+        if suspect and (reason := _why_no_numbers(name, values)):
+            useless[name] = reason
+    return useless if len(useless) < len(names) or table.roles.views else {}
+
+
+def _why_no_numbers(name: str, values: Array) -> str | None:
+    if np.isnan(values).all():
+        return EMPTY
+    if not np.isfinite(values).all() or (values % 1 != 0).any():
+        return None
+    if is_id_name(name) or is_untitled(name):
+        return ID if len(np.unique(values)) == len(values) else None
+    return ID if len(values) >= FEW and values[0] in (0, 1) and (np.diff(values) == 1).all() else None
+
+
+def is_untitled(name: str) -> bool:
+    return name.startswith(UNTITLED.partition("{")[0])

@@ -1,0 +1,86 @@
+"""Dates and times as people write them."""
+
+import re
+from contextlib import suppress
+from datetime import datetime, timedelta
+
+from distpml.tables.words import plain
+
+ORDERS = ("dmy", "mdy", "ymd")
+NO_DAY = datetime(1, 1, 1)  # the day of a time that stands alone
+
+_MONTH_NAMES = "january february march april may june july august september october november december"
+_MONTHS = {
+    name[:letters]: number
+    for number, name in enumerate(_MONTH_NAMES.split(), start=1)
+    for letters in (3, 4, len(name))
+}
+_ISO = re.compile(r"\d{4}-\d\d-\d\d")
+_TIME = re.compile(
+    r"(?:(?<=\d)t|\b)(\d\d?):(\d\d)(?::(\d\d)(?:[.,]\d+)?)?(?: ?([ap])\.?m\b\.?)?"
+    r"(?: ?(?:z|utc|gmt|[a-z]{1,3}t)\b)?(?: ?[-+]\d\d(?::?\d\d)?\b)?"
+)
+_FILLERS = re.compile(
+    r"\b(mon|tues?|wed(nes)?|thu(rs?)?|fri|sat(ur)?|sun)(day)?\b|(?<=\d)(st|nd|rd|th)\b|\b(at|of)\b"
+)
+_BETWEEN = re.compile(r"[-/.,\s年月日년월일]+")
+_LONGEST = 60  # characters
+_CENTURY_TURNS = 50  # a year of two digits is from 1950 to 2049
+
+
+def read_moment(cell: str, order: str) -> datetime | None:
+    """The moment as its own clock showed it, or None. ``order`` settles the likes of 01/02/03."""
+    try:
+        if _ISO.match(cell):
+            with suppress(ValueError):
+                return datetime.fromisoformat(cell).replace(tzinfo=None)
+        return _read_words(plain(cell).lower(), order) if 0 < len(cell) <= _LONGEST else None
+    except (ValueError, OverflowError):
+        return None
+
+
+def _read_words(text: str, order: str) -> datetime | None:
+    if re.fullmatch(r"\d+(\.\d+)?", text):
+        return _read_number(text)
+    clock = _TIME.search(text)
+    rest = _TIME.sub(" ", text, count=1)
+    words = [word for word in _BETWEEN.split(_FILLERS.sub(" ", rest)) if word]
+    if re.fullmatch(r"\d\d?[a-z]{3}\d{2,4}", rest.strip()):  # as SAS writes it
+        words = re.findall(r"\d+|[a-z]+", rest)
+    day = _read_day(words, order) if words or not clock else NO_DAY
+    if day is None or clock is None:
+        return day
+    hour, minute, second = (int(part or 0) for part in clock.groups()[:3])
+    if clock[4]:
+        hour = hour % 12 + 12 * (clock[4] == "p")
+    return day.replace(hour=hour, minute=minute, second=second)
+
+
+def _read_day(words: list[str], order: str) -> datetime | None:
+    numbers = [word for word in words if word.isdecimal()]
+    months = [_MONTHS[word] for word in words if word in _MONTHS]
+    if len(numbers) + len(months) != len(words) or len(months) > 1 or len(words) not in (2, 3):
+        return None
+    year_first = len(numbers[0]) == 4 or (order == "ymd" and len(words) == 3 and len(numbers[-1]) < 4)
+    year, others = (numbers[0], numbers[1:]) if year_first else (numbers[-1], numbers[:-1])
+    if len(year) not in ((2, 4) if len(words) == 3 else (4,)) or any(len(other) > 2 for other in others):
+        return None
+    if len(others) == 2 and not year_first:
+        if order == "ymd":
+            return None
+        others = others[::-1] if order == "dmy" else others
+    month, day, *_ = *months, *map(int, others), 1
+    century = 0 if len(year) == 4 else 2000 if int(year) < _CENTURY_TURNS else 1900
+    return datetime(century + int(year), month, day)
+
+
+def _read_number(text: str) -> datetime | None:
+    """Told apart by their digits: a year, a spreadsheet's serial day, 20240131, and Unix time."""
+    digits = len(text.partition(".")[0])
+    if text.isdecimal() and digits in (4, 8):
+        return datetime(int(text[:4]), int(text[4:6] or 1), int(text[6:] or 1))
+    if digits == 5:
+        return datetime(1899, 12, 30) + timedelta(seconds=round(float(text) * 86400))
+    if digits in (9, 10, 12, 13):
+        return datetime(1970, 1, 1) + timedelta(seconds=float(text) / (1 if digits < 11 else 1000))
+    return None

@@ -12,7 +12,7 @@ from sklearn.feature_extraction.text import CountVectorizer
 
 UNITS = ("words", "characters")
 FEWEST_TEXTS = 2  # a term of a single text links it to no other
-_CHARACTERS = (2, 5)  # the shortest and the longest n-gram
+_CHARACTERS = (3, 4)  # the shortest and the longest n-gram
 # Thai, Lao, Tibetan, Myanmar, Khmer, kana and Han, which put no spaces between words.
 _UNSPACED = (
     "\u0e00-\u0fff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff\U00020000-\U000323af"

@@ -1,64 +1,133 @@
-"""Turns counts into features, by what the training rows say of each term."""
+"""Turns views of counts into features, by what the training rows say of each term and each view."""
 
 from collections.abc import Sequence
-from typing import Any, Self
+from math import inf
+from numbers import Integral, Real
+from typing import Self
 
 import numpy as np
 from scipy import sparse
 from sklearn.base import BaseEstimator, TransformerMixin
-from sklearn.utils.extmath import randomized_svd, row_norms
+from sklearn.utils.extmath import randomized_svd
 
+from distpml.errors import InputError
+from distpml.features.scales import PlainScale, TermScale
 from distpml.numerics.arrays import Array, Matrix
+from distpml.numerics.evidence import prior_variances
 from distpml.numerics.views import hide_views, observed_views, view_slices
+
+_WEIGHED_ROWS, _DECOMPOSED_ROWS = 1500, 10_000
+_MOST_GROUPS = 300  # a plain view with more is weighed as a whole
+_WHOLE_NUMBERS = {"most_terms": 1, "components": 0}  # and their least values
+_NUMBERS = ("rarity", "characters", "plain")
 
 
 class Weighting(TransformerMixin, BaseEstimator):
-    def __init__(self, view_sizes: Sequence[int], view_kinds: Sequence[str], *, components: int = 0) -> None:
+    """Sparse features for a linear model, from views of "words", "characters", "items" and "plain" columns.
+
+    Counts become TF-IDF and plain columns are standardised (see ``scales``). Then each view of counts, and
+    each plain column, is multiplied by the standard deviation of its weights in the Bayesian ridge regression
+    that best explains a sample of the rows. So a ridge penalty near 1 suits the result.
+
+    - ``most_terms``: the widest that a view of counts may be. Its commonest terms are kept.
+    - ``rarity``: the power of the IDF.
+    - ``characters``, ``plain``: further factors for the views of those kinds.
+    - ``components``: if positive, the result is dense instead. Each view of counts becomes at most this many
+      components of its TF-IDF, by truncated SVD, and plain views stay as they are.
+
+    A missing view stays missing. ``view_sizes_`` are the widths of the result's views.
+    """
+
+    def __init__(
+        self,
+        view_sizes: Sequence[int],
+        view_kinds: Sequence[str],
+        *,
+        most_terms: int = 30_000,
+        rarity: float = 0.5,
+        characters: float = 1.0,
+        plain: float = 1.0,
+        components: int = 0,
+    ) -> None:
         self.view_sizes = view_sizes
         self.view_kinds = view_kinds
+        self.most_terms = most_terms
+        self.rarity = rarity
+        self.characters = characters
+        self.plain = plain
         self.components = components
 
-    def fit(self, X: Matrix, targets: Any = None) -> Self:
-        self.columns_, self.factors_, self.axes_ = [], [], []
-        for block, kind in zip(self._blocks(X), self.view_kinds, strict=True):
-            filled = np.bincount(block.indices[block.data != 0], minlength=block.shape[1])
-            kept = np.flatnonzero(filled >= 2) if kind != "plain" else np.arange(block.shape[1])
-            kept = kept if len(kept) else np.zeros(1, int)
-            self.columns_.append(kept)
-            peaks = abs(block).max(axis=0).toarray()
-            factors = (
-                1 / np.maximum(peaks, 1e-9) if kind == "plain" else 1 + np.log(X.shape[0] / (1 + filled))
-            )
-            self.factors_.append(factors[kept].astype(np.float32))
-            axes = None
-            if self.components and kind != "plain":
-                weighted = self._weighted(block, len(self.axes_))
-                axes = randomized_svd(weighted, min(self.components, *weighted.shape), random_state=0)[2].T
-            self.axes_.append(axes)
-        pairs = zip(self.columns_, self.axes_, strict=True)
-        self.view_sizes_ = tuple(len(kept) if axes is None else axes.shape[1] for kept, axes in pairs)
+    def fit(self, X: Matrix, targets: Array) -> Self:
+        """``targets`` has the shape (rows, outputs): 0/1 labels, one-hot classes, or a column of numbers."""
+        self.fit_transform(X, targets)
         return self
 
-    def transform(self, X: Matrix) -> Matrix:
-        blocks = [self._weighted(block, view) for view, block in enumerate(self._blocks(X))]
+    def fit_transform(self, X: Matrix, targets: Array) -> Matrix:
+        self._check_parameters()
+        views, observed = self._split(X)
+        self.scales_ = [
+            self._fit_scale(view if has.all() else view[has], kind)
+            for view, has, kind in zip(views, observed.T, self.view_kinds, strict=True)
+        ]
+        scaled, order = self._scaled(views), np.random.default_rng(0).permutation(X.shape[0])
         if self.components:
-            pairs = zip(blocks, self.axes_, strict=True)
-            out: Matrix = np.hstack([b.toarray() if axes is None else b @ axes for b, axes in pairs])
+            self.axes_ = [
+                None if scale is None else _axes(view[order[:_DECOMPOSED_ROWS]], self.components)
+                for view, scale in zip(scaled, self.scales_, strict=True)
+            ]
+            pairs = zip(scaled, self.axes_, strict=True)
+            self.view_sizes_ = tuple((view if axes is None else axes).shape[1] for view, axes in pairs)
         else:
-            out = sparse.hstack(blocks, format="csr")
-        return hide_views(out, self.view_sizes_, ~observed_views(X, self.view_sizes))
+            self.view_sizes_ = tuple(view.shape[1] for view in scaled)
+            sample = order[:_WEIGHED_ROWS]
+            self.weights_ = self._weigh([view[sample] for view in scaled], targets[sample])
+        return self._joined(scaled, observed)
 
-    def _blocks(self, X: Matrix) -> list[sparse.csr_array]:
-        X = sparse.csr_array(X, dtype=np.float32, copy=True)
-        np.nan_to_num(X.data, copy=False)
-        X.eliminate_zeros()
-        return [X[:, view] for view in view_slices(self.view_sizes)]
+    def transform(self, X: Matrix) -> Matrix:
+        views, observed = self._split(X)
+        return self._joined(self._scaled(views), observed)
 
-    def _weighted(self, block: sparse.csr_array, view: int) -> sparse.csr_array:
-        block = block[:, self.columns_[view]]
-        counts = self.view_kinds[view] != "plain"
-        block.data = (1 + np.log(block.data) if counts else block.data) * self.factors_[view][block.indices]
-        if counts:
-            lengths: Array = row_norms(block)
-            block.data /= np.repeat(lengths, np.diff(block.indptr))
-        return block
+    def _split(self, X: Matrix) -> tuple[list[sparse.csr_array], Array]:
+        cells = sparse.csr_array(X, dtype=np.float32)
+        return [cells[:, view] for view in view_slices(self.view_sizes)], observed_views(X, self.view_sizes)
+
+    def _fit_scale(self, view: sparse.csr_array, kind: str) -> TermScale | PlainScale | None:
+        if kind != "plain":
+            return TermScale().fit(view, self.most_terms, self.rarity)
+        return None if self.components else PlainScale().fit(view)
+
+    def _scaled(self, views: Sequence[sparse.csr_array]) -> list[sparse.csr_array]:
+        pairs = zip(views, self.scales_, strict=True)
+        return [view if scale is None else scale.transform(view) for view, scale in pairs]
+
+    def _weigh(self, scaled: Sequence[sparse.csr_array], targets: Array) -> Array:
+        groups = [
+            scale.groups if isinstance(scale, PlainScale) and scale.groups[-1] < _MOST_GROUPS else None
+            for scale in self.scales_
+        ]
+        factors = [{"characters": self.characters, "plain": self.plain}.get(k, 1) for k in self.view_kinds]
+        weights = np.sqrt(prior_variances(scaled, groups, targets)) * np.repeat(factors, self.view_sizes_)
+        return weights.astype(np.float32)
+
+    def _joined(self, scaled: Sequence[sparse.csr_array], observed: Array) -> Matrix:
+        if self.components:
+            pairs = zip(scaled, self.axes_, strict=True)
+            joined = np.hstack([view.toarray() if axes is None else view @ axes for view, axes in pairs])
+        else:
+            joined = sparse.hstack(scaled, format="csr")
+            joined.data *= self.weights_[joined.indices]
+            joined.indices, joined.indptr = sparse.safely_cast_index_arrays(joined)  # as liblinear needs
+        return joined if observed.all() else hide_views(joined, self.view_sizes_, ~observed)
+
+    def _check_parameters(self) -> None:
+        for name, least in _WHOLE_NUMBERS.items():
+            if not (isinstance(value := getattr(self, name), Integral) and int(value) >= least):
+                raise InputError(f"features.{name} must be a whole number from {least}, not {value!r}.")
+        for name in _NUMBERS:
+            if not (isinstance(value := getattr(self, name), Real) and 0 <= float(value) < inf):
+                raise InputError(f"features.{name} must be 0 or more, not {value!r}.")
+
+
+def _axes(view: sparse.csr_array, components: int) -> Array:
+    axes = randomized_svd(view, min(components, *view.shape), n_iter=2, random_state=0)[2]
+    return np.ascontiguousarray(axes.T)

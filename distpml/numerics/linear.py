@@ -4,11 +4,14 @@ from collections.abc import Callable
 
 import numpy as np
 from scipy import linalg, sparse
+from sklearn.utils import gen_batches
 
 from distpml.numerics.arrays import Array, Matrix, dense
 
 # Beyond this many rows and columns, a Gram matrix costs more than conjugate gradients do.
 _LARGEST_SPARSE_GRAM, _LARGEST_DENSE_GRAM = 1000, 3000
+_ROUGH_TOL, _ROUGH_STEPS = 0.01, 20
+_COMMON = 0.025  # a column that this share of the rows fill multiplies faster when dense
 
 
 class Centred:
@@ -103,6 +106,23 @@ def fit_ridge(X: Matrix, Y: Array, penalty: float, tol: float = 3e-3) -> tuple[A
     return W, mean - centred.mean @ W
 
 
+def fit_preconditioned_ridge(X: Matrix, Y: Array, penalty: float | Array) -> tuple[Array, Array]:
+    """A rough ``fit_ridge`` in few steps, for columns of very unequal variance, such as a text's terms.
+
+    ``penalty`` may give each weight its own.
+    """
+    centred, Y = Centred(X), Y.astype(X.dtype, copy=False)
+    # In units that give the system a diagonal of ones, rare terms converge as fast as common ones.
+    unit = ((penalty + len(Y) * column_variances(X)[:, None]) ** -0.5).astype(X.dtype)
+    shift = (penalty * unit**2).astype(X.dtype)
+
+    def apply(W: Array) -> Array:
+        return unit * centred.transposed_times(centred.times(unit * W)) + shift * W
+
+    W = unit * conjugate_gradients(apply, unit * centred.transposed_times(Y), None, _ROUGH_TOL, _ROUGH_STEPS)
+    return W, Y.mean(axis=0) - centred.mean @ W
+
+
 def conjugate_gradients(
     apply: Callable[[Array], Array], B: Array, start: Array | None, tol: float, max_iter: int = 500
 ) -> Array:
@@ -125,11 +145,39 @@ def conjugate_gradients(
     return W
 
 
+def centred_row_gram(X: Matrix) -> Array:
+    """XXᵀ for the centred X, in its own precision. Quick for sparse rows that share a few common columns."""
+    if isinstance(X, np.ndarray):
+        X = X - X.mean(axis=0)
+        return X @ X.T
+    is_common = np.bincount(X.indices, minlength=X.shape[1]) > _COMMON * X.shape[0]
+    common, rare = X[:, is_common].toarray(), X[:, ~is_common]
+    gram, transposed = common @ common.T, rare.T.tocsr()
+    for rows in gen_batches(X.shape[0], 500):  # the product is nearly full, and twice the size when sparse
+        gram[rows] += (rare[rows] @ transposed).toarray()
+    gram -= gram.mean(axis=0)
+    gram -= gram.mean(axis=1, keepdims=True)
+    return gram
+
+
+def shifted_inverse(gram: Array, shift: float) -> Array:
+    """The inverse of gram + shift·I, with a larger shift where rounding needs one. Overwrites ``gram``."""
+    gram[np.diag_indices_from(gram)] += max(shift, 4 * np.finfo(gram.dtype).eps * np.trace(gram))
+    return linalg.inv(gram.T, assume_a="pos", overwrite_a=True, check_finite=False).T
+
+
 def column_means(X: Matrix) -> Array:
     """In float64, whatever X is stored in."""
     if isinstance(X, np.ndarray):
         return X.mean(axis=0, dtype=np.float64)
     return np.bincount(X.indices, X.data, X.shape[1]) / X.shape[0]
+
+
+def column_variances(X: Matrix) -> Array:
+    squares = (
+        X * X if isinstance(X, np.ndarray) else sparse.csr_array((X.data**2, X.indices, X.indptr), X.shape)
+    )
+    return np.maximum(column_means(squares) - column_means(X) ** 2, 0)
 
 
 def _column_dots(A: Array, B: Array) -> Array:

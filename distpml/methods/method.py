@@ -26,3 +26,5 @@ class Method:
     needs_views: bool = False  # suits only data with several views
     needs_verified: bool = False  # ``fit`` takes ``verified=``, and cannot do without
     by_default: bool = True  # takes part in a search that names no method
+    # Given if it has ``search_spaces/text/<name>.yaml``, the space for data with views of counts.
+    text_cost: Callable[[Size], float] | None = None

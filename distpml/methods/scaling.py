@@ -12,7 +12,7 @@ from distpml.errors import InputError, suggest
 from distpml.numerics.arrays import Array, Matrix
 from distpml.numerics.linear import column_means
 
-SCALINGS = ("auto", "standard", "tf-idf", "none")
+SCALINGS = ("auto", "standard", "tf-idf", "none", "keep")
 _MOSTLY_ZERO = 0.25  # the share of non-zero cells under which a matrix is treated as counts
 
 
@@ -29,6 +29,8 @@ class FeatureScaler(TransformerMixin, BaseEstimator):
       It suits columns that share a unit.
     - ``"none"`` does nothing.
 
+    ``"keep"`` leaves out the last factor too. It is for features whose scale is meant, such as weighted text.
+
     Dense and sparse storage give the same values, and each keeps its storage and its precision.
     """
 
@@ -43,6 +45,8 @@ class FeatureScaler(TransformerMixin, BaseEstimator):
         if self.scaling not in SCALINGS:
             raise InputError(f"There is no scaling {self.scaling!r}. {suggest(str(self.scaling), SCALINGS)}")
         X = self._copy(X, reset=True)
+        if self.scaling == "keep":
+            return X
         rows, columns = X.shape
         filled = np.rint(column_means(_with_values(X, _values(X) != 0)) * rows)
         self.unit_rows_ = self.scaling == "tf-idf" or bool(
@@ -72,6 +76,8 @@ class FeatureScaler(TransformerMixin, BaseEstimator):
 
     def transform(self, X: Matrix) -> Matrix:
         check_is_fitted(self)
+        if self.scaling == "keep":
+            return self._copy(X, reset=False)
         X = self._shape(_subtract(_divide_columns(self._copy(X, reset=False), self.peaks_), self.centres_))
         _values(X)[...] *= self.factor_
         return X

@@ -1,5 +1,6 @@
 """The methods for labels."""
 
+from distpml.methods import text_costs
 from distpml.methods.labels import costs
 from distpml.methods.method import Method
 
@@ -14,30 +15,42 @@ LABEL_METHODS: tuple[Method, ...] = (
         "Wasserstein loss with a learned label correlation; splits the candidates into true and false",
         _labels("wpml3cp:WPML3CP"),
         costs.wpml3cp,
+        text_cost=text_costs.wpml3cp,
     ),
     Method(
         "ridge",
         "Ridge regression that takes every candidate as true: the baseline for labels",
         _labels("ridge:CandidateRidge"),
         costs.ridge,
+        text_cost=text_costs.ridge,
     ),
     Method(
         "kernel-ridge",
         "Kernel ridge regression that discounts the candidates it cannot predict",
         _labels("kernel_ridge:CandidateKernelRidge"),
         costs.kernel_ridge,
+        text_cost=text_costs.kernel_ridge,
     ),
     Method(
         "logistic",
         "Logistic regression per label, allowing for false candidates",
         _labels("logistic:CandidateLogistic"),
         costs.logistic,
+        text_cost=text_costs.logistic,
     ),
     Method(
         "label-trees",
         "Extremely randomised trees for all labels at once, which route missing values themselves",
         _labels("trees:CandidateTrees"),
         costs.trees,
+    ),
+    Method(
+        "label-stacking",
+        "Ridge regression on all views, then a model of each label on its held-out scores: for text",
+        {"labels": "distpml.methods.stacking.labels:CandidateStacking"},
+        text_costs.label_stacking,
+        by_default=False,
+        text_cost=text_costs.label_stacking,
     ),
     Method(
         "pml-md",

@@ -10,9 +10,10 @@ from distpml.methods.kernel_map import squared_distances
 from distpml.methods.labels.label_sets import LabelSetRule
 from distpml.methods.labels.one_fit import OneFitMethod
 from distpml.methods.labels.parameters import NOT_NEGATIVE, POSITIVE, SHARE, WHOLE, one_of
-from distpml.methods.labels.relevance import feature_variances, relevance
+from distpml.methods.labels.relevance import relevance
 from distpml.methods.labels.smoothers import ExactSmoother, LandmarkSmoother
 from distpml.numerics.arrays import Array, Matrix
+from distpml.numerics.linear import column_variances
 
 _MOST_KERNEL_CELLS, _FEWEST_LANDMARKS = 100_000_000, 300  # bounds the memory that a fit takes
 _BATCH = 2000
@@ -65,7 +66,7 @@ class CandidateKernelRidge(OneFitMethod):
 
     def _fit_and_score(self, X: Matrix, Y: Array, random: np.random.RandomState) -> Array:
         stretch = relevance(X, Y).max(axis=1) ** self.focus
-        mean_squared_distance = 2 * feature_variances(X) @ stretch**2
+        mean_squared_distance = 2 * column_variances(X) @ stretch**2
         self.stretch_ = stretch / np.sqrt(self.kernel_width * max(mean_squared_distance, 1e-6))
         X, Y = self._stretched(X).astype(np.float32, copy=False), Y.astype(np.float32, copy=False)
         smoother = self._smoother(X, random)

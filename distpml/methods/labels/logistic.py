@@ -3,13 +3,13 @@
 from typing import Any, ClassVar
 
 import numpy as np
-from scipy.special import logit
+from scipy.special import expit, logit
 
 from distpml.methods.labels.base import LabelMethod
 from distpml.methods.labels.parameters import COUNT, NOT_NEGATIVE, POSITIVE, SHARE
-from distpml.methods.labels.relevance import feature_variances, relevance
+from distpml.methods.labels.relevance import relevance
 from distpml.numerics.arrays import Array, Matrix
-from distpml.numerics.linear import Centred
+from distpml.numerics.linear import Centred, column_variances
 from distpml.numerics.optimisers import LBFGS
 
 _INTERCEPT_SCALE = 0.3  # about a leading feature's, which L-BFGS likes
@@ -23,10 +23,14 @@ class CandidateLogistic(LabelMethod):
     - ``false_share``: the share of each row's candidates that is taken to be false, drawn evenly from its
       other labels. A candidate that the features speak against then costs only so much.
     - ``focus``: each label sees each feature stretched by this power of its relevance to that label.
+    - ``precondition``: steps by each weight's own curvature. Terms of a text, some far commoner than others,
+      then need a third of the steps.
 
-    With both at 0 it is plain logistic regression. The other parameters are those of ``WPML3CP``.
+    With ``false_share`` and ``focus`` at 0 it is plain logistic regression. The other parameters are those
+    of ``WPML3CP``.
     """
 
+    precondition: bool = False
     _allowed: ClassVar = {
         "alpha": POSITIVE,
         "false_share": SHARE,
@@ -41,6 +45,7 @@ class CandidateLogistic(LabelMethod):
         *,
         false_share: float = 0.3,
         focus: float = 0.5,
+        precondition: bool = False,
         max_iter: int = 60,
         tol: float = 3e-4,
         scaling: str = "auto",
@@ -50,6 +55,7 @@ class CandidateLogistic(LabelMethod):
         self.alpha = alpha
         self.false_share = false_share
         self.focus = focus
+        self.precondition = precondition
         self.max_iter = max_iter
         self.tol = tol
         self.scaling = scaling
@@ -62,15 +68,25 @@ class CandidateLogistic(LabelMethod):
         cells, counts = np.flatnonzero(Y), Y.sum(axis=1)
         false = self.false_share * counts
         false_rate = (false / np.maximum(labels - counts + false, 1e-6))[cells // labels]
+        shrink: Array | float = 1.0
+        intercept_scale: Array | float = _INTERCEPT_SCALE
+        if self.precondition:
+            curvature = rows * expit(prior) * expit(-prior)
+            bends = np.outer(column_variances(X).astype(X.dtype), curvature) * stretch**2
+            shrink = (self.alpha + bends) ** -0.5
+            stretch, intercept_scale = stretch * shrink, curvature**-0.5
 
         def objective(point: Array) -> tuple[float, Array]:
             scores = centred.times(stretch * point[:-1])
-            scores += prior + _INTERCEPT_SCALE * point[-1]
+            scores += prior + intercept_scale * point[-1]
             loss, slopes = _loss(scores, cells, false_rate)
-            gradient = self.alpha * point
+            gradient = np.empty_like(point)
+            weights = shrink * point[:-1]
+            loss += self.alpha / 2 * float(np.vdot(weights, weights))
+            np.multiply(self.alpha * shrink, weights, out=gradient[:-1])
             gradient[:-1] += stretch * centred.transposed_times(slopes)
-            gradient[-1] = _INTERCEPT_SCALE * slopes.sum(axis=0)
-            return loss + self.alpha / 2 * float(np.vdot(point[:-1], point[:-1])), gradient
+            gradient[-1] = intercept_scale * slopes.sum(axis=0)
+            return loss, gradient
 
         solver, point, history = LBFGS(), np.zeros((X.shape[1] + 1, labels), X.dtype), [np.inf]
         for done in range(0, self.max_iter, _ROUND):
@@ -79,12 +95,12 @@ class CandidateLogistic(LabelMethod):
             if history[-2] - value <= self.tol * abs(value):
                 break
         self.coef_ = (stretch * point[:-1]).T
-        self.intercept_ = prior + _INTERCEPT_SCALE * point[-1] - self.coef_ @ centred.mean
+        self.intercept_ = prior + intercept_scale * point[-1] - self.coef_ @ centred.mean
         self.history_, self.n_iter_ = np.array(history[1:]), min(done + _ROUND, self.max_iter)
 
     def _stretch(self, X: Matrix, Y: Array) -> Array:
         """Of shape (features, labels). It keeps the total variance, so ``alpha`` means the same."""
-        stretch, variances = relevance(X, Y) ** self.focus, feature_variances(X) + 1e-20
+        stretch, variances = relevance(X, Y) ** self.focus, column_variances(X) + 1e-20
         return (stretch / np.sqrt(variances @ stretch**2 / variances.sum())).astype(X.dtype)
 
 

@@ -5,26 +5,36 @@ from typing import Any, ClassVar
 from distpml.methods.labels.base import LabelMethod
 from distpml.methods.labels.parameters import POSITIVE
 from distpml.numerics.arrays import Array, Matrix
-from distpml.numerics.linear import fit_ridge
+from distpml.numerics.linear import fit_preconditioned_ridge, fit_ridge
 
 
 class CandidateRidge(LabelMethod):
     """Ridge regression on the candidates, as if all were true.
 
     ``alpha`` weighs ‖W‖² against the summed squared error, on features scaled to a total variance of 1.
+    ``precondition`` solves roughly, in few steps, which suits the terms of a text.
     The other parameters are those of ``WPML3CP``.
     """
 
+    precondition: bool = False
     _allowed: ClassVar = {"alpha": POSITIVE}
 
     def __init__(
-        self, alpha: float = 2.0, *, scaling: str = "auto", calibration_rows: int = 500, random_state: Any = 0
+        self,
+        alpha: float = 2.0,
+        *,
+        precondition: bool = False,
+        scaling: str = "auto",
+        calibration_rows: int = 500,
+        random_state: Any = 0,
     ) -> None:
         self.alpha = alpha
+        self.precondition = precondition
         self.scaling = scaling
         self.calibration_rows = calibration_rows
         self.random_state = random_state
 
     def _fit(self, X: Matrix, Y: Array) -> None:
-        W, self.intercept_ = fit_ridge(X, Y, self.alpha)
+        fit = fit_preconditioned_ridge if self.precondition else fit_ridge
+        W, self.intercept_ = fit(X, Y, self.alpha)
         self.coef_ = W.T

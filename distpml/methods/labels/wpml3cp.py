@@ -37,7 +37,7 @@ class WPML3CP(LabelMethod):
     solver : "lbfgs" or "adam" (the paper's, which needs a larger ``max_iter``).
     max_iter, tol : Stop after this many rounds, or when one's steps on the weights add under this share
         to the progress so far.
-    scaling : "auto", "standard", "tf-idf" or "none".
+    scaling : "auto", "standard", "tf-idf", "none" or "keep".
     kernel, kernel_width, kernel_components : "rbf" fits on an approximate RBF map with that many landmarks.
     calibration_rows : The least rows to hold out, in further fits, for placing the cut between predicted
         labels and the rest. 0 saves those fits: rankings stay the same, and label sets get worse.

@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 from scipy import sparse
 
+from distpml.errors import InputError
 from distpml.numerics.arrays import Array, Matrix, dense
 from distpml.numerics.views import observed_views, view_slices
 
@@ -127,6 +128,22 @@ def mean_filled(X: Matrix, scalers: Sequence[ViewScaler]) -> Matrix:
     if any(scaler.sparse_ for scaler in scalers):
         return sparse.hstack([sparse.csr_array(part) for part in parts], format="csr")
     return np.hstack(parts)
+
+
+def scalers_for(X: Matrix, view_sizes: Sequence[int], scaling: str) -> list[ViewScaler]:
+    """None for ``"keep"``, which is for features whose scale is meant, such as weighted text."""
+    if scaling not in ("auto", "keep"):
+        raise InputError(f"scaling must be 'auto' or 'keep', not {scaling!r}.")
+    return fit_scalers(X, view_sizes) if scaling == "auto" else []
+
+
+def filled(X: Matrix, scalers: Sequence[ViewScaler]) -> Matrix:
+    """``mean_filled``; or with no scalers, ``X`` with zeros for what is missing."""
+    if scalers:
+        return mean_filled(X, scalers)
+    if isinstance(X, np.ndarray):
+        return np.nan_to_num(X)
+    return sparse.csr_array((np.nan_to_num(X.data), X.indices, X.indptr), X.shape)
 
 
 def dense_with_gaps(X: Matrix, view_sizes: Sequence[int]) -> Array:

@@ -1,8 +1,10 @@
 """The methods for views. Costs assume that about half the views are missing."""
 
+from distpml.methods import text_costs
 from distpml.methods.method import Method, Size
 
 _HERE = "distpml.methods.views"
+_STACKING = "distpml.methods.stacking.views:Stacking"
 
 
 def _both_tasks(stem: str) -> dict[str, str]:
@@ -52,6 +54,7 @@ VIEW_METHODS: tuple[Method, ...] = (
         "Rebuilds missing views from the observed ones, and predicts from all of them",
         _both_tasks("gorr:GORR"),
         _gorr_cost,
+        text_cost=text_costs.gorr,
     ),
     Method(
         "gorr-wpml3cp",
@@ -65,6 +68,7 @@ VIEW_METHODS: tuple[Method, ...] = (
         "Training means for what is missing, then a linear model: the baseline for views",
         _both_tasks("mean_fill:MeanFill"),
         _linear_cost,
+        text_cost=text_costs.mean_fill,
     ),
     Method(
         "late-fusion",
@@ -77,6 +81,15 @@ VIEW_METHODS: tuple[Method, ...] = (
         "Gradient boosting that routes missing values itself",
         _both_tasks("trees:BoostedTrees"),
         lambda size: 0.1 + size.outputs * (0.1 + 1e-3 * size.features + 4e-7 * _cells(size)),
+        text_cost=text_costs.boosted_trees,
+    ),
+    Method(
+        "stacking",
+        "Ridge regression on all views, then boosted trees on its held-out scores: for text",
+        {"classification": f"{_STACKING}Classifier", "regression": f"{_STACKING}Regressor"},
+        text_costs.view_stacking,
+        by_default=False,
+        text_cost=text_costs.view_stacking,
     ),
     Method(
         "extra-trees",

@@ -8,9 +8,12 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression, Ridge
 
 from distpml.numerics.arrays import Array, Matrix
-from distpml.numerics.losses import SQUARED_ERROR_WEIGHT
+from distpml.numerics.linear import Centred, column_variances, fit_preconditioned_ridge
+from distpml.numerics.losses import SQUARED_ERROR_WEIGHT, supervised_loss
+from distpml.numerics.optimisers import LBFGS
 
 _IMPOSSIBLE = -30.0  # the logit of a class that no row had
+_ROUGH_STEPS = 30
 
 
 class LinearModel:
@@ -29,6 +32,33 @@ class LinearModel:
                 model = _logistic(ridge).fit(features, targets.argmax(axis=1))
             fitted = seen[-len(model.coef_) :]  # two classes have one row of weights, the second's
             self.weights_[:, fitted], self.intercept_[fitted] = model.coef_.T, model.intercept_
+        return self
+
+    def fit_preconditioned(self, features: Matrix, targets: Array, ridge: float) -> Self:
+        """A rough ``fit`` in few steps, for columns of very unequal variance, such as a text's terms."""
+        if targets.shape[1] == 1:
+            penalty = ridge / SQUARED_ERROR_WEIGHT
+            self.weights_, self.intercept_ = fit_preconditioned_ridge(features, targets, penalty)
+            return self
+        centred, rows, targets = Centred(features), len(targets), targets.astype(features.dtype)
+        shares = (targets.sum(axis=0) + 0.01) / (rows + 1)
+        # Steps are in units of each weight's curvature at the start. The last row is the intercept.
+        bends = rows * np.outer(np.append(column_variances(features), 1), shares * (1 - shares))
+        unit = ((ridge + bends) ** -0.5).astype(features.dtype)
+
+        def objective(point: Array) -> tuple[float, Array]:
+            weights = unit * point
+            scores = centred.times(weights[:-1]) + weights[-1] + np.log(shares)
+            loss, slopes = supervised_loss(scores, targets)
+            loss = rows * loss + ridge / 2 * float(np.vdot(weights[:-1], weights[:-1]))
+            weights[:-1] *= ridge
+            weights[:-1] += centred.transposed_times(rows * slopes)
+            weights[-1] = rows * slopes.sum(axis=0)
+            return loss, unit * weights
+
+        weights = unit * LBFGS().descend(objective, np.zeros_like(unit), _ROUGH_STEPS)[0]
+        self.weights_ = weights[:-1]
+        self.intercept_ = weights[-1] + np.log(shares) - centred.mean @ self.weights_
         return self
 
     def scores(self, features: Matrix) -> Array:

@@ -3,22 +3,30 @@
 from collections.abc import Sequence
 
 from distpml.methods.views.base import ViewClassifier, ViewPredictor, ViewRegressor
-from distpml.methods.views.blocks import fit_scalers, mean_filled
+from distpml.methods.views.blocks import filled, scalers_for
 from distpml.methods.views.linear import LinearModel
 from distpml.numerics.arrays import Array, Matrix
 
 
 class _MeanFill(ViewPredictor):
-    def __init__(self, view_sizes: Sequence[int] | None = None, *, ridge: float = 0.2) -> None:
+    """``scaling="keep"`` takes the features as they are, with zeros for what is missing."""
+
+    scaling: str = "auto"
+
+    def __init__(
+        self, view_sizes: Sequence[int] | None = None, *, ridge: float = 0.2, scaling: str = "auto"
+    ) -> None:
         self.view_sizes = view_sizes
         self.ridge = ridge
+        self.scaling = scaling
 
     def _fit(self, X: Matrix, targets: Array) -> None:
-        self.scalers_ = fit_scalers(X, self.view_sizes_)
-        self.model_ = LinearModel().fit(mean_filled(X, self.scalers_), targets, self.ridge)
+        self.scalers_ = scalers_for(X, self.view_sizes_, self.scaling)
+        fit = LinearModel().fit if self.scalers_ else LinearModel().fit_preconditioned
+        self.model_ = fit(filled(X, self.scalers_), targets, self.ridge)
 
     def _scores(self, X: Matrix) -> Array:
-        return self.model_.scores(mean_filled(X, self.scalers_))
+        return self.model_.scores(filled(X, self.scalers_))
 
 
 class MeanFillClassifier(ViewClassifier, _MeanFill):

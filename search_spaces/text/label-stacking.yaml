@@ -1,0 +1,17 @@
+name: label-stacking
+method: label-stacking
+fixed: {scaling: keep}
+search:
+  alpha: {low: 0.3, high: 4.0, log: true}
+  focus: {low: 0.2, high: 0.8}
+  second_alpha: {low: 3.0, high: 60.0, log: true}
+  trees: {low: 0.2, high: 0.7}
+  features.rarity: {low: 0.0, high: 1.0}
+  features.characters: {low: 0.5, high: 2.0, log: true}
+start:
+  alpha: 1.0
+  focus: 0.5
+  second_alpha: 15.0
+  trees: 0.4
+  features.rarity: 0.5
+  features.characters: 1.0

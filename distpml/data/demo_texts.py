@@ -41,7 +41,8 @@ _PHRASES = {
 }
 _OPENINGS = ("", "", "Hello, ", "Hi there, ", "Good morning, ", "As I said on the phone, ")
 _CLOSINGS = ("", "", " Thanks.", " Please answer soon.", " The invoice is attached.", " Sent from the app.")
-_TYPO_SHARE = 0.12  # of the words
+_ASIDES = ("Last year", "A friend told me", "It is not that")  # what follows is no topic of the message
+_LOST_SHARE, _TYPO_SHARE = 0.15, 0.25  # of the words
 
 TAGS = tuple(_PHRASES)
 
@@ -51,10 +52,16 @@ def support_messages(count: int, rng: np.random.Generator) -> tuple[list[str], A
     tagged: dict[str, Array] = {}
     while len(tagged) < count:
         topics = rng.choice(len(TAGS), rng.choice([1, 2, 3], p=[0.5, 0.4, 0.1]), replace=False)
-        clauses = [" ".join(rng.choice(half) for half in _PHRASES[TAGS[topic]]) for topic in topics]
-        message = f"{rng.choice(_OPENINGS)}{' and '.join(clauses)}.{rng.choice(_CLOSINGS)}"
-        tagged[" ".join(_mistyped(word, rng) for word in message.split())] = np.isin(range(len(TAGS)), topics)
+        body = " and ".join(_clause(TAGS[topic], rng) for topic in topics)
+        aside = f" {rng.choice(_ASIDES)} {_clause(rng.choice(TAGS), rng)}." * (rng.random() < 0.4)
+        words = f"{rng.choice(_OPENINGS)}{body}.{aside}{rng.choice(_CLOSINGS)}".split()
+        message = " ".join(_mistyped(word, rng) for word in words if rng.random() > _LOST_SHARE)
+        tagged[message] = np.isin(range(len(TAGS)), topics)
     return list(tagged), np.array(list(tagged.values()), dtype=int)
+
+
+def _clause(tag: str, rng: np.random.Generator) -> str:
+    return " ".join(rng.choice(half) for half in _PHRASES[tag])
 
 
 def _mistyped(word: str, rng: np.random.Generator) -> str:

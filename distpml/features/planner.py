@@ -16,7 +16,7 @@ from distpml.features.kind import UnusableError
 from distpml.features.kinds.category import Category
 from distpml.features.kinds.date import Date
 from distpml.features.kinds.short_string import ShortString
-from distpml.features.recognition import EMPTY, ID, Chooser, is_untitled, useless_numbers
+from distpml.features.recognition import EMPTY, ID, Chooser, is_untitled, serial_day_warnings, useless_numbers
 from distpml.numerics.arrays import Array
 from distpml.tables.categories import gap_warnings, missing_cells
 from distpml.tables.numbers import NumberReader
@@ -78,6 +78,7 @@ def plan_features(
             gaps[name] = missing_cells(cells.text)
 
     warnings += gap_warnings(gaps, "category", wishes.to_declare)
+    warnings += serial_day_warnings(table, (column.name for column in columns if column.is_number))
     left_out[EMPTY] = [name for name in left_out[EMPTY] if not is_untitled(name)]
     warnings += [f"Left out {listed(names)}: {reason}." for reason, names in left_out.items() if names]
     columns = _with_shared_counts(columns, wishes)

@@ -1,9 +1,11 @@
 """Which kind a column is, or why it is no feature at all."""
 
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Iterable
 from typing import TypeAlias
 
 import numpy as np
+import pandas as pd
 
 from distpml.features.cells import Cells
 from distpml.features.kind import Kind, UnusableError
@@ -13,10 +15,12 @@ from distpml.features.kinds.number import Number
 from distpml.features.kinds.short_string import ShortString
 from distpml.numerics.arrays import Array
 from distpml.tables.table import Table
-from distpml.tables.words import UNTITLED, is_id_name
+from distpml.tables.words import UNTITLED, is_id_name, listed
 
 ID, EMPTY = "it looks like an id", "it is empty"
 _TOO_MANY = "it has too many different values; --text keeps it"
+_DATE_NAME = re.compile(r"(?i:(?<![a-z])(date|dob|datum))|Date")
+_SERIAL_DAYS = 10_000, 80_000
 # Given the cells, and whether the user asked for the column: its kind and the reason. Raises UnusableError.
 Chooser: TypeAlias = Callable[[Cells, bool], tuple[type[Kind], str]]
 
@@ -74,6 +78,18 @@ def _why_no_numbers(name: str, values: Array) -> str | None:
     if is_id_name(name) or is_untitled(name):
         return ID if len(np.unique(values)) == len(values) else None
     return ID if len(values) >= FEW and values[0] in (0, 1) and (np.diff(values) == 1).all() else None
+
+
+def serial_day_warnings(table: Table, names: Iterable[str]) -> list[str]:
+    """A spreadsheet saves a date that has lost its format as the days since 1900."""
+
+    def are_serial_days(name: str) -> bool:
+        days = pd.to_numeric(table.text(name).drop_null().to_pandas(), errors="coerce")
+        return bool(len(days) and days.between(*_SERIAL_DAYS).all())
+
+    found = [name for name in names if _DATE_NAME.search(name) and are_serial_days(name)]
+    remedy = "If they are a spreadsheet's dates, name them in --dates."
+    return [f"Column {listed(found)}: read as plain numbers. {remedy}"] if found else []
 
 
 def is_untitled(name: str) -> bool:

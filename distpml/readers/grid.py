@@ -58,7 +58,7 @@ def grid_table(layout: Layout, records: Sequence[Record]) -> Table:
             rows.append(record)
             continue
         reach = record.reach
-        if (not reach and not (layout.keeps_empty_rows and len(cells) >= width > 1)) or (
+        if (not reach and not (layout.keeps_empty_rows and len(cells) >= width)) or (
             reach == 1 < width - len(cells) + 1 and cells[0].startswith(("#", "```", "\x1a"))
         ):
             continue
@@ -132,9 +132,10 @@ def with_numbers(layout: Layout, columns: dict[str, Text]) -> dict[str, Slot | T
 
 def without_footer(layout: Layout, records: list[Record]) -> list[Record]:
     """The last records of a file, without the empty ones at its end. A row of totals is refused."""
-    while records and not records[-1].reach:
+    is_a_row = layout.keeps_empty_rows and len(layout.names) == 1  # "" is a new row with an empty text
+    while records and not records[-1].reach and not is_a_row:
         records.pop()
-    if len(records) > 2:
+    if len(records) > 2 and records[-1].reach:
         column, cell = next((i, cell) for i, cell in enumerate(records[-1].cells) if cell.strip())
         others = (folded(r.cells[column]) for r in records[-1000:-1] if column < len(r.cells))
         if _TOTALS.fullmatch(folded(cell)) and folded(cell) not in others:

@@ -197,6 +197,14 @@ def test_numbers_are_dates_if_the_flag_says_so(table, numbers):
     same(values(load(table(c=numbers), dates="c"))["day"].to_numpy(), DAYS.day)
 
 
+def test_a_spreadsheet_s_days_under_the_name_of_a_date_are_warned_of(table):
+    days = RANDOM.integers(40_000, 46_000, ROWS)
+    assert [warned(load(table(**{name: days})), "--dates") for name in ("due_date", "updates")] == [
+        True,
+        False,
+    ]
+
+
 def test_the_order_of_a_date_is_never_guessed(table):
     path = table(c=repeated("01/02/2024", "03/04/2024"), x=RANDOM.random(ROWS))
     assert "c" not in kinds(load(path)) and warned(load(path), "--date-order")

@@ -21,6 +21,14 @@ def write_tagged(folder):
     pd.DataFrame(data.y, clips.index, names).add_prefix("tag_").to_csv(folder / "labels.csv")
 
 
+def write_tickets(folder):
+    data = load_dataset("demo:text")
+    tags = ["; ".join(np.array(data.outputs)[row > 0]) for row in data.y]
+    tickets = pd.DataFrame({"body": data.facts.texts["message"], "tags": tags})
+    tickets[:300].to_csv(folder / "tickets.csv", index=False)
+    tickets[300:].drop(columns="tags").to_csv(folder / "new_tickets.csv", index=False)
+
+
 def write_study(folder):
     data = load_dataset("demo:views")
     patients = pd.Index([f"P{row:03}" for row in range(len(data.y))], name="patient")

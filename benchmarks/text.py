@@ -146,7 +146,7 @@ def answers(problem, train, test):
     if problem.task == "regression":
         return [], *np.split(given.to_numpy(), [len(train)])
     flags = given.fillna("").str.get_dummies(problem.separator)
-    flags = flags.loc[:, flags[: len(train)].any()].iloc[:, problem.task == "classification" :]
+    flags = flags.loc[:, flags[: len(train)].any()].iloc[:, int(problem.task == "classification") :]
     return list(flags), *np.split(flags.to_numpy(), [len(train)])
 
 

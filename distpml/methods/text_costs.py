@@ -18,7 +18,7 @@ def ridge(size: Size) -> float:
 
 
 def logistic(size: Size) -> float:
-    return _weighting(size) + 25 * _fits(size, 500) * _step(size)
+    return _weighting(size) + 30 * _fits(size, 500) * _step(size)
 
 
 def wpml3cp(size: Size) -> float:

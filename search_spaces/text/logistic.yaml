@@ -8,7 +8,7 @@ search:
   features.rarity: {low: 0.0, high: 1.0}
   features.characters: {low: 0.5, high: 2.0, log: true}
 start:
-  alpha: 0.3
+  alpha: 0.4
   false_share: 0.0
   focus: 0.5
   features.rarity: 0.5

@@ -14,7 +14,7 @@ from sklearn.tree import ExtraTreeRegressor
 
 from distpml.methods.labels.forest import Forest
 from distpml.methods.labels.kernel_ridge import CandidateKernelRidge
-from distpml.methods.labels.logistic import CandidateLogistic, _loss
+from distpml.methods.labels.logistic import CandidateLogistic, candidate_loss
 from distpml.methods.labels.ml_knn import MLkNN
 from distpml.methods.labels.smoothers import ExactSmoother, LandmarkSmoother
 from distpml.methods.labels.trees import CandidateTrees
@@ -109,7 +109,7 @@ def test_the_logistic_loss_is_the_likelihood_of_noisy_candidates():
     cells, chance = np.flatnonzero(Y), 0.2 + 0.8 / (1 + np.exp(-scores))
 
     def loss(flat):
-        return _loss(flat.reshape(5, 4).copy(), cells, np.full(len(cells), 0.2))
+        return candidate_loss(flat.reshape(5, 4).copy(), cells, np.full(len(cells), 0.2))
 
     constant = (~Y).sum() * np.log(0.8)
     assert loss(scores)[0] == pytest.approx(constant - np.log(np.where(Y, chance, 1 - chance)).sum())

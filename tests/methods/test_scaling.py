@@ -14,7 +14,7 @@ def mixed(seed=0):
     return np.c_[5 + random.normal(size=(40, 2)), random.poisson(0.15, size=(40, 30))]
 
 
-@given(st.sampled_from(SCALINGS), st.integers(0, 99))
+@given(st.sampled_from([name for name in SCALINGS if name != "keep"]), st.integers(0, 99))
 def test_storage_changes_nothing_and_the_total_variance_is_one(scaling, seed):
     X = mixed(seed)
     scaled = FeatureScaler(scaling).fit_transform(X)
@@ -38,3 +38,10 @@ def test_standard_scaling_of_full_columns_is_scikit_learns():
 def test_a_column_that_was_constant_stays_silent():
     X = np.c_[mixed()[:, 0], np.full(40, 0.1), np.zeros(40)].astype(np.float32)
     assert not FeatureScaler().fit(X).transform(X + 7)[:, 1:].any()
+
+
+def test_keep_changes_nothing():
+    X = np.array([[3.0, 0.0], [100.0, 1.0]])
+    scaler = FeatureScaler("keep")
+    assert (scaler.fit_transform(X) == X).all()
+    assert (scaler.transform(2 * X) == 2 * X).all()

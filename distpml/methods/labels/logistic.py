@@ -79,7 +79,7 @@ class CandidateLogistic(LabelMethod):
         def objective(point: Array) -> tuple[float, Array]:
             scores = centred.times(stretch * point[:-1])
             scores += prior + intercept_scale * point[-1]
-            loss, slopes = _loss(scores, cells, false_rate)
+            loss, slopes = candidate_loss(scores, cells, false_rate)
             gradient = np.empty_like(point)
             weights = shrink * point[:-1]
             loss += self.alpha / 2 * float(np.vdot(weights, weights))
@@ -104,7 +104,7 @@ class CandidateLogistic(LabelMethod):
         return (stretch / np.sqrt(variances @ stretch**2 / variances.sum())).astype(X.dtype)
 
 
-def _loss(scores: Array, cells: Array, false_rate: Array) -> tuple[float, Array]:
+def candidate_loss(scores: Array, cells: Array, false_rate: Array | float) -> tuple[float, Array]:
     """The negative log-likelihood of the candidates at flat positions ``cells``, and its gradient.
 
     With odds o of being true, a label is a candidate with probability (o + false_rate) / (o + 1).

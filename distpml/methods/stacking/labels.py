@@ -76,7 +76,8 @@ class CandidateStacking(LabelMethod):
         narrow = self.first_.narrow_columns(X)
         chances = expit(self.second_.log_odds(self.first_.scores(X), narrow).astype(np.float64))
         if self.trees_ is not None:
-            chances += self.trees * (self.trees_._score(np.hstack([chances, narrow])) - chances)
+            given, rate = self.trees_._score(np.hstack([chances, narrow])), self.second_.false_rate_
+            chances += self.trees * (np.clip((given - rate) / (1 - rate), 0, 1) - chances)
         return _log_odds(chances)
 
 

@@ -3,9 +3,11 @@
 from typing import Self
 
 import numpy as np
-from scipy.special import expit, logit
+from scipy.special import logit
 
+from distpml.methods.labels.logistic import candidate_loss
 from distpml.numerics.arrays import Array
+from distpml.numerics.cuts import false_rate
 from distpml.numerics.optimisers import LBFGS
 
 _STEPS = 60
@@ -17,6 +19,7 @@ class SecondLevel:
     """A label weighs its own score from each view, the other labels' scores, and the narrow columns.
 
     The weights of its own scores are drawn towards ones that all labels share, so rare labels borrow them.
+    A label that is not true is still given at ``false_rate_``, and the log-odds are of its being true.
     """
 
     def __init__(self, penalty: float) -> None:
@@ -24,7 +27,10 @@ class SecondLevel:
 
     def fit(self, scores: Array, narrow: Array, Y: Array) -> Self:
         """``scores`` are the first level's for rows that it did not see."""
-        self.shares_ = ((Y.sum(axis=0) + 0.5) / (len(Y) + 1)).astype(np.float32)
+        self.false_rate_ = min(false_rate(scores.sum(axis=0) + Y.mean(axis=0), Y), 0.5)
+        given = Y.sum(axis=0)
+        true = np.maximum((given - self.false_rate_ * len(Y)) / (1 - self.false_rate_), given / 10)
+        self.shares_ = ((true + 0.5) / (len(Y) + 1)).astype(np.float32)
         spreads = scores.sum(axis=0).std(axis=0)
         self.spreads_ = spreads + 0.1 * spreads.mean() + 1e-6
         self.sizes_ = np.sqrt(np.sum(narrow**2, axis=0) / np.maximum(np.count_nonzero(narrow, axis=0), 1))
@@ -62,14 +68,14 @@ class SecondLevel:
         penalties = np.append(np.full(Y.shape[1], self.penalty), _POOLED_PENALTY).astype(np.float32)
         unit = (penalties + np.column_stack([bends, bends.sum(axis=1)])) ** -0.5
         unit[terms:, -1] = 0
+        cells = np.flatnonzero(Y)
 
         def objective(point: Array) -> tuple[float, Array]:
             parts = unit * point
             log_odds = self._log_odds(parts[:, :-1] + parts[:, -1:], own, common)
-            slopes = expit(log_odds) - Y
+            loss, slopes = candidate_loss(log_odds, cells, self.false_rate_)
             pull = np.vstack([np.einsum("trl,rl->tl", own, slopes), common.T @ slopes])
-            losses = np.log1p(np.exp(-np.abs(log_odds))) + np.maximum(log_odds, 0) - Y * log_odds
-            value = losses.sum(dtype=np.float64) + np.sum(penalties * parts**2) / 2
+            value = loss + np.sum(penalties * parts**2) / 2
             return float(value), unit * (np.column_stack([pull, pull.sum(axis=1)]) + penalties * parts)
 
         parts = unit * LBFGS(10).descend(objective, np.zeros_like(unit), _STEPS)[0]

@@ -96,7 +96,8 @@ class _Stacking(ViewPredictor):
             if not self.boosters_:
                 return linear + self.prior_
             features = self._tree_features(X, scores)
-            boosted = (sum(each.predict(features) for each in self.boosters_)[:, None] + linear) / 2
+            direct, correction = (booster.predict(features) for booster in self.boosters_)
+            boosted = (direct[:, None] + correction[:, None] + linear) / 2
             return (1 - self.trees) * (linear + self.prior_) + self.trees * boosted
         log_odds = self.second_.log_odds(scores, self.first_.narrow_columns(X)).astype(np.float64)
         chances = softmax(log_expit(log_odds), axis=1)
@@ -109,7 +110,7 @@ class _Stacking(ViewPredictor):
         """Components of the wide views tell the trees which rows are alike."""
         pairs = zip(view_slices(self.first_.view_sizes), self.axes_, strict=True)
         components = [X[:, view] @ axes for view, axes in pairs if axes is not None]
-        by_view = scores if scores.shape[2] <= 2 else []
+        by_view = list(scores) if scores.shape[2] <= 2 else []
         return np.hstack([scores.sum(axis=0), *by_view, self.first_.narrow_columns(X), *components])
 
 

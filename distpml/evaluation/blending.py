@@ -1,21 +1,25 @@
 """Chooses the trials to deliver, and weighs them on their out-of-fold predictions."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.optimize import minimize, nnls
 from scipy.special import expit
 
 from distpml.evaluation.folds import Folds
+from distpml.metrics.labels import macro_f1, micro_f1
 from distpml.metrics.metric import Metric
 from distpml.metrics.prediction import Prediction
 from distpml.model.blend import Blend
 from distpml.numerics.arrays import Array
+from distpml.numerics.cuts import false_rate, label_cuts
 
 MOST_MEMBERS = 5
 _LEAST_WEIGHT = 0.03
 _CALIBRATION_CELLS = 100_000
+_MOST_FALSE = 0.1  # share of the candidates; with more, a rare label's low cut would let in accidents
+_LEAST_RETURN = 2.0  # in macro F1, for what cuts per label cost in micro F1
 
 
 @dataclass(frozen=True)
@@ -62,6 +66,8 @@ def choose(folds: Folds, metric: Metric, predictions: Mapping[int, Prediction]) 
     lead = float(np.mean(leads))
     if len(kept) < 2 or not lead > 0:
         return Selection((numbers[0],))
+    if folds.task.has_candidates:
+        blend = _with_label_cuts(blend, [members[index] for index in kept], y, metric)
     return Selection(tuple(numbers[index] for index in kept), blend, lead)
 
 
@@ -119,3 +125,15 @@ def _with_cut(blend: Blend, members: Sequence[Prediction]) -> Blend:
     share = blend.weights @ [member.decided.mean() for member in members]
     cut = float(np.quantile(blend.combine(members).scores, min(max(1 - share, 0), 1)))
     return Blend(blend.task, blend.weights, blend.calibrations, cut)
+
+
+def _with_label_cuts(blend: Blend, members: Sequence[Prediction], y: Array, metric: Metric) -> Blend:
+    """A cut for each label, if that finds the rare ones at little cost, and none to the search's metric."""
+    shared = blend.combine(members)
+    if false_rate(shared.scores, y) > _MOST_FALSE * y.mean():
+        return blend
+    apart = replace(blend, cut=label_cuts(shared.scores, float(blend.cut)))
+    own = apart.combine(members)
+    gain, loss = macro_f1(y, own) - macro_f1(y, shared), micro_f1(y, shared) - micro_f1(y, own)
+    pays = gain > _LEAST_RETURN * max(loss, 0) and metric.gain(y, own) >= metric.gain(y, shared)
+    return apart if pays else blend

@@ -18,7 +18,7 @@ class Blend:
     task: str
     weights: Array
     calibrations: Array | None = None  # per member, the slope and intercept of a logistic curve
-    cut: float = 0.5  # the blended score above which a label is predicted
+    cut: float | Array = 0.5  # the blended score above which a label is predicted; one, or one per label
 
     def combine(self, predictions: Sequence[Prediction]) -> Prediction:
         scores = [prediction.scores for prediction in predictions]

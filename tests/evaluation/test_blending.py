@@ -58,3 +58,25 @@ def test_calibration_agrees_with_logistic_regression():
     assert calibrate(scores, labels) == pytest.approx(
         (reference.coef_[0, 0], reference.intercept_[0]), rel=0.01
     )
+
+
+@pytest.mark.parametrize(
+    ("metric", "false_rate", "apart"),
+    [("average_precision", 0, True), ("average_precision", 0.1, False), ("hamming_loss", 0, False)],
+)
+def test_rare_labels_get_their_own_cuts_unless_tags_are_false_or_the_metric_loses(metric, false_rate, apart):
+    random = np.random.default_rng(0)
+    log_odds = 2 * random.normal(size=(4000, 10)) - np.geomspace(0.5, 6, 10)
+    truth = log_odds > random.logistic(size=log_odds.shape)
+    given = (truth | (random.random(truth.shape) < false_rate)).astype(int)
+    folds = make_folds(from_arrays(np.arange(4000.0)[:, None], given), 5, 0, seed=0)
+    rows = folds.X[folds.tested, 0].astype(int)
+    scores = (log_odds + 0.5 * random.normal(size=(2, *truth.shape)))[:, rows]
+    members = [Prediction(each, (each > -0.7).astype(np.uint8)) for each in scores]
+    choice = choose(folds, METRICS[metric], dict(enumerate(members)))
+    assert np.ndim(choice.blend.cut) == apart
+    if apart:
+        own = choice.combine([members[number] for number in choice.numbers])
+        shared = Prediction(own.scores, own.scores > np.quantile(own.scores, 1 - own.decided.mean()))
+        macro = METRICS["macro_f1"].compute
+        assert macro(truth[rows], own) > macro(truth[rows], shared)

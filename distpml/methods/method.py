@@ -28,3 +28,4 @@ class Method:
     by_default: bool = True  # takes part in a search that names no method
     # Given if it has ``search_spaces/text/<name>.yaml``, the space for data with views of counts.
     text_cost: Callable[[Size], float] | None = None
+    leads_on_text: bool = False  # usually wins there, so it goes early and may cost more

@@ -22,6 +22,7 @@ from distpml.tuning.yaml_file import Section, read_yaml
 _DENSE = {f"{FEATURES}components": DENSE_COMPONENTS}
 _DEAREST_FIT = 30.0  # seconds, in a search with no time limit
 _DEAREST_SHARE = 0.04  # of a time limit: five such fits take a tenth of two cores' time
+_LEADER_ROOM = 3  # times those limits
 
 
 @dataclass(frozen=True)
@@ -81,7 +82,10 @@ def line_up(
         if is_default(m, dataset) and m.name != baseline and not objection(m, dataset)
     ]
     limit = _DEAREST_FIT if seconds is None else seconds * _DEAREST_SHARE
-    affordable = [method.name for method in suited if cost(method, dataset) <= limit]
+    suited.sort(key=lambda method: not method.leads_on_text)
+    affordable = [
+        m.name for m in suited if cost(m, dataset) <= limit * (_LEADER_ROOM if m.leads_on_text else 1)
+    ]
     too_costly = [method.name for method in suited if method.name not in affordable]
     return Lineup([shipped_space(name, for_text) for name in (baseline, *affordable)], too_costly)
 

@@ -19,7 +19,7 @@ from distpml.model.ensemble import Ensemble
 from distpml.model.recipe import Recipe
 from distpml.model.storage import read_model, write_model
 from distpml.tracking.flavor import package_model
-from distpml.workflows.spaces import baseline_recipe, build_spaces, read_spaces, shipped_space
+from distpml.workflows.spaces import baseline_recipe, build_spaces, line_up, read_spaces, shipped_space
 from tests import commands
 from tests.features.test_kinds import DAYS, EXAMPLES, ROWS
 
@@ -52,6 +52,14 @@ def test_each_method_for_text_finds_a_telling_word_and_is_stored_without_pickle(
     assert np.corrcoef(scores[:, 0], targets[:, 0])[0, 1] > 0.5
     assert write_model(model, tmp_path / "model")
     assert read_model(tmp_path / "model").table(X).equals(model.table(X))
+
+
+@pytest.mark.parametrize(("task", "paper"), [("labels", "wpml3cp"), ("classification", "gorr")])
+def test_a_default_search_of_text_starts_with_the_baseline_and_stacking_and_has_the_paper_s_method(
+    task, paper
+):
+    names = [document["name"] for document in line_up(dataset(task), (), (), None).documents]
+    assert names[0] == dataset(task).task.baseline and "stacking" in names[1] and paper in names
 
 
 def test_the_texts_of_held_out_rows_leave_no_trace_in_a_fit():

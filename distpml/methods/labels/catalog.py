@@ -51,6 +51,7 @@ LABEL_METHODS: tuple[Method, ...] = (
         text_costs.label_stacking,
         by_default=False,
         text_cost=text_costs.label_stacking,
+        leads_on_text=True,
     ),
     Method(
         "pml-md",

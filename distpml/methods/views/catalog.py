@@ -90,6 +90,7 @@ VIEW_METHODS: tuple[Method, ...] = (
         text_costs.view_stacking,
         by_default=False,
         text_cost=text_costs.view_stacking,
+        leads_on_text=True,
     ),
     Method(
         "extra-trees",

@@ -14,6 +14,7 @@ from distpml.tables.words import counted, folded, listed, quoted
 _SAMPLE_ROWS = 10_000
 _MAX_PAIRS = 20_000_000  # of a feature and a label, held at once
 _MIN_EVIDENCE = 10  # rows; a rarer label matches a rare feature by chance
+_FEW_TEXTS = 20
 _COPY = 0.998  # squared correlation
 
 
@@ -66,6 +67,11 @@ def shared_texts(dataset: Dataset, parts: Array | None = None) -> list[str]:
         return []
     where = "another row" if parts is None else "a row on the other side of a split"
     remedy = f"--group {quoted(names[0])} --text {quoted(names[0])}"
+    if rows["text"].nunique() <= _FEW_TEXTS:  # too few to group by
+        return [
+            f"Column {listed(names)} repeats only {counted(rows['text'].nunique(), 'text')}, so the same "
+            "text is on both sides of a split. If they are categories, name the column in --categories."
+        ]
     return [
         f"{counted(count, 'row')} of {len(dataset.y):,} have the same text in {listed(names)} as {where}. "
         f"That flatters the scores unless new texts repeat as often; {remedy} keeps copies together."

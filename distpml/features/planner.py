@@ -14,7 +14,6 @@ from distpml.features.column import Column
 from distpml.features.encoding import Features, read_view, side_by_side
 from distpml.features.kind import UnusableError
 from distpml.features.kinds.category import Category
-from distpml.features.kinds.date import Date
 from distpml.features.kinds.short_string import ShortString
 from distpml.features.recognition import EMPTY, ID, Chooser, is_untitled, serial_day_warnings, useless_numbers
 from distpml.numerics.arrays import Array
@@ -64,7 +63,7 @@ def plan_features(
             chosen, reason = choose(cells, name in wanted)
             kind, blocks[name] = chosen.learn(cells)
         except UnusableError as why:
-            if cells.flag == Date.flag and str(why) != EMPTY:
+            if cells.flag not in ("", Category.flag) and str(why) != EMPTY:
                 raise InputError(f"{table.source}, column {quoted(name)}: {why}.") from None
             left_out[str(why)].append(name)
             continue

@@ -17,26 +17,42 @@ _MONTHS = {
 }
 _ISO = re.compile(r"\d{4}-\d\d-\d\d")
 _TIME = re.compile(
-    r"(?:(?<=\d)t|\b)(\d\d?):(\d\d)(?::(\d\d)(?:[.,]\d+)?)?(?: ?([ap])\.?m\b\.?)?"
+    r"(?:(?<=\d)t|(?<=/\d{4}):|\b)(\d\d?):(\d\d)(?::(\d\d)(?:[.,]\d+)?)?(?: ?([ap])\.?m\b\.?)?"
     r"(?: ?(?:z|utc|gmt|[a-z]{1,3}t)\b)?(?: ?[-+]\d\d(?::?\d\d)?\b)?"
 )
 _FILLERS = re.compile(
-    r"\b(mon|tues?|wed(nes)?|thu(rs?)?|fri|sat(ur)?|sun)(day)?\b|(?<=\d)(st|nd|rd|th)\b|\b(at|of)\b"
+    r"\b(mon|tues?|wed(nes)?|thu(rs?)?|fri|sat(ur)?|sun)(day)?\b|(?<=\d)(st|nd|rd|th)\b|\b(at|of|uhr)\b"
 )
 _BETWEEN = re.compile(r"[-/.,\s年月日년월일]+")
+_PLACEHOLDERS = ("0001", "9999")  # the years by which databases say "never"
+MONTH_AND_YEAR = re.compile(r"[a-z]{3}-\d\d", re.IGNORECASE)  # as spreadsheets show it
 _LONGEST = 60  # characters
 _CENTURY_TURNS = 50  # a year of two digits is from 1950 to 2049
 
 
 def read_moment(cell: str, order: str) -> datetime | None:
     """The moment as its own clock showed it, or None. ``order`` settles the likes of 01/02/03."""
+    if _ISO.match(cell):
+        if cell.startswith(_PLACEHOLDERS):
+            return None
+        with suppress(ValueError):
+            return datetime.fromisoformat(cell).replace(tzinfo=None)
     try:
-        if _ISO.match(cell):
-            with suppress(ValueError):
-                return datetime.fromisoformat(cell).replace(tzinfo=None)
-        return _read_words(plain(cell).lower(), order) if 0 < len(cell) <= _LONGEST else None
+        moment = _read_words(plain(cell).lower(), order) if 0 < len(cell) <= _LONGEST else None
     except (ValueError, OverflowError):
         return None
+    return None if moment and moment.year == 9999 else moment
+
+
+def with_separators(cell: str, order: str) -> str:
+    """A date that is written in digits alone, such as 310124, and may have lost a zero in front."""
+    if not (cell.isdecimal() and 5 <= len(cell) <= 8):
+        return cell
+    digits = cell.zfill(len(cell) + len(cell) % 2)
+    parts = (
+        (digits[:-4], digits[-4:-2], digits[-2:]) if order == "ymd" else (digits[:2], digits[2:4], digits[4:])
+    )
+    return "-".join(parts)
 
 
 def _read_words(text: str, order: str) -> datetime | None:
@@ -47,6 +63,8 @@ def _read_words(text: str, order: str) -> datetime | None:
     words = [word for word in _BETWEEN.split(_FILLERS.sub(" ", rest)) if word]
     if re.fullmatch(r"\d\d?[a-z]{3}\d{2,4}", rest.strip()):  # as SAS writes it
         words = re.findall(r"\d+|[a-z]+", rest)
+    if MONTH_AND_YEAR.fullmatch(text):
+        words, order = ["1", *words], "dmy"
     day = _read_day(words, order) if words or not clock else NO_DAY
     if day is None or clock is None:
         return day

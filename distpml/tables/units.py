@@ -1,8 +1,10 @@
 """Numbers with a unit, such as ``90 min``, ``2 Seasons`` or ``1h 30m``."""
 
 import re
+from collections.abc import Iterable
 from typing import NamedTuple
 
+from distpml.tables.numbers import NUMBER
 from distpml.tables.words import plain
 
 # Each unit's spellings, with its size in the first of its family.
@@ -27,6 +29,7 @@ _FAMILIES = {
         "ft feet '": 0.3048,
         "mi mile": 1609.344,
     },
+    "": {"k": 1e3, "million": 1e6, "bn billion": 1e9},  # of a bare number
     "litres": {"l litre liter": 1, "ml": 1e-3, "cl": 1e-2, "dl": 0.1},
     "megabytes": {"mb": 1, "kb": 1e-3, "gb": 1e3, "tb": 1e6},
 }
@@ -36,9 +39,10 @@ _KNOWN = {
     for spellings, size in sizes.items()
     for spelling in spellings.split()
 }
+_BESIDE_M = {"min": {"h", "hr", "s"}, "month": {"y", "yr"}, "million": {"k", "bn"}}
 _TERM = r"([-+]?\d+(?:[.,]\d+)*) ?([^\d\s.,:;|+-][^\d\s,;|]{0,11})"
 _CELL = re.compile(rf"{_TERM}(?: ?{_TERM}){{0,2}}")
-_BARE = re.compile(r"[-+]?\d+(?:[.,]\d+)*")
+_NUMBER = re.compile("|".join(NUMBER.values()))
 
 
 class Term(NamedTuple):
@@ -47,19 +51,26 @@ class Term(NamedTuple):
     size: float
 
 
-def read_terms(cell: str) -> list[Term] | None:
-    """The terms that add up to the cell's value. Several must be of one known family."""
+def read_terms(cell: str, m: str = "m") -> list[Term] | None:
+    """The terms that add up to the cell's value, all of one known family. ``m`` spells that unit out."""
     text = plain(cell).casefold()
-    if _BARE.fullmatch(text):
+    if text[-1:].isdecimal() and _NUMBER.match(text):
         return [Term(text, "", 1)]
     if not _CELL.fullmatch(text):
         return None
     pairs = [(number, _singular(unit)) for number, unit in re.findall(_TERM, text)]
-    if len(pairs) > 1 and any(unit in ("h", "hr", "s", "d") for _, unit in pairs):
-        pairs = [(number, "min" if unit == "m" else unit) for number, unit in pairs]
+    if not all(_NUMBER.match(number) for number, _ in pairs):
+        return None
+    pairs = [(number, m if unit == "m" else unit) for number, unit in pairs]
     terms = [Term(number, *_KNOWN.get(unit, (unit, 1))) for number, unit in pairs]
     is_sum = len({term.family for term in terms}) == 1 and terms[0].family in _FAMILIES
     return terms if len(terms) == 1 or is_sum else None
+
+
+def meaning_of_m(cells: Iterable[str]) -> str:
+    """Metres, unless the other units of a column say that it is minutes, months or millions."""
+    units = {_singular(unit) for cell in cells for _, unit in re.findall(_TERM, plain(cell).casefold())}
+    return next((meaning for meaning, beside in _BESIDE_M.items() if units & beside), "m")
 
 
 def _singular(unit: str) -> str:

@@ -16,9 +16,14 @@ from distpml.data.roles import Part, check_patterns, read_part
 from distpml.data.sources import Source
 from distpml.data.stack_files import join_parts, read_tables
 from distpml.errors import InputError
-from distpml.features.basic_kinds import choose_basic_kind
+from distpml.features.cells import Cells
 from distpml.features.column import Column
 from distpml.features.encoding import side_by_side
+from distpml.features.kind import Kind, UnusableError
+from distpml.features.kinds.category import Category
+from distpml.features.kinds.number import Number
+from distpml.features.kinds.text import FreeText
+from distpml.features.recognition import choose_kind
 from distpml.methods.views.repository import ViewFiller
 from distpml.numerics.arrays import Array, dense
 from distpml.numerics.views import hide_views, observed_views, view_slices
@@ -107,11 +112,21 @@ def _read_parts(sources: Sequence[Source], request: Request) -> list[Part]:
                 f"{table.source}: the column {quoted(marked)} shows that this data was filled before. "
                 "Fill the original, or rename the column."
             )
-    parts = [read_part(table, view, request, choose_basic_kind) for table, view in tables]
+    parts = [read_part(table, view, request, _fillable_kind) for table, view in tables]
     if not any(part.features for part in parts):
         files = ", ".join(part.table.source for part in parts)
         raise InputError(f"{files}: no column is left to fill. Check --ignore and the other roles.")
     return parts
+
+
+def _fillable_kind(cells: Cells, wanted: bool) -> tuple[type[Kind], str]:
+    """Only a number or a category can be estimated. A few wordings that recur are categories here."""
+    kind, reason = choose_kind(cells, wanted)
+    if issubclass(kind, FreeText) and Category.recognise(cells):
+        return Category, reason
+    if kind not in (Number, Category):
+        raise UnusableError(f"a {kind.name} is copied as it is, and not filled")
+    return kind, reason
 
 
 def _views(parts: Sequence[Part]) -> dict[str, list[Column]]:

@@ -60,6 +60,9 @@ EXAMPLES = {
     "answers": ("category", repeated("Yes, often", "Yes", "No, never", "Yes, rarely")),
     "stages": ("category", repeated("1A", "1B", "2A", "2B", "3A", "3B", "4A")),
     "versions": ("category", repeated("2.1.10", "2.3.11", "1.4.12")),
+    "long versions": ("category", repeated("3.9.18", "3.10.12", "3.10.13", "3.11.10", "3.12.11", "3.8.10")),
+    "addresses": ("category", repeated(*(f"192.168.0.{host}" for host in range(9)))),
+    "a constant": ("category", repeated("Sent from my mobile phone")),
     "doses": ("category", repeated("10 mg", "20 mg")),
     "english": ("text", drawn(ENGLISH, [5, 8])),
     "repeated sentences": (
@@ -76,6 +79,7 @@ EXAMPLES = {
     "brackets": ("list", [str(cell.split(",")) for cell in drawn(CAST, [1, 3], ",")]),
     "iso": ("date", list(DAYS.strftime("%Y-%m-%d"))),
     "american": ("date", list(DAYS.strftime("%B %d, %Y"))),
+    "log": ("date", list(DAYS.strftime("%d/%b/%Y:14:01:34 +0000"))),
     "clock": ("date", [f"{row % 24}:{row % 60:02}" for row in range(ROWS)]),
     "minutes": ("quantity", [f"{60 + row} min" for row in range(ROWS)]),
     "durations": ("quantity", [f"{1 + row % 5} Seasons" if row % 3 else f"{row} min" for row in range(ROWS)]),
@@ -131,7 +135,7 @@ def test_a_kind_is_recognised_and_every_route_gives_one_matrix(table, kind, cell
         )
 
 
-@pytest.mark.parametrize("form", ["Patient {}", "IMG_{:04}.jpg", "u{:x}@example.org"])
+@pytest.mark.parametrize("form", ["Patient {}", "IMG_{:04}.jpg", "u{:x}@example.org", "{}A"])
 def test_names_of_rows_are_no_text(table, form):
     data = load(table(c=[form.format(row * 7919) for row in range(ROWS)], x=RANDOM.random(ROWS)))
     assert (kinds(data), data.schema.id_column) == ({"x": "number"}, "c")
@@ -197,6 +201,17 @@ def test_numbers_are_dates_if_the_flag_says_so(table, numbers):
     same(values(load(table(c=numbers), dates="c"))["day"].to_numpy(), DAYS.day)
 
 
+@pytest.mark.parametrize(("form", "order"), [("%m%d%y", "mdy"), ("%d%m%Y", "dmy"), ("%y%m%d", "ymd")])
+def test_digits_alone_follow_the_order_that_is_given(table, form, order):
+    days = DAYS[DAYS.month < 10]
+    data = load(table(c=days.strftime(form).astype(int)), dates="c", date_order=order)
+    same(values(data)[["year", "day"]].to_numpy(), np.transpose([days.year, days.day]))
+
+
+def test_a_database_s_never_is_no_date(table):
+    assert warned(load(table(c=["9999-12-31", *EXAMPLES["iso"][1]])), "'9999-12-31' counted as missing")
+
+
 def test_a_spreadsheet_s_days_under_the_name_of_a_date_are_warned_of(table):
     days = RANDOM.integers(40_000, 46_000, ROWS)
     assert [warned(load(table(**{name: days})), "--dates") for name in ("due_date", "updates")] == [
@@ -245,6 +260,18 @@ def test_units_are_converted_or_kept_apart(table):
     with pytest.raises(InputError, match="'3 kg' is not a number in minutes or season"):
         encode(data.schema, ["3 kg"])
     refused(table(c=[f"1,{row}00 km" for row in range(9)]), target="y", saying=["--decimal"])
+
+
+@pytest.mark.parametrize(("other", "size"), [("2h", 120), ("2y", 24 * 43830), ("2k", 2e3), ("2km", 2e3)])
+def test_the_other_units_say_what_m_is(table, other, size):
+    data = load(table(c=[other, "1m", "2m", "3m", "4m", "5m"]))
+    metre = {"2h": 1, "2y": 43830, "2k": 1e6, "2km": 1}[other]
+    same(data.X[:2], [[size], [metre]])
+
+
+def test_new_lists_may_have_another_separator(table):
+    schema = load(table(c=EXAMPLES["bars"][1])).schema
+    same(encode(schema, ["red, blue"]), dense(encode(schema, ["blue|red"])))
 
 
 def test_items_are_matched_whatever_their_order_and_case(table):
@@ -301,6 +328,11 @@ def test_a_text_on_both_sides_of_a_split_is_warned_of_and_the_remedy_works(table
     assert inspect_dataset(load(path), together).warnings == ()
     grouped = load(path, group="c", text="c")
     assert "c" in kinds(grouped) and inspect_dataset(grouped).warnings == ()
+
+
+def test_a_few_wordings_are_not_to_be_grouped_by(table):
+    [warning] = inspect_dataset(load(table(c=EXAMPLES["repeated sentences"][1]))).warnings
+    assert "--categories" in warning and "--group" not in warning
 
 
 @pytest.mark.parametrize("name", ["a.csv", "a.parquet"])

@@ -4,7 +4,11 @@ import pytest
 
 from distpml.cli import fill
 from distpml.cli.main import _Parser
+from distpml.data.sources import find_sources
 from distpml.errors import InputError
+from distpml.tables.request import Request
+from distpml.workflows.fill import fill_data
+from tests.features.test_kinds import EXAMPLES
 
 ROWS = 200
 VIEWS = ("--view", "blood=b*", "--view", "scan=s*")
@@ -158,3 +162,12 @@ def test_no_cell_is_left_for_a_spreadsheet_to_run(holed, filled):
     out = filled(holed.assign(s_kind=holed.s_kind.replace("大", "=1+1")).rename(columns={"b1": "b1;=2"}))
     assert set(out.s_kind) == {"'=1+1", "small, flat"}
     assert out["b1;'=2"].equals(holed.b1)
+
+
+def test_text_lists_and_quantities_are_copied_and_not_filled(tmp_path):
+    given = pd.DataFrame({name: EXAMPLES[name][1] for name in ("english", "bars", "minutes", "towns")})
+    given.assign(x=np.linspace(0, 1, len(given))).mask(np.eye(len(given), 5, dtype=bool)).to_csv(
+        tmp_path / "a.csv", index=False
+    )
+    filled = fill_data(find_sources([tmp_path / "a.csv"]), Request()).table
+    assert [filled[name].null_count for name in (*given, "x")] == [1, 1, 1, 0, 0]

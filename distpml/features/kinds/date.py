@@ -12,7 +12,7 @@ import pandas as pd
 from distpml.features.cells import Cells
 from distpml.features.kind import PLAIN, Block, Kind, UnusableError
 from distpml.features.kinds.parsed import find_strays, nearly_all, refuse_strays, stray_warnings
-from distpml.tables.dates import NO_DAY, ORDERS, read_moment
+from distpml.tables.dates import MONTH_AND_YEAR, NO_DAY, ORDERS, read_moment, with_separators
 from distpml.tables.words import quoted
 
 _EPOCH = pd.Timestamp("1970-01-01").as_unit("s")
@@ -53,12 +53,14 @@ class Date(Kind):
 
     parts: tuple[str, ...]
     order: str  # of day, month and year; empty if no training cell depended on it
+    compact: bool  # digits alone are day, month and year in that order, and no serial day
     strays: tuple[str, ...]
 
     @classmethod
     def recognise(cls, cells: Cells) -> str | None:
         def is_date(cell: str) -> bool:
-            return not cell.isdecimal() and any(read_moment(cell, order) for order in ORDERS)
+            is_doubtful = cell.isdecimal() or MONTH_AND_YEAR.fullmatch(cell)  # Sep-23 may be a day
+            return not is_doubtful and any(read_moment(cell, order) for order in ORDERS)
 
         if not nearly_all(cells, is_date) or sum(map(_may_be_version, cells.sample)) > len(cells.sample) / 4:
             return None
@@ -67,19 +69,21 @@ class Date(Kind):
     @classmethod
     def learn(cls, cells: Cells) -> tuple[Self, dict[str, Block]]:
         order = cells.date_order or _find_order(cells)
-        moments = _read(cells, order)
+        compact = bool(cells.date_order) and _is_compact(cells, order)
+        moments = _read(cells, order, compact)
         known = list(filter(None, moments))
         strays = find_strays(cells, moments)
         if cells.flag or not known:
             refuse_strays(cells, strays, (), _wanted(order))
         has_days = any(moment.date() != NO_DAY.date() for moment in known)
         has_times = any(moment.hour or moment.minute for moment in known)
-        kind = cls((*(_OF_DAYS if has_days else ()), *(_OF_TIMES if has_times else ())), order, strays)
+        parts = (*(_OF_DAYS if has_days else ()), *(_OF_TIMES if has_times else ()))
+        kind = cls(parts, order, compact, strays)
         return kind, kind._blocks(cells, moments)
 
     def encode(self, cells: Cells) -> dict[str, Block]:
         order = cells.date_order or self.order or _find_order(cells)
-        moments = _read(cells, order)
+        moments = _read(cells, order, self.compact)
         refuse_strays(cells, find_strays(cells, moments), self.strays, _wanted(order))
         return self._blocks(cells, moments)
 
@@ -99,8 +103,14 @@ class Date(Kind):
         return {PLAIN: Block(values[cells.codes], index.isna()[cells.codes])}
 
 
-def _read(cells: Cells, order: str) -> list[datetime | None]:
-    return [read_moment(cell, order or ORDERS[0]) for cell in cells.spellings]
+def _read(cells: Cells, order: str, compact: bool) -> list[datetime | None]:
+    spellings = [with_separators(cell, order) for cell in cells.spellings] if compact else cells.spellings
+    return [read_moment(cell, order or ORDERS[0]) for cell in spellings]
+
+
+def _is_compact(cells: Cells, order: str) -> bool:
+    digits = [cell for cell in cells.sample if cell.isdecimal()]
+    return bool(digits) and all(read_moment(with_separators(cell, order), order) for cell in digits)
 
 
 def _wanted(order: str) -> str:

@@ -4,7 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -65,7 +65,14 @@ class ItemList(Kind):
     def _vectoriser(self) -> Any:
         from sklearn.feature_extraction.text import CountVectorizer
 
-        split = partial(_split, separator=self.separator)
+        known = set(self.items)
+
+        def split(cell: str) -> list[str]:
+            """New rows may come with another separator."""
+            items = _split(cell, self.separator)
+            is_unknown = len(items) == 1 and items[0] not in known
+            return list(map(folded, re.split(f"[{_SEPARATORS}]", cell))) if is_unknown else items
+
         return CountVectorizer(analyzer=split, vocabulary=self.items, binary=True, dtype=np.float32)
 
 

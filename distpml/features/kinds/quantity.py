@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -11,7 +12,7 @@ from distpml.features.kind import PLAIN, Block, Kind
 from distpml.features.kinds.parsed import find_strays, nearly_all, refuse_strays, stray_warnings
 from distpml.numerics.arrays import Array
 from distpml.tables.table import as_text
-from distpml.tables.units import Term, read_terms
+from distpml.tables.units import Term, meaning_of_m, read_terms
 from distpml.tables.words import is_id_name, quoted
 
 _WHAT = "a number with a unit"
@@ -25,27 +26,34 @@ class Quantity(Kind):
     name = "quantity"
 
     units: tuple[str, ...]
+    m: str  # what that letter stands for here
     strays: tuple[str, ...]
 
     @classmethod
     def recognise(cls, cells: Cells) -> str | None:
-        if len(cells.sample) < _FEWEST_VALUES or is_id_name(cells.name) or not nearly_all(cells, read_terms):
+        if len(cells.sample) < _FEWEST_VALUES or is_id_name(cells.name):
             return None
-        read = {cell: terms[0].family for cell in cells.sample if (terms := read_terms(cell))}
-        units = set(read.values())
-        are_codes = len(units - {""}) > 1 and all(len(unit) <= 2 for unit in units)  # such as 1A, 2B and 3rd
-        if are_codes or len(units) > min(_MOST_UNITS, len(read) / 3):
+        read = partial(read_terms, m=meaning_of_m(cells.sample))
+        if not nearly_all(cells, read):
             return None
-        return f"its cells read like {quoted(max(read, key=lambda cell: bool(read[cell])))}"
+        unit_of = {cell: terms[0].family for cell in cells.sample if (terms := read(cell))}
+        units = set(unit_of.values())
+        are_letters = all(len(unit) <= 2 for unit in units) and " " not in "".join(unit_of)
+        are_codes = are_letters and any(units) and (len(units) > 1 or cells.never_repeats)  # 1A, 2B or 3rd
+        if are_codes or len(units) > min(_MOST_UNITS, len(unit_of) / 3):
+            return None
+        return f"its cells read like {quoted(max(unit_of, key=lambda cell: not cell[-1].isdecimal()))}"
 
     @classmethod
     def learn(cls, cells: Cells) -> tuple[Self, dict[str, Block]]:
-        parsed = list(map(read_terms, cells.spellings))
-        kind = cls(tuple(sorted({terms[0].family for terms in parsed if terms})), find_strays(cells, parsed))
+        m = meaning_of_m(cells.sample)
+        parsed = [read_terms(cell, m) for cell in cells.spellings]
+        units = tuple(sorted({terms[0].family for terms in parsed if terms}))
+        kind = cls(units, m, find_strays(cells, parsed))
         return kind, kind._blocks(cells, parsed)
 
     def encode(self, cells: Cells) -> dict[str, Block]:
-        read = map(read_terms, cells.spellings)
+        read = (read_terms(cell, self.m) for cell in cells.spellings)
         parsed = [terms if terms and terms[0].family in self.units else None for terms in read]
         wanted = f"a number in {' or '.join(unit or 'no unit' for unit in self.units)}, with its unit"
         refuse_strays(cells, find_strays(cells, parsed), self.strays, wanted)

@@ -25,6 +25,8 @@ class FreeText(Kind):
     @classmethod
     def recognise(cls, cells: Cells) -> str | None:
         """However often they repeat, sentences are text: a new one will share words with them."""
+        if len(cells.sample) < 2:
+            return None
         length = fmean(map(word_count, cells.sample))
         are_sentences = fmean(cell[-1] in _SENTENCE_ENDS for cell in cells.sample) > 0.5
         return f"about {length:.0f} words a cell" if length >= _SENTENCE - are_sentences else None

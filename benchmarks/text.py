@@ -145,7 +145,7 @@ def answers(problem, train, test):
     given = pd.concat([train, test])[problem.answer]
     if problem.task == "regression":
         return [], *np.split(given.to_numpy(), [len(train)])
-    flags = given.fillna("").str.get_dummies(problem.separator)
+    flags = given.str.get_dummies(problem.separator)
     flags = flags.loc[:, flags[: len(train)].any()].iloc[:, int(problem.task == "classification") :]
     return list(flags), *np.split(flags.to_numpy(), [len(train)])
 

@@ -99,7 +99,7 @@ PROBLEMS = {
     ),
     "netflix-genres": Problem(netflix, "listed_in", "labels", 180, ("TF-IDF", "skrub"), ", "),
     "netflix-year": Problem(netflix, "release_year", "regression", 180, ("skrub",)),
-    "salaries": Problem(salaries, "salary", "regression", 60, ("skrub",)),
+    "salaries": Problem(salaries, "salary", "regression", 120, ("skrub",)),
     "hancock": Problem(hancock, "recurrence", "classification", 30, ("skrub",)),
 }
 

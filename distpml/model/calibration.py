@@ -1,0 +1,152 @@
+"""Scores as probabilities, and the cut that gives a wanted precision or recall on new rows."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.optimize import isotonic_regression
+from scipy.special import expit, logit
+
+from distpml.numerics.arrays import Array
+
+_MOST_CELLS = 2_000_000
+_SMALLEST_BIN, _BIN_STEP = 10, 0.25  # cells; the step between bins, in log-odds of the scores' quantile
+_LABEL_PRIORS = (20.0, 2.0)  # how firmly a label's own slope and offset are held to those of all labels
+_NEWTON_STEPS = 8
+_MOST_CUTS = 1000
+_Z = 1.645  # a promise is the lower end of a one-sided 95% interval
+
+
+@dataclass(frozen=True)
+class Cut:
+    """What answering only at or above a probability did on rows that the model had not seen."""
+
+    threshold: float
+    precision: float  # the share of the answers that are right
+    recall: float  # the share of the true tags, or classes, that are found
+    rows: float  # the share of the rows that get an answer
+
+
+@dataclass(frozen=True, eq=False)
+class LabelCurves:
+    """One rising curve from scores to log-odds, which each label tilts and shifts."""
+
+    knots: Array
+    log_odds: Array
+    slopes: Array
+    offsets: Array
+
+    def probabilities(self, scores: Array) -> Array:
+        return expit(self.slopes * np.interp(scores, self.knots, self.log_odds) + self.offsets)
+
+
+@dataclass(frozen=True, eq=False)
+class Calibration:
+    measured_on: str  # what counted as right, in words: "the given tags"
+    curves: LabelCurves | None  # none for classes, whose scores are probabilities already
+    cuts: Array  # a line per threshold, from high to low, with the fields of Cut
+    sure_precision: Array  # per threshold, what can be promised
+    sure_recall: Array
+
+    def probabilities(self, scores: Array) -> Array:
+        return scores if self.curves is None else self.curves.probabilities(scores)
+
+    def at_precision(self, precision: float) -> Cut | None:
+        """The cut that answers most at this precision or more, if any does."""
+        enough = np.flatnonzero(self.sure_precision >= precision)
+        return Cut(*self.cuts[enough[-1]].tolist()) if len(enough) else None
+
+    def at_recall(self, recall: float) -> Cut | None:
+        """The cut that answers least at this recall or more, if any does."""
+        enough = np.flatnonzero(self.sure_recall >= recall)
+        return Cut(*self.cuts[enough[0]].tolist()) if len(enough) else None
+
+
+def fit_calibration(
+    scores: Array,
+    targets: Array,
+    *,
+    one_class: bool = False,
+    verified: Array | None = None,
+    measured_on: str = "the given labels",
+) -> Calibration:
+    """``scores`` are of rows that the model had not seen. ``targets`` are 0/1, or chances, of the same shape.
+
+    Where the chances were learned from a few rows, ``verified`` marks those: they are all the evidence that
+    there is, so the promises keep a wider margin.
+    """
+    evidence = 1.0 if verified is None else float(verified.mean())
+    stride = -(-scores.size // _MOST_CELLS)
+    scores, targets = scores[::stride].astype(float), targets[::stride].astype(float)
+    evidence = min(1.0, evidence * stride)
+    if one_class:
+        curves, best = None, scores.argmax(axis=1)[:, None]
+        unseen, targets = np.take_along_axis(scores, best, 1), np.take_along_axis(targets, best, 1)
+        positives = float(len(scores))
+    else:
+        curves, unseen = _fit_curves(scores, targets), np.empty(scores.shape)
+        for half in (0, 1):  # each label's own curve flatters the rows that it was fitted to
+            other = _fit_curves(scores[1 - half :: 2], targets[1 - half :: 2])
+            unseen[half::2] = other.probabilities(scores[half::2])
+        positives = max(float(targets.sum()), 1e-9)
+
+    thresholds, answers, hits = _sweep(unseen.ravel(), targets.ravel())
+    unanswered = np.searchsorted(np.sort(unseen.max(axis=1)), thresholds)
+    precision, recall = hits / answers, hits / positives
+    return Calibration(
+        measured_on,
+        curves,
+        np.column_stack([thresholds, precision, recall, 1 - unanswered / len(scores)]),
+        _lower_bound(precision, answers * evidence),
+        _lower_bound(recall, np.full(len(recall), positives * evidence)),
+    )
+
+
+def _fit_curves(scores: Array, targets: Array) -> LabelCurves:
+    knots, log_odds = _shared_curve(scores.ravel(), targets.ravel())
+    return LabelCurves(knots, log_odds, *_label_lines(np.interp(scores, knots, log_odds), targets))
+
+
+def _shared_curve(scores: Array, targets: Array) -> tuple[Array, Array]:
+    """Isotonic regression on bins that narrow towards both ends, where the cuts lie."""
+    reach = np.log(max(len(scores) / _SMALLEST_BIN, 2) - 1)
+    levels = expit(np.linspace(-reach, reach, 1 + int(2 * reach / _BIN_STEP)))
+    bins = np.searchsorted(np.unique(np.quantile(scores, levels, method="lower")), scores)
+    sizes = np.bincount(bins)
+    centres, hits = (np.bincount(bins, values)[sizes > 0] for values in (scores, targets))
+    sizes = sizes[sizes > 0]
+    pooled = isotonic_regression(hits / sizes, weights=sizes).blocks[:-1]
+    centres, hits, sizes = (np.add.reduceat(values, pooled) for values in (centres, hits, sizes))
+    return centres / sizes, logit(isotonic_regression((hits + 0.5) / (sizes + 1), weights=sizes).x)
+
+
+def _label_lines(log_odds: Array, targets: Array) -> tuple[Array, Array]:
+    """Each label's logistic regression on the shared log-odds, all by Newton's method at once."""
+    start, priors = np.array([1.0, 0.0]), np.array(_LABEL_PRIORS)
+    lines = np.tile(start, (targets.shape[1], 1))
+    for _ in range(_NEWTON_STEPS):
+        chances = expit(lines[:, 0] * log_odds + lines[:, 1])
+        errors, weights = chances - targets, chances * (1 - chances)
+        gradient = np.column_stack([(errors * log_odds).sum(axis=0), errors.sum(axis=0)])
+        tilted = weights * log_odds
+        moments = [(tilted * log_odds).sum(axis=0), *[tilted.sum(axis=0)] * 2, weights.sum(axis=0)]
+        hessian = np.column_stack(moments).reshape(-1, 2, 2) + np.diag(priors)
+        step = np.linalg.solve(hessian, (gradient + priors * (lines - start))[..., None])[..., 0]
+        lines -= step / np.abs(step * [3, 1]).max(axis=1, keepdims=True).clip(min=1)  # or it may overshoot
+    return lines[:, 0].clip(min=0.05), lines[:, 1]
+
+
+def _sweep(probabilities: Array, targets: Array) -> tuple[Array, Array, Array]:
+    """Thresholds from high to low, with the answers that each gives and how many of them are right."""
+    order = np.argsort(-probabilities)
+    ordered = probabilities[order]
+    wanted = np.geomspace(1, len(ordered), _MOST_CUTS).round().astype(int)
+    answers = np.unique(np.searchsorted(-ordered, -ordered[wanted - 1], side="right"))  # ties go together
+    thresholds = np.append(ordered[answers[:-1] - 1], 0.0)
+    return thresholds, answers, targets[order].cumsum()[answers - 1]
+
+
+def _lower_bound(shares: Array, counts: Array) -> Array:
+    """Wilson's."""
+    shares = shares.clip(0, 1)
+    spread = _Z * np.sqrt(counts * shares * (1 - shares) + _Z**2 / 4)
+    return (counts * shares + _Z**2 / 2 - spread) / (counts + _Z**2)

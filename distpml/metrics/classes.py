@@ -10,6 +10,9 @@ from distpml.numerics.arrays import Array
 
 
 def accuracy(classes: Array, prediction: Prediction) -> float:
+    """Against a 0/1 matrix of candidates, any of a row's counts as right."""
+    if classes.ndim == 2:
+        return mean_or_nan(classes[np.arange(len(classes)), prediction.scores.argmax(axis=1)] > 0)
     return mean_or_nan(classes == prediction.decided)
 
 

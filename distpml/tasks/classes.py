@@ -22,6 +22,7 @@ class Classes(Task):
     findings = ("outputs",)
     output_noun = "class"
     has_classes = True
+    picks_one = True
 
     def targets(self, y: Array, outputs: int) -> Array:
         return (y[:, None] == np.arange(outputs)).astype(float)

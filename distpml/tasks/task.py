@@ -23,6 +23,7 @@ class Task(str, ABC):
     output_noun: ClassVar[str]  # "label", "class" or "target"
     has_candidates: ClassVar[bool] = False  # ``y`` is a 0/1 matrix in which some ones may be false
     has_classes: ClassVar[bool] = False  # the answer is one of the outputs, and scores are probabilities
+    picks_one: ClassVar[bool] = False  # the answer is one of the outputs, whatever form ``y`` has
     has_scores: ClassVar[bool] = True  # besides the answer itself
 
     @abstractmethod
@@ -80,6 +81,11 @@ class Task(str, ABC):
     def value(self) -> str:
         """The name, as a plain string."""
         return str(self)
+
+    @property
+    def learned_as(self) -> str:
+        """The task whose methods learn this one."""
+        return self.value
 
     @property
     def given(self) -> str:

@@ -1,0 +1,56 @@
+"""One class per row, known only to be among the row's candidates."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from distpml.metrics.classes import CLASS_METRICS
+from distpml.metrics.labels import LABEL_METRICS
+from distpml.metrics.prediction import Prediction
+from distpml.numerics.arrays import Array, Matrix
+from distpml.tables.words import counted
+from distpml.tasks.classes import Classes
+from distpml.tasks.labels import Labels
+from distpml.tasks.outputs import scarcity_warnings, score_columns
+
+_METRICS = ("accuracy", "average_precision", "coverage", "ranking_loss")
+
+
+class CandidateClasses(Labels):
+    """It is learned as labels are, and a decided set holds the one best label."""
+
+    metrics = tuple(metric for metric in (*CLASS_METRICS, *LABEL_METRICS) if metric.name in _METRICS)
+    output_noun = "class"
+    picks_one = True
+
+    @property
+    def learned_as(self) -> str:
+        return "labels"
+
+    def read(self, estimator: Any, X: Matrix, outputs: Array) -> Prediction:
+        scores = super().read(estimator, X, outputs).scores
+        return Prediction(scores, self.decide(scores, 0))
+
+    def decide(self, scores: Array, cut: float | Array) -> Array:
+        return (scores.argmax(axis=1)[:, None] == np.arange(scores.shape[1])).astype(np.uint8)
+
+    def output_values(self, names: Sequence[str]) -> Array:
+        return Classes().output_values(names)
+
+    def answers(self, decided: Array, outputs: Array) -> Array:
+        return outputs[decided.argmax(axis=1)]
+
+    def table(self, prediction: Prediction, names: Sequence[str]) -> pd.DataFrame:
+        best = self.output_values(names)[prediction.scores.argmax(axis=1)]
+        return pd.DataFrame({"prediction": best}).join(score_columns(prediction, names))
+
+    def describe(self, y: Array, names: Sequence[str]) -> str:
+        return f"One of {counted(len(names), 'class')}; {y.sum() / len(y):.2f} candidates per row"
+
+    def warnings(self, y: Array, names: Sequence[str]) -> list[str]:
+        return [
+            *scarcity_warnings("classes", names, y.sum(axis=0)),
+            "Against candidates, accuracy counts any of a row's candidates as right: the true one is lower.",
+        ]

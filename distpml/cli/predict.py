@@ -3,16 +3,22 @@
 import argparse
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, TextIO
+from typing import TYPE_CHECKING, Any, TextIO
 
 from distpml.cli.data_options import add_format_options, format_keywords
 from distpml.cli.run_options import add_tracking_uri
 from distpml.errors import InputError
 
+if TYPE_CHECKING:
+    from distpml.model.calibration import Cut
+    from distpml.model.ensemble import Ensemble
+
+_NOT_CSV = (".tsv", ".xlsx", ".parquet", ".pq", ".arff", ".mat", ".npz", ".gz", ".bz2")
 _EXAMPLES = """examples:
   distpml predict runs/photos-1a2b3c4d new_photos.csv --out predictions.csv
+  distpml predict runs/photos-1a2b3c4d new_photos.csv --precision 0.9 --probabilities
   distpml predict models:/relapse@champion blood=blood.csv scan=scan.csv --out predictions.csv"""
 
 
@@ -23,31 +29,77 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("data", metavar="DATA", nargs="+", help="the new rows; they need no labels and no role flags")
     add("--out", type=Path, metavar="FILE", help="the CSV file to write (default: standard output)")
     add("--trust", action="store_true", help="load the model even if that may run code stored in it")
+    add("--probabilities", action="store_true", help="add each label's probability")
+    add = (
+        parser.add_argument_group("the cut", "By default, the model's own.")
+        .add_mutually_exclusive_group()
+        .add_argument
+    )
+    add("--precision", type=share, metavar="P", help="answer only so that this share of the answers is right")
+    add("--recall", type=share, metavar="R", help="give enough tags to find this share of the true ones")
+    add("--top", type=_count, metavar="K", help="write each row's K best labels, a line for each")
     add_tracking_uri(parser)
     add_format_options(parser)
 
 
 def run(args: argparse.Namespace) -> None:
+    import numpy as np
+
     from distpml.data.new_files import read_new_rows
+    from distpml.model.answers import answer_table, find_cut, top_table
     from distpml.tables.writing import write_csv
     from distpml.workflows.load_model import load_ensemble
 
     model = load_ensemble(args.model, args.tracking_uri, args.trust)
-    schema, count = model.schema, 0
+    schema, count, cut = model.schema, 0, find_cut(model, args.precision, args.recall)
+    if cut:
+        print(_promise(model, cut), file=sys.stderr)
 
     def tables() -> Iterator[Any]:
         nonlocal count
         for rows in read_new_rows(args.data, schema, **format_keywords(args)):
-            table = model.table(rows.X)
-            if rows.ids is not None:
-                table.insert(0, schema.id_column or "id", rows.ids, allow_duplicates=True)
-            count += len(table)
+            size = rows.X.shape[0]
+            if args.top:
+                ids = np.arange(count, count + size) if rows.ids is None else rows.ids
+                table = top_table(model, rows.X, ids, args.top, args.probabilities)
+            else:
+                table = answer_table(model, rows.X, cut, args.probabilities)
+                if rows.ids is not None:
+                    table.insert(0, schema.id_column or "id", rows.ids, allow_duplicates=True)
+            count += size
             yield table
 
     with output(args.out, args.data) as file:
         write_csv(tables(), file)
     if args.out:
         print(f"Wrote {count:,} rows to {args.out}.", file=sys.stderr)
+
+
+def _promise(model: "Ensemble", cut: "Cut") -> str:
+    found = "" if model.schema.task.picks_one else f", {cut.recall:.0%} of the tags were found"
+    return (
+        f"The cut is at a probability of {cut.threshold:.3f}. On rows that the model had not seen, against "
+        f"{model.calibrated().measured_on}: {cut.precision:.0%} of the answers were right{found}, and "
+        f"{cut.rows:.0%} of the rows got an answer."
+    )
+
+
+def share(text: str) -> float:
+    with suppress(ValueError):
+        if 0 < float(text) <= 1:
+            return float(text)
+    raise argparse.ArgumentTypeError(f"give a share above 0 and up to 1, such as 0.9, not {text!r}")
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal() or not int(text):
+        raise argparse.ArgumentTypeError(f"give a whole number from 1, not {text!r}")
+    return int(text)
+
+
+def require_csv(path: Path | None) -> None:
+    if path and path.suffix.lower() in _NOT_CSV:
+        raise InputError(f"{path}: the data is written as CSV. Give --out a name that ends in .csv.")
 
 
 @contextmanager

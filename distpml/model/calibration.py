@@ -3,10 +3,11 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.optimize import isotonic_regression
-from scipy.special import expit, logit
+from scipy.optimize import isotonic_regression, minimize_scalar
+from scipy.special import expit, logit, softmax
 
 from distpml.numerics.arrays import Array
+from distpml.tasks.task import Task
 
 _MOST_CELLS = 2_000_000
 _SMALLEST_BIN, _BIN_STEP = 10, 0.25  # cells; the step between bins, in log-odds of the scores' quantile
@@ -40,9 +41,21 @@ class LabelCurves:
 
 
 @dataclass(frozen=True, eq=False)
+class ClassCurve:
+    """The same where one label of a row is true: log-odds of being a candidate, sharpened and normalised."""
+
+    knots: Array
+    log_odds: Array
+    sharpness: float
+
+    def probabilities(self, scores: Array) -> Array:
+        return softmax(self.sharpness * np.interp(scores, self.knots, self.log_odds), axis=1)
+
+
+@dataclass(frozen=True, eq=False)
 class Calibration:
     measured_on: str  # what counted as right, in words: "the given tags"
-    curves: LabelCurves | None  # none for classes, whose scores are probabilities already
+    curves: LabelCurves | ClassCurve | None  # none for classes, whose scores are probabilities already
     cuts: Array  # a line per threshold, from high to low, with the fields of Cut
     sure_precision: Array  # per threshold, what can be promised
     sure_recall: Array
@@ -62,10 +75,10 @@ class Calibration:
 
 
 def fit_calibration(
+    task: Task,
     scores: Array,
     targets: Array,
     *,
-    one_class: bool = False,
     verified: Array | None = None,
     measured_on: str = "the given labels",
 ) -> Calibration:
@@ -78,9 +91,11 @@ def fit_calibration(
     stride = -(-scores.size // _MOST_CELLS)
     scores, targets = scores[::stride].astype(float), targets[::stride].astype(float)
     evidence = min(1.0, evidence * stride)
-    if one_class:
-        curves, best = None, scores.argmax(axis=1)[:, None]
-        unseen, targets = np.take_along_axis(scores, best, 1), np.take_along_axis(targets, best, 1)
+    curves: LabelCurves | ClassCurve | None
+    if task.picks_one:
+        curves, best = None if task.has_classes else _fit_class_curve(scores, targets), scores.argmax(axis=1)
+        chances = curves.probabilities(scores) if curves else scores
+        unseen, targets = (np.take_along_axis(cells, best[:, None], axis=1) for cells in (chances, targets))
         positives = float(len(scores))
     else:
         curves, unseen = _fit_curves(scores, targets), np.empty(scores.shape)
@@ -104,6 +119,17 @@ def fit_calibration(
 def _fit_curves(scores: Array, targets: Array) -> LabelCurves:
     knots, log_odds = _shared_curve(scores.ravel(), targets.ravel())
     return LabelCurves(knots, log_odds, *_label_lines(np.interp(scores, knots, log_odds), targets))
+
+
+def _fit_class_curve(scores: Array, candidates: Array) -> ClassCurve:
+    """By the likelihood that the true class is among the candidates."""
+    knots, log_odds = _shared_curve(scores.ravel(), candidates.ravel())
+
+    def surprise(sharpness: float) -> float:
+        chances = ClassCurve(knots, log_odds, sharpness).probabilities(scores)
+        return -np.log((chances * candidates).sum(axis=1).clip(min=1e-9)).mean()
+
+    return ClassCurve(knots, log_odds, float(minimize_scalar(surprise, bounds=(0.05, 5)).x))
 
 
 def _shared_curve(scores: Array, targets: Array) -> tuple[Array, Array]:

@@ -6,10 +6,12 @@ from dataclasses import dataclass
 import pandas as pd
 
 from distpml.data.schema import Schema
+from distpml.errors import InputError
 from distpml.metrics.prediction import Prediction
 from distpml.model.blend import Blend
+from distpml.model.calibration import Calibration
 from distpml.model.predictor import Predictor
-from distpml.numerics.arrays import Matrix
+from distpml.numerics.arrays import Array, Matrix
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,10 +19,26 @@ class Ensemble:
     schema: Schema
     members: Sequence[Predictor]
     blend: Blend | None = None  # none for a single member
+    calibration: Calibration | None = None  # none for numbers, and in models of the first format
 
     def predict(self, X: Matrix) -> Prediction:
         predictions = [member.predict(X) for member in self.members]
         return self.blend.combine(predictions) if self.blend else predictions[0]
+
+    def probabilities(self, scores: Array) -> Array:
+        """What these scores of the model's own mean."""
+        return scores if self.schema.task.has_classes else self.calibrated().probabilities(scores)
+
+    def calibrated(self) -> Calibration:
+        if not self.schema.task.has_scores:
+            raise InputError("This model predicts a number, so it has no probabilities, precision or recall.")
+        if self.calibration is None:
+            raise InputError(
+                "This model has no calibration, which probabilities, a precision and a recall need: "
+                "an earlier release stored it, or its search ran out of time. To get one, delete the run's "
+                "model/ folder and repeat its search, which keeps the trials."
+            )
+        return self.calibration
 
     def table(self, X: Matrix) -> pd.DataFrame:
         """The prediction, in the user's own names."""

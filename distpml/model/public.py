@@ -5,6 +5,7 @@ from typing import Any
 import pandas as pd
 
 from distpml.data.new_frames import encode
+from distpml.errors import InputError
 from distpml.model.ensemble import Ensemble
 from distpml.numerics.arrays import Array
 
@@ -32,9 +33,13 @@ class Model:
         return self._ensemble.predict(encode(self._schema, rows)).scores
 
     def predict_proba(self, rows: Any) -> Array:
-        if not self._schema.task.has_classes:
-            raise AttributeError("Only a classification model has class probabilities.")
-        return self.decision_function(rows)
+        """A probability per label or class."""
+        try:
+            if not self._schema.task.has_classes:
+                self._ensemble.calibrated()
+        except InputError as error:
+            raise AttributeError(str(error)) from None
+        return self._ensemble.probabilities(self.decision_function(rows))
 
     def predict_table(self, rows: Any) -> pd.DataFrame:
         """The columns that ``distpml predict`` writes, without the id."""

@@ -24,7 +24,7 @@ def write_model(model: Ensemble, folder: Path) -> bool:
     """Returns false if the model holds something that will load only with the user's trust."""
     folder.mkdir(parents=True)
     (folder / "schema.json").write_text(json.dumps({"format": FORMAT, **model.schema.to_dict()}))
-    parts = {"members": model.members, "blend": model.blend}
+    parts = {"members": model.members, "blend": model.blend, "calibration": model.calibration}
     try:
         content = skops.io.dumps(parts, compression=ZIP_DEFLATED, compresslevel=1)
         doubted = _doubted(content, folder)
@@ -42,17 +42,30 @@ def read_model(folder: Path, trust: bool = False, shipped_with: Path | None = No
     """``shipped_with`` is the folder that the model came in, whose other files are not trusted either."""
     trust = trust or os.environ.get(TRUST_VARIABLE) == "1"
     try:
+        schema, version = read_schema(folder)
+        parts = _read_parts(folder, trust, shipped_with or folder, version)
+        return Ensemble(schema, parts["members"], parts["blend"], parts.get("calibration"))
+    except ImportError as error:
+        raise InputError(f"{folder}: the model needs code that is not here: {error}. {_OWN_MODULE}") from None
+    except (OSError, KeyError, BadZipFile, pickle.UnpicklingError) as error:
+        raise _damaged(folder, error) from None
+
+
+def read_schema(folder: Path) -> tuple[Schema, int]:
+    """And the model's format."""
+    try:
         description = json.loads((folder / "schema.json").read_text())
         if (version := description.pop("format")) > FORMAT:
             raise InputError(f"{folder} holds a model of format {version}, from a newer distpml. Upgrade.")
-        parts = _read_parts(folder, trust, shipped_with or folder, version)
-        return Ensemble(Schema.from_dict(description), parts["members"], parts["blend"])
-    except ImportError as error:
-        raise InputError(f"{folder}: the model needs code that is not here: {error}. {_OWN_MODULE}") from None
-    except (OSError, KeyError, BadZipFile, json.JSONDecodeError, pickle.UnpicklingError) as error:
-        raise InputError(
-            f"{folder}: the model is damaged ({error}). To rebuild it, delete model/ and repeat its search."
-        ) from None
+        return Schema.from_dict(description), version
+    except (OSError, KeyError, json.JSONDecodeError) as error:
+        raise _damaged(folder, error) from None
+
+
+def _damaged(folder: Path, error: Exception) -> InputError:
+    return InputError(
+        f"{folder}: the model is damaged ({error}). To rebuild it, delete model/ and repeat its search."
+    )
 
 
 def _read_parts(folder: Path, trust: bool, shipped_with: Path, version: int) -> Any:

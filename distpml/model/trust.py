@@ -12,6 +12,7 @@ from sklearn.base import BaseEstimator
 _KNOWN_PACKAGES = (
     "distpml.methods.",
     "distpml.model.blend.",
+    "distpml.model.calibration.",
     "distpml.model.correction.",
     "distpml.model.predictor.",
     "distpml.numerics.",

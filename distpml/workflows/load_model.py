@@ -5,10 +5,11 @@ import re
 import tempfile
 from pathlib import Path
 
+from distpml.data.schema import Schema
 from distpml.errors import InputError
 from distpml.model.ensemble import Ensemble
 from distpml.model.public import Model
-from distpml.model.storage import read_model
+from distpml.model.storage import read_model, read_schema
 from distpml.tracking import destination
 
 _WITHIN = Path("data", "distpml")
@@ -37,10 +38,19 @@ def load_ensemble(source: str | os.PathLike[str], tracking_uri: str | None, trus
     return _read(Path(source), source, trust)
 
 
+def load_schema(run: Path) -> Schema:
+    """Without loading the model, which might need trust."""
+    return read_schema(_parts_folder(run, run))[0]
+
+
 def _read(folder: Path, source: object, trust: bool) -> Ensemble:
+    return read_model(_parts_folder(folder, source), trust, shipped_with=folder)
+
+
+def _parts_folder(folder: Path, source: object) -> Path:
     for place in (folder / "model" / _WITHIN, folder / _WITHIN):
         if place.is_dir():
-            return read_model(place, trust, shipped_with=folder)
+            return place
     unfinished = (folder / "search.json").exists()
     remedy = "Its search has not finished: repeat its command." if unfinished else "Name a run folder."
     raise InputError(f"{source} holds no distpml model. {remedy}")

@@ -3,6 +3,7 @@ import pytest
 from scipy.special import expit, softmax
 
 from distpml.model.calibration import fit_calibration
+from distpml.tasks.catalog import CLASSES, LABELS
 
 FORMS = {"margins": lambda odds: 0.1 * odds + 3, "probabilities": lambda odds: expit(2 * odds)}
 
@@ -19,7 +20,7 @@ def test_probabilities_are_the_true_chances_whatever_the_scale_of_the_scores(for
     random = np.random.default_rng(0)
     scores, _, labels = draw(random, 2000, form)
     new, chances, _ = draw(random, 2000, form)
-    probabilities = fit_calibration(scores, labels).probabilities(new)
+    probabilities = fit_calibration(LABELS, scores, labels).probabilities(new)
     assert np.abs(probabilities - chances).mean() < 0.015
     in_order = np.take_along_axis(probabilities, new.argsort(axis=0), axis=0)
     assert (np.diff(in_order, axis=0) >= 0).all()
@@ -32,7 +33,7 @@ def test_a_promised_precision_or_recall_is_kept_on_new_rows(rows):
     precisions, recalls = [], []
     for _ in range(40):
         scores, _, labels = draw(random, rows)
-        calibration = fit_calibration(scores, labels)
+        calibration = fit_calibration(LABELS, scores, labels)
         probabilities = calibration.probabilities(new)
         if cut := calibration.at_precision(0.8):
             precisions.append(chances[probabilities >= cut.threshold].mean())
@@ -47,7 +48,7 @@ def test_a_precision_that_the_scores_cannot_give_is_not_promised():
     random = np.random.default_rng(0)
     for _ in range(20):
         scores, _, labels = draw(random, 300, signal=0.5)
-        assert fit_calibration(scores, labels).at_precision(0.9) is None
+        assert fit_calibration(LABELS, scores, labels).at_precision(0.9) is None
 
 
 def test_classes_abstain_until_the_precision_holds():
@@ -55,7 +56,7 @@ def test_classes_abstain_until_the_precision_holds():
     chances = softmax(2 * random.normal(size=(8000, 4)), axis=1)
     classes = (chances.cumsum(axis=1) < random.random((8000, 1))).sum(axis=1)
     scores = softmax(3 * np.log(chances), axis=1)  # too sure of themselves
-    cut = fit_calibration(scores[:4000], np.eye(4)[classes[:4000]], one_class=True).at_precision(0.9)
+    cut = fit_calibration(CLASSES, scores[:4000], np.eye(4)[classes[:4000]]).at_precision(0.9)
     answered = scores[4000:].max(axis=1) >= cut.threshold
     assert 0.89 < (scores.argmax(axis=1) == classes)[4000:][answered].mean() < 0.94
     assert cut.rows == pytest.approx(answered.mean(), abs=0.03)
@@ -63,15 +64,15 @@ def test_classes_abstain_until_the_precision_holds():
 
 def test_chances_learned_from_few_rows_keep_a_wider_margin():
     scores, chances, _ = draw(np.random.default_rng(0), 3000)
-    few = fit_calibration(scores, chances, verified=np.arange(3000) < 200).at_precision(0.8)
-    assert few.precision > fit_calibration(scores, chances).at_precision(0.8).precision + 0.02
+    few = fit_calibration(LABELS, scores, chances, verified=np.arange(3000) < 200).at_precision(0.8)
+    assert few.precision > fit_calibration(LABELS, scores, chances).at_precision(0.8).precision + 0.02
 
 
 @pytest.mark.parametrize("scores", [np.zeros((2, 2)), np.ones((30, 3)), np.eye(3)[np.arange(30) % 3]])
 @pytest.mark.parametrize("share", [0, 0.5, 1])
 def test_degenerate_scores_and_labels_still_give_probabilities(scores, share):
     labels = np.random.default_rng(0).random(scores.shape) < share
-    calibration = fit_calibration(scores, labels)
+    calibration = fit_calibration(LABELS, scores, labels)
     probabilities = calibration.probabilities(scores + 1)
     assert ((probabilities > 0) & (probabilities < 1)).all()
     assert np.isfinite(calibration.cuts).all()

@@ -14,7 +14,7 @@ _SMALLEST_BIN, _BIN_STEP = 10, 0.25  # cells; the step between bins, in log-odds
 _LABEL_PRIORS = (20.0, 2.0)  # how firmly a label's own slope and offset are held to those of all labels
 _NEWTON_STEPS = 8
 _MOST_CUTS = 1000
-_Z = 1.645  # a promise is the lower end of a one-sided 95% interval
+_Z = 2.33  # a promise is the lower end of a one-sided 99% interval: among many cuts, some are lucky
 
 
 @dataclass(frozen=True)

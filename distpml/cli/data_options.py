@@ -14,6 +14,8 @@ _ROLES = (
     "task",
     "truth",
     "verified",
+    "checked",
+    "annotator",
     "id",
     "group",
     "ignore",
@@ -50,6 +52,8 @@ def add_data_options(parser: argparse.ArgumentParser, required: bool = True) -> 
     add("--task", choices=["classification", "regression", "labels"], help="settles what the target is")
     add("--truth", metavar="COLS", help="true labels, for reporting alone")
     add("--verified", metavar="COL", help="marks rows whose labels are exact")
+    add("--checked", action="append", metavar="FILE", help="a run's to_verify.csv, filled in; repeat it")
+    add("--annotator", metavar="COL", help="who voted, where an id has a line per annotator")
     add("--view", action="append", default=[], metavar="NAME=COLS", help="one view; repeat it")
     add("--id", metavar="COL", help="row key: joins files, and is copied to outputs")
     add("--group", metavar="COL", help="rows with the same value share a fold")

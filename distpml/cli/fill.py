@@ -6,8 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from distpml.cli.data_options import add_format_options, data_keywords
-from distpml.cli.predict import output
-from distpml.errors import InputError
+from distpml.cli.predict import output, require_csv
 
 if TYPE_CHECKING:
     from distpml.tables.request import Request
@@ -18,7 +17,6 @@ _EXAMPLES = """examples:
   distpml fill patients.csv --view 'blood=b_*' --view 'scan=s_*' --target relapse --out filled.csv
   distpml fill blood=blood.csv scan=scan.csv --id patient --out filled.csv"""
 _COPIED = {"target": "COL", "labels": "COLS", "truth": "COLS", "verified": "COL", "group": "COL"}
-_NOT_CSV = (".tsv", ".xlsx", ".parquet", ".pq", ".arff", ".mat", ".npz", ".gz", ".bz2")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -39,7 +37,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--tag-separator", metavar="TEXT", help="what stands between tags")
     add_format_options(parser, dates=False)
     parser.set_defaults(text=None, dates=None, lists=None, date_order=None)
-    parser.set_defaults(task=None, false_labels=None, map_views=None, drop_views=None)
+    parser.set_defaults(
+        task=None, checked=None, annotator=None, false_labels=None, map_views=None, drop_views=None
+    )
 
 
 def run(args: argparse.Namespace) -> None:
@@ -47,10 +47,7 @@ def run(args: argparse.Namespace) -> None:
     from distpml.reporting.wording import plain
     from distpml.workflows.fill import fill_data
 
-    if args.out and args.out.suffix.lower() in _NOT_CSV:
-        raise InputError(
-            f"{args.out}: the filled data is written as CSV. Give --out a name that ends in .csv."
-        )
+    require_csv(args.out)
     sources = find_sources(args.data)
     with output(args.out, [source.location for source in sources]) as file:
         filled = fill_data(sources, _request(args))

@@ -78,7 +78,10 @@ def _roles(found: "Inspection", args: argparse.Namespace) -> list[list[str]]:
     if found.true_labels_per_row is not None:
         rows.append(["truth", f"{args.truth or 'known'}, for reporting alone"])
     if found.verified_rows is not None:
-        rows.append(["verified", f"{args.verified or 'as the data declares'}: {found.verified_rows:,} rows"])
+        sources = ", ".join(filter(None, [args.verified, *(args.checked or ())])) or "as the data declares"
+        rows.append(["verified", f"{sources}: {found.verified_rows:,} rows"])
+    if args.annotator:
+        rows.append(["annotator", args.annotator])
     if found.groups is not None:
         rows.append(["group", f"{args.group or 'as the data declares'}: {found.groups:,} groups"])
     if found.id_column:

@@ -3,6 +3,9 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+import pandas as pd
+
+from distpml.data.review.excerpts import describe_rows
 from distpml.data.row_facts import RowFacts
 from distpml.data.schema import Schema
 from distpml.numerics.arrays import Array, Matrix
@@ -24,8 +27,13 @@ class Dataset:
     truth: Array | None = None  # true labels, for reporting alone
     facts: RowFacts = field(default_factory=RowFacts)
     warnings: tuple[str, ...] = ()
+    annotators: pd.DataFrame | None = field(default=None, repr=False)  # where ``y`` is their consensus
     # Reads the data again with numbers and categories alone, for a run that began so. None if that is moot.
     with_basic_kinds: "Callable[[], Dataset] | None" = field(default=None, repr=False)
+
+    def excerpt(self, rows: Array) -> list[str]:
+        """A line of each of these rows, for a person to judge it by."""
+        return describe_rows(self.schema, self.X, self.facts.texts, rows)
 
     @property
     def task(self) -> Task:

@@ -26,7 +26,7 @@ from distpml.numerics.arrays import Array
 from distpml.tables.frames import cell_text
 from distpml.tables.matrices import canonical, narrowest
 from distpml.tables.numbers import NumberReader
-from distpml.tasks.catalog import CLASSES, LABELS, NUMBERS, TASKS
+from distpml.tasks.catalog import CANDIDATE_CLASSES, CLASSES, LABELS, NUMBERS
 
 
 def from_arrays(
@@ -45,8 +45,8 @@ def from_arrays(
     Numbers that look like an id are kept in a matrix, in a view, and with ``keep_numbers``.
     """
     again = partial(from_arrays, X, y, view_sizes=view_sizes, groups=groups, verified=verified, task=task)
-    if task not in (None, *TASKS):
-        raise InputError(f"task is one of {', '.join(TASKS)}, not {task!r}.")
+    if task not in (None, LABELS, CLASSES, NUMBERS):
+        raise InputError(f"task is one of {LABELS}, {CLASSES}, {NUMBERS}, not {task!r}.")
     table = rows_table(X, "X", set())
     width = len(table.columns)
     if table.rows < 2 or not width:
@@ -144,7 +144,7 @@ def _outcome(y: Any, rows: int, task: str | None) -> Answers:
 
 def _label_outcome(y: Any, rows: int, task: str | None) -> Answers:
     table = rows_table(y, "y", set())
-    if task not in (None, LABELS):
+    if task == NUMBERS:
         raise InputError(f"{task} needs one value of y per row, not {len(table.columns)}.")
     if table.rows != rows:
         raise InputError(f"y has {table.rows} rows, but X has {rows}. Give one row of labels per row.")
@@ -155,4 +155,8 @@ def _label_outcome(y: Any, rows: int, task: str | None) -> Answers:
         raise InputError(
             f"{table.place(row, names[column])}: the label is NaN. Use 1 for a candidate and 0 otherwise."
         )
-    return Answers(LABELS, names, flags.astype(LABEL_TYPE, order="C"))
+    if task == CLASSES and not flags.any(axis=1).all():
+        raise InputError(f"y has no candidate in row {flags.any(axis=1).argmin()}. Remove such rows.")
+    return Answers(
+        CANDIDATE_CLASSES if task == CLASSES else LABELS, names, flags.astype(LABEL_TYPE, order="C")
+    )

@@ -13,13 +13,13 @@ from distpml.data.roles import Part, layout, qualified
 from distpml.data.row_facts import RowFacts
 from distpml.data.schema import Schema
 from distpml.data.stack_files import join_parts
-from distpml.data.targets import Answers, target_outcome
+from distpml.data.targets import Answers, target_outcome, true_classes
 from distpml.errors import InputError
 from distpml.features.encoding import side_by_side
 from distpml.numerics.arrays import Array
 from distpml.tables.matrices import canonical, narrowest
 from distpml.tables.words import MISSING, counted, folded, listed
-from distpml.tasks.catalog import CLASSES, LABELS
+from distpml.tasks.catalog import CANDIDATE_CLASSES, CLASSES, LABELS
 
 LABEL_TYPE = np.int32  # wide enough that products of label matrices do not overflow
 
@@ -38,6 +38,8 @@ def assemble(name: str, parts: Sequence[Part], task: str | None) -> Dataset:
         known = np.any(
             [rows >= 0 for p, rows in zip(parts, join.rows, strict=True) if p.roles.labels], axis=0
         )
+        if task == CLASSES:
+            known &= (answers["labels"] == 1).any(axis=1).to_numpy()
     elif "target" in answers:
         known = answers["target"]["text"].notna().to_numpy()
     else:
@@ -75,6 +77,7 @@ def assemble(name: str, parts: Sequence[Part], task: str | None) -> Dataset:
         named=all(part.table.named for part in parts if part.features),
         id_column=next((part.id_column for part in parts if part.id_column), None),
         layouts=tuple(layout(part) for part in parts if not part.table.named and not part.table.variables),
+        answer_columns=tuple(dict.fromkeys(n for p in parts for n in (*p.roles.labels, *p.roles.target))),
     )
     if len(set(schema.view_names)) != features.hidden.shape[1] or _share_a_view(parts):
         raise InputError(f"{files}: several files hold a view of the same name. Give each view to one file.")
@@ -113,7 +116,8 @@ def _answers(parts: Sequence[Part], role: str) -> list[pd.DataFrame | None]:
     """Each file's answers. A column of tags says no to the tags that only other files use."""
     frames = [part.answers.get(role) for part in parts]
     given = [frame for frame in frames if frame is not None]
-    if role in ("labels", "truth") and len(given) > 1 and all(len(getattr(p.roles, role)) < 2 for p in parts):
+    is_set = role in ("labels", "truth") and any(part.roles.labels for part in parts)
+    if is_set and len(given) > 1 and all(len(getattr(p.roles, role)) < 2 for p in parts):
         tags = list(dict.fromkeys(tag for frame in given for tag in frame.columns))
         return [None if frame is None else frame.reindex(columns=tags, fill_value=0.0) for frame in frames]
     return frames
@@ -130,21 +134,24 @@ def group_codes(groups: pd.Series, exact: bool) -> Array:
 
 
 def _target_outcome(parts: Sequence[Part], answers: dict[str, pd.DataFrame], task: str | None) -> Answers:
-    if "truth" in answers:
-        raise InputError("--truth gives the true labels behind --labels, and has no use beside a target.")
     if task == LABELS:
         raise InputError("A target is one class or number per row. For sets of labels use --labels.")
     roles = next(part.roles for part in parts if part.roles.target)
-    return target_outcome(answers["target"], roles.target[0], task, roles.target[0] in roles.categories)
+    outcome = target_outcome(answers["target"], roles.target[0], task, roles.target[0] in roles.categories)
+    if "truth" not in answers:
+        return outcome
+    if not outcome.task.has_classes or list(answers["truth"]) != ["text"]:
+        raise InputError(
+            "--truth gives the true labels behind --labels, or one column of true classes, "
+            "and has no other use beside a target."
+        )
+    return replace(outcome, truth=true_classes(answers["truth"]["text"], outcome.outputs))
 
 
 def _label_outcome(parts: Sequence[Part], answers: dict[str, pd.DataFrame], task: str | None) -> Answers:
     labels, warnings = answers["labels"], []
     names, y = tuple(labels.columns), (labels.to_numpy() == 1).astype(LABEL_TYPE, order="C")
-    if task == CLASSES and (y.sum(axis=1) == 1).all():
-        used = y.any(axis=0)
-        return Answers(CLASSES, tuple(np.array(names, object)[used]), y[:, used].argmax(axis=1))
-    if task not in (None, LABELS):
+    if task not in (None, LABELS, CLASSES):
         raise InputError(
             f"--task {task} needs one answer per row, but this data has sets of labels. Drop --task."
         )
@@ -160,4 +167,22 @@ def _label_outcome(parts: Sequence[Part], answers: dict[str, pd.DataFrame], task
         tags = any(len(part.roles.truth) == 1 for part in parts)
         truth, remarks = align_truth(answers["truth"], names, tags=tags)
         truth, warnings = truth.astype(LABEL_TYPE, order="C"), warnings + remarks
-    return Answers(LABELS, names, y, truth, tuple(warnings))
+    outcome = Answers(LABELS, names, y, truth, tuple(warnings))
+    return outcome if task in (None, LABELS) else _one_true(outcome)
+
+
+def _one_true(labels: Answers) -> Answers:
+    """Plain classes where every row has a single candidate."""
+    y, truth = labels.y, labels.truth
+    if truth is not None and (others := int((truth.sum(axis=1) != 1).sum())):
+        raise InputError(
+            f"With --task classification one label of each row is true, but --truth has none or several in "
+            f"{counted(others, 'row')}. Correct them, or drop --task."
+        )
+    if (y.sum(axis=1) > 1).any():
+        return replace(labels, task=CANDIDATE_CLASSES)
+    used = y.any(axis=0) if truth is None else (y | truth).any(axis=0)
+    classes = tuple(np.array(labels.outputs, object)[used])
+    return Answers(
+        CLASSES, classes, y[:, used].argmax(axis=1), None if truth is None else truth[:, used].argmax(axis=1)
+    )

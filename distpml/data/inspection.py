@@ -101,7 +101,9 @@ def inspect_dataset(dataset: Dataset, parts: Array | None = None) -> Inspection:
         task_line=task.describe(y, schema.outputs),
         task_statistics=task.statistics(y, schema.outputs),
         candidates_per_row=float(y.sum() / len(y)) if task.has_candidates else None,
-        true_labels_per_row=None if truth is None else float(truth.sum() / len(y)),
+        true_labels_per_row=None
+        if truth is None
+        else float(task.output_rows(truth, len(schema.outputs)).sum() / len(y)),
         views=tuple(
             _summarise(schema, view, int(rows))
             for view, rows in zip(schema.views, observed.sum(axis=0), strict=True)

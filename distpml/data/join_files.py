@@ -37,8 +37,8 @@ def read_ids(table: Table, name: str) -> Array:
         first = table.place(int((ids == ids[row]).argmax()))
         raise InputError(
             f"{table.place(row, name)}: the id {quoted(ids[row])} is repeated; it is also in {first}. Give "
-            "each row its own id, or use --group for rows that belong together, or NAME=FILE for files that "
-            "are views."
+            "each row its own id, or use --group for rows that belong together, --annotator for several "
+            "people's votes, or NAME=FILE for files that are views."
         )
     return ids
 

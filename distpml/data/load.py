@@ -1,6 +1,7 @@
 """From the user's files to a Dataset."""
 
 import math
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
@@ -9,6 +10,8 @@ from typing import Any
 from distpml.data.corruption import corrupt
 from distpml.data.dataset import Dataset
 from distpml.data.from_files import assemble
+from distpml.data.review.checked import with_checked_rows
+from distpml.data.review.votes import read_voted_parts
 from distpml.data.roles import check_patterns, read_part
 from distpml.data.sources import PathLike, data_name, find_sources
 from distpml.data.stack_files import read_tables
@@ -17,7 +20,7 @@ from distpml.features.basic_kinds import choose_basic_kind
 from distpml.features.recognition import Chooser, choose_kind
 from distpml.tables.dates import ORDERS
 from distpml.tables.request import Columns, Request, Roles, column_patterns
-from distpml.tasks.catalog import TASKS
+from distpml.tasks.catalog import CLASSES, LABELS, NUMBERS
 
 
 def load_dataset(
@@ -27,6 +30,8 @@ def load_dataset(
     task: str | None = None,
     truth: Columns = None,
     verified: str | int | None = None,
+    checked: PathLike | Sequence[PathLike] | None = None,
+    annotator: str | int | None = None,
     views: Mapping[str, Columns] | None = None,
     id: str | int | None = None,
     group: str | int | None = None,
@@ -62,7 +67,7 @@ def load_dataset(
     """
     if labels is not None and target is not None:
         raise InputError("Give --labels for sets of labels or --target for one answer per row, not both.")
-    _check_choice("--task", task, list(TASKS))
+    _check_choice("--task", task, [CLASSES, NUMBERS, LABELS])
     _check_choice("--decimal", decimal, [".", ","])
     _check_choice("--date-order", date_order, ORDERS)
     _check_choice("--orientation", orientation, ["rows", "columns"])
@@ -75,6 +80,7 @@ def load_dataset(
         verified=verified,
         id=id,
         group=group,
+        annotator=annotator,
         ignore=ignore,
         categories=categories,
         text=text,
@@ -90,7 +96,8 @@ def load_dataset(
         "map_views": map_views or (),
         "drop_views": drop_views or 0,
     }
-    read = partial(_read, sources, request, protocols | {"seed": seed})
+    lists_checked = [checked] if isinstance(checked, str | os.PathLike) else list(checked or ())
+    read = partial(_read, sources, lists_checked, request, protocols | {"seed": seed})
     dataset = read(choose_kind)
     # A flag that settles a newer kind must take effect, so no earlier run can be meant.
     is_newer = roles.text or roles.dates or roles.lists or date_order
@@ -98,7 +105,11 @@ def load_dataset(
 
 
 def _read(
-    sources: Sequence[PathLike], request: Request, protocols: Mapping[str, Any], choose: Chooser
+    sources: Sequence[PathLike],
+    checked: Sequence[PathLike],
+    request: Request,
+    protocols: Mapping[str, Any],
+    choose: Chooser,
 ) -> Dataset:
     found = find_sources(sources)
     tables = read_tables(found, request)
@@ -108,8 +119,13 @@ def _read(
             "--features, --mask and --orientation are for the arrays in .mat and .npz files. "
             "Choose the columns of a table with --view and --ignore."
         )
-    parts = [read_part(table, view, request, choose) for table, view in tables]
-    return corrupt(assemble(data_name(sources, found), parts, request.task), **protocols)
+    if request.roles.annotator:
+        parts, annotators = read_voted_parts(tables, request, choose)
+    else:
+        parts, annotators = [read_part(table, view, request, choose) for table, view in tables], None
+    dataset = replace(assemble(data_name(sources, found), parts, request.task), annotators=annotators)
+    dataset = corrupt(dataset, **protocols)
+    return with_checked_rows(dataset, checked) if checked else dataset
 
 
 def _check_choice(flag: str, value: str | None, choices: Sequence[str]) -> None:

@@ -16,7 +16,7 @@ from distpml.features.recognition import Chooser, choose_kind
 from distpml.numerics.arrays import Array
 from distpml.tables.categories import gap_warnings, missing_cells
 from distpml.tables.numbers import NumberReader
-from distpml.tables.request import KIND_ROLES, ROLES, Finder, Request, Roles
+from distpml.tables.request import CORRECTION, KIND_ROLES, ROLES, Finder, Request, Roles
 from distpml.tables.table import Table
 from distpml.tables.words import listed, quoted
 
@@ -61,15 +61,18 @@ def resolve_roles(table: Table, asked: Roles) -> Roles:
         tuple(n for n in found[r] if n not in ignored) for r in ("labels", "truth")
     )
     # Labels that the user passed over would give the answer away as features.
-    found["ignore"] = (*ignored, *own.labels, *own.target, *own.truth, *own.id)
+    corrections = (name for name in table.columns if name.startswith(CORRECTION))
+    found["ignore"] = (*ignored, *own.labels, *own.target, *own.truth, *own.id, *corrections)
     settled = {name for role in KIND_ROLES for name in found[role]}
     found["categories"] = (*found["categories"], *(name for name in own.categories if name not in settled))
-    for role in ("target", "verified", "id", "group"):
+    for role in ("target", "verified", "id", "group", "annotator"):
         if len(found[role]) > 1:
             raise InputError(f"{table.source}: --{role} takes one column, but matches {listed(found[role])}.")
     views = {view: finder.find_all(patterns) for view, patterns in asked.views.items()}
     views = {view: names for view, names in views.items() if names}
-    exclusive = {f"--{role}": found[role] for role in ("labels", "target", "truth", "verified", "id")}
+    exclusive = {
+        f"--{role}": found[role] for role in ("labels", "target", "truth", "verified", "id", "annotator")
+    }
     kinds = {f"--{role}": found[role] for role in KIND_ROLES}
     for uses in (exclusive, kinds, {f"--view {view}": names for view, names in views.items()}):
         for (first, ours), (second, theirs) in combinations(uses.items(), 2):
@@ -108,7 +111,9 @@ def read_part(table: Table, view: str | None, request: Request, choose: Chooser 
 
     answers: dict[str, pd.DataFrame] = {}
     for role, names in (("labels", roles.labels), ("truth", roles.truth)):
-        if names:
+        if role == "truth" and len(names) == 1 and (request.roles.target or roles.target):
+            answers[role] = pd.DataFrame({"text": pd.Series(table.text(names[0]), dtype="string[pyarrow]")})
+        elif names:
             declared, known = names[0] in roles.categories, list(answers.get("labels", ()))
             answers[role], remarks = read_labels(table, names, request.tag_separator, declared, known)
             warnings += remarks

@@ -17,6 +17,9 @@ class RowFacts:
     groups: Array | None = None  # integer codes; rows with the same code share a fold
     verified: Array | None = None  # true in rows whose answer is exact
     source_rows: Array | None = None  # where rows were left out: each row's place among all, from 0
+    given: Array | None = None  # where rows were checked: every row's answer as it was before
+    checked: Array | None = None  # true in the rows that a --checked list answers; they are verified too
+    drawn: Array | None = None  # true in the checked rows that were listed at random
     texts: Mapping[str, Array] = field(default_factory=dict)  # the cells of the counted columns, by name
 
     def at(self, rows: Array | slice) -> Self:
@@ -25,4 +28,4 @@ class RowFacts:
 
     def for_fitting(self) -> "RowFacts":
         """Those that may reach a trial."""
-        return RowFacts(groups=self.groups, verified=self.verified)
+        return replace(self, ids=None, source_rows=None, texts={})

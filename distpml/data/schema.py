@@ -23,6 +23,7 @@ class Schema:
     sparse: bool = False  # whether the matrix is CSR; new rows are given the same form
     added_views: tuple[str, ...] = ()  # made by a benchmark protocol, so no file has them
     layouts: tuple[tuple[str, ...], ...] = ()  # of each source that goes by position: all its columns
+    answer_columns: tuple[str, ...] = ()  # where the labels or the target stood; none in the first format
 
     @cached_property
     def views(self) -> tuple[View, ...]:
@@ -69,6 +70,7 @@ class Schema:
             task=TASKS[stored["task"]],
             columns=tuple(map(Column.from_dict, stored["columns"])),
             outputs=tuple(stored["outputs"]),
+            answer_columns=tuple(stored.get("answer_columns", ())),
             named=stored["named"],
             id_column=stored["id_column"],
             sparse=stored["sparse"],

@@ -1,5 +1,6 @@
 """One class or one number per row, and which of the two it is."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,7 +13,7 @@ from distpml.tables.categories import ABSENT, category_codes, vocabulary
 from distpml.tables.limits import MAX_CATEGORIES
 from distpml.tables.numbers import NumberReader, plain_numbers
 from distpml.tables.table import Table, as_text
-from distpml.tables.words import quoted
+from distpml.tables.words import listed, quoted
 from distpml.tasks.catalog import CLASSES, NUMBERS
 from distpml.tasks.task import Task
 
@@ -69,6 +70,16 @@ def target_outcome(target: pd.DataFrame, name: str, task: str | None, declared: 
     check_classes(len(classes), len(text), name)
     warnings += found.warnings(f"Target {quoted(name)}")
     return Answers(CLASSES, tuple(classes), category_codes(text, classes), warnings=tuple(warnings))
+
+
+def true_classes(cells: pd.Series, classes: Sequence[str]) -> Array:
+    words = cells.fillna("").tolist()
+    codes = category_codes(as_text(words), classes)
+    if (codes < 0).any():
+        word = words[codes.argmin()]
+        problem = f"has {quoted(word)}, which the target never has" if word else "is empty in some rows"
+        raise InputError(f"--truth {problem}. Give every row its true class, one of {listed(classes)}.")
+    return codes
 
 
 def guess_task(numbers: Array, name: str) -> tuple[Task, list[str]]:

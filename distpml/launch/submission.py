@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from pkgutil import resolve_name
 
+from distpml.data.review.sheet import read_sheet
 from distpml.data.sources import find_sources
 from distpml.errors import InputError
 from distpml.launch.head import Head
@@ -24,7 +25,10 @@ def submit(head: Head, words: Sequence[str], search: argparse.Namespace) -> int:
             raise InputError(f"A submitted search runs on the whole cluster. Leave out --{flag}.")
     for method in search.method:
         require_known(method)
-    inputs = _data_files(search.data) + [_absolute(space) for space in search.space]
+    checked = search.checked or []
+    for path in checked:
+        read_sheet(path)  # a wrong list is reported here
+    inputs = _data_files(search.data) + [_absolute(path) for path in (*search.space, *checked)]
     modules = f"modules/{secrets.token_hex(4)}"
     with tempfile.TemporaryDirectory() as scratch:
         _import_estimators(search.space)
@@ -39,6 +43,7 @@ def words_on_head(words: Sequence[str], search: argparse.Namespace) -> list[str]
     """The data moves below inputs/, the run folder below runs/, and the tracking URI off the command line."""
     flags: dict[str, Callable[[str], str] | None] = {
         "--space": _on_head,
+        "--checked": _on_head,
         "--out": lambda path: f"runs/{_absolute(path).name}",
         "--tracking-uri": None,
     }

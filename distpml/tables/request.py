@@ -9,13 +9,14 @@ from typing import Any, Self, TypeAlias
 
 from distpml.tables.words import is_id_name, name_key
 
+CORRECTION = "correction:"  # starts the columns in which `distpml correct` says what it changed
 KIND_ROLES = ("categories", "text", "dates", "lists")
-ROLES = ("labels", "target", "truth", "verified", "id", "group", "ignore", *KIND_ROLES)
+ROLES = ("labels", "target", "truth", "verified", "id", "group", "annotator", "ignore", *KIND_ROLES)
 
 Names = tuple[str, ...]
 Columns: TypeAlias = str | int | Sequence[str | int] | None
 
-_ONE_COLUMN = ("target", "verified", "id", "group")
+_ONE_COLUMN = ("target", "verified", "id", "group", "annotator")
 
 
 def column_patterns(columns: Columns) -> Names:
@@ -45,6 +46,7 @@ class Roles:
     text: Names = ()
     dates: Names = ()
     lists: Names = ()
+    annotator: Names = ()
     views: Mapping[str, Names] = field(default_factory=dict)
 
     @classmethod
@@ -103,7 +105,7 @@ class Request:
     def text_columns(self, names: Sequence[str]) -> set[str]:
         """The columns to keep as written, since ``007`` and ``1.10`` would not survive as numbers."""
         finder, roles = Finder(names), self.roles
-        patterns = [*roles.target, *roles.id, *roles.group]
+        patterns = [*roles.target, *roles.id, *roles.group, *roles.annotator]
         patterns += [pattern for role in KIND_ROLES for pattern in getattr(roles, role)]
         patterns += self.model.text_names if self.model else ()
         tags = [found[0] for found in map(finder.find_all, (roles.labels, roles.truth)) if len(found) == 1]

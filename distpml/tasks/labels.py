@@ -1,13 +1,14 @@
 """Any number of labels per row, of which the given ones are only candidates."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
 from distpml.metrics.labels import LABEL_METRICS
+from distpml.metrics.metric import Metric
 from distpml.metrics.prediction import Prediction
 from distpml.numerics.arrays import Array, Matrix, dense
 from distpml.tables.words import counted, listed
@@ -16,7 +17,7 @@ from distpml.tasks.task import Task
 
 
 class Labels(Task):
-    metrics = LABEL_METRICS
+    metrics: ClassVar[tuple[Metric, ...]] = LABEL_METRICS
     baseline = "ridge"
     findings = ("outputs", "correlation")
     output_noun = "label"

@@ -36,7 +36,15 @@ def described(value: Any) -> Any:
 
 def data_fingerprints(dataset: Dataset) -> dict[str, str | None]:
     """One per part, so that a refusal can say which part changed."""
-    schema = dataset.schema
+    schema, facts = dataset.schema, dataset.facts
+    # Parts that the first release lacked are named only where they exist, so that its runs resume.
+    newer = {}
+    if facts.given is not None:
+        newer["checked rows"] = digest(
+            [_matrix_digest(each) for each in (facts.given, facts.checked, facts.drawn)]
+        )
+    if dataset.task.learned_as != dataset.task:
+        newer["task"] = dataset.task.value
     return {
         "features": _matrix_digest(dataset.X),
         "labels or target": _matrix_digest(dataset.y),
@@ -45,6 +53,7 @@ def data_fingerprints(dataset: Dataset) -> dict[str, str | None]:
         "groups": _matrix_digest(dataset.groups),
         "ids": None if dataset.ids is None else digest(dataset.ids.tolist()),
         "names and views": digest([schema.outputs, list(map(_column_identity, schema.columns))]),
+        **newer,
     }
 
 

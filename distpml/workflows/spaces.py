@@ -91,7 +91,9 @@ def line_up(
 
 
 def build_spaces(documents: Sequence[Section], dataset: Dataset) -> list[Space]:
-    estimators = {m.name: m.estimators[dataset.task] for m in METHODS.values() if not objection(m, dataset)}
+    estimators = {
+        m.name: m.estimators[dataset.task.learned_as] for m in METHODS.values() if not objection(m, dataset)
+    }
     spaces: dict[str, Space] = {}
     for document in documents:
         space = parse_space(document, estimators, _feature_defaults(dataset))
@@ -142,7 +144,7 @@ def require_suited(name: str, dataset: Dataset) -> None:
 
 def objection(method: Method, dataset: Dataset) -> str | None:
     """Why the method cannot be used on the data, if it cannot."""
-    if dataset.task not in method.estimators:
+    if dataset.task.learned_as not in method.estimators:
         return f"is for {' or '.join(method.estimators)}, and the task here is {dataset.task}"
     if method.needs_views and len(dataset.view_sizes) < 2:
         return "needs several views"

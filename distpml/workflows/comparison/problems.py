@@ -85,6 +85,8 @@ def _read(entry: Section, home: Path) -> Dataset:
     if not files:
         raise entry.error(None, "this data set has no files. Add 'files: PATH'.")
     keywords = {key: _keyword(entry, key) for key in _READING_KEYS if entry.get(key) is not None}
+    if "checked" in keywords:
+        keywords["checked"] = [_located(entry, file, home) for file in keywords["checked"]]
     label = word(entry, "one_label")
     task = keywords.pop("task", CLASSES) if label else None
     dataset = load_dataset(*files, **keywords)
@@ -102,6 +104,8 @@ def _keyword(entry: Section, key: str) -> Any:
     if key == "views":
         views = entry.section(key, "{audio: mfcc_*}")
         return {str(name): columns(views, name) for name in views}
+    if key == "checked":
+        return words(entry, key)
     if key == "header":
         if entry[key] not in (True, False, "yes", "no"):
             raise entry.error(key, f"header is yes or no, not {entry[key]!r}.")
@@ -144,7 +148,7 @@ def _with_one_label(entry: Section, dataset: Dataset, label: str, task: Any) -> 
         schema=replace(dataset.schema, task=TASKS[task], outputs=outputs),
         y=as_labels(dataset.y)[:, column].astype(kind),
         truth=None if dataset.truth is None else as_labels(dataset.truth)[:, column].astype(kind),
-        facts=replace(dataset.facts, verified=None),
+        facts=replace(dataset.facts, verified=None, given=None, checked=None, drawn=None),
         warnings=(*dataset.warnings, f"The label to predict is {names[column]!r}."),
     )
 

@@ -77,7 +77,9 @@ def make_schedule(experiment: Experiment) -> Schedule:
     datasets = [problem.dataset for problem in problems]
     entrants, task = read_entrants(experiment, datasets), datasets[0].task
     metric = task.metric(experiment.metric)
-    usual = _PAPER_METRICS if task.has_candidates else [each.name for each in task.metrics]
+    usual = (
+        _PAPER_METRICS if task.has_candidates and not task.picks_one else [each.name for each in task.metrics]
+    )
     shown = [task.metric(name).name for name in experiment.metrics]
     for document in entrants.documents.values():
         method = METHODS.get(str(document.get("method")))

@@ -1,0 +1,70 @@
+"""Tags and classes as a spreadsheet's cell holds them: written by us, and typed by a person."""
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+
+from distpml.tables.words import folded, plain
+
+Answer = frozenset[int]  # places among the labels or classes
+
+SEPARATOR = "; "
+_MARKS = ";\n|,/+ "  # what people put between tags, the surest first
+_GUARD = re.compile(r"""(?:^|(?<=[;\t\n]))'(?=[\s"]*[-=+@＝＋－＠])""")
+
+
+def spelled(answer: Iterable[int], names: Sequence[str]) -> str:
+    return SEPARATOR.join(names[place] for place in sorted(answer))
+
+
+def unguarded(cell: str) -> str:
+    """Without the apostrophes that keep a spreadsheet from running the text."""
+    return _GUARD.sub("", cell)
+
+
+def without_zeros(word: str) -> str:
+    """As a spreadsheet shows a whole number: 007 and 7.0 are 7."""
+    word = plain(word)
+    return word.lstrip("0") or "0" if word.isdecimal() else word
+
+
+class UnknownName(LookupError):
+    """Its argument is the piece of a cell that names no label."""
+
+
+class Names:
+    """Finds labels by name. The closest spelling wins, and one that fits several finds none."""
+
+    def __init__(self, names: Sequence[str]) -> None:
+        forms: list[Callable[[str], str]] = [str, plain, folded, without_zeros]
+        self._lookups = [(form, _unique_places(map(form, names))) for form in forms]
+
+    def find(self, word: str) -> int | None:
+        for spelling in (word, unguarded(word)):
+            for form, places in self._lookups:
+                if (place := places.get(form(spelling))) is not None:
+                    return place
+        return None
+
+    def answer(self, cell: str) -> Answer:
+        """All that the cell names. A name may itself hold a comma or a space."""
+        return self._read(cell.strip() if self.find(cell) is not None else unguarded(cell), _MARKS)
+
+    def _read(self, text: str, marks: str) -> Answer:
+        if (place := self.find(text)) is not None:
+            return frozenset([place])
+        if not marks:
+            raise UnknownName(text)
+        pieces = [piece.strip() for piece in text.split(marks[0]) if piece.strip()]
+        try:
+            return frozenset().union(*(self._read(piece, marks[1:]) for piece in pieces))
+        except UnknownName:
+            if marks[0] in ";\n|,":
+                raise
+            raise UnknownName(text) from None  # more likely one misspelt name than several
+
+
+def _unique_places(keys: Iterable[str]) -> dict[str, int | None]:
+    places: dict[str, int | None] = {}
+    for place, key in enumerate(keys):
+        places[key] = None if key in places else place
+    return places

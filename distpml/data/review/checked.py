@@ -1,0 +1,185 @@
+"""The answers that someone checked, round by round, in place of the given ones."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from distpml.data.dataset import Dataset
+from distpml.data.review.cells import Answer, Names, UnknownName, spelled
+from distpml.data.review.matching import NoSuchRow, RowFinder
+from distpml.data.review.sheet import Sheet, read_sheet
+from distpml.data.sources import PathLike
+from distpml.errors import InputError, suggest
+from distpml.numerics.arrays import Array
+from distpml.tables.words import counted, folded, quoted
+
+_OK, _NONE = "ok", "none"
+_NO_TAG = ("-", "–", "—")  # these say "none" where that is the name of a tag
+_MOST_CHANGED = 0.25  # the share of a list that may disagree with the data, if the rows have ids
+_OTHER_DATA = "Give the data that the list was made from, with its labels as they were."
+
+
+def with_checked_rows(dataset: Dataset, paths: Sequence[PathLike]) -> Dataset:
+    """Later lists win."""
+    if not dataset.task.has_scores:
+        raise InputError("--checked corrects tags or classes, and this target is a number. Leave it out.")
+    reader, y = _Reader(dataset), dataset.y.copy()
+    checked, drawn = np.zeros(len(y), bool), np.zeros(len(y), bool)
+    for path in paths:
+        sheet = read_sheet(path, dataset.schema.id_column)
+        for row, (line, answer) in reader.answers(sheet, y).items():
+            y[row] = min(answer) if y.ndim == 1 else np.isin(np.arange(y.shape[1]), list(answer))
+            drawn[row] |= not checked[row] and folded(sheet.cell("why", line)) == "random"
+            checked[row] = True
+    verified = checked if dataset.verified is None else checked | dataset.verified
+    facts = replace(dataset.facts, verified=verified, given=dataset.y, checked=checked, drawn=drawn)
+    changed = (y != dataset.y).reshape(len(y), -1).any(axis=1).sum()
+    note = f"{counted(checked.sum(), 'row')} checked, {drawn.sum():,} of them at random; {changed:,} changed."
+    return replace(
+        dataset, y=y, facts=facts, warnings=(*dataset.warnings, *dict.fromkeys(reader.warnings), note)
+    )
+
+
+class _Reader:
+    def __init__(self, data: Dataset) -> None:
+        numbers = range(len(data.y)) if data.source_rows is None else data.source_rows.tolist()
+        self._data, self._names = data, Names(data.outputs)
+        self._rows = RowFinder(None if data.ids is None else data.ids.tolist(), numbers)
+        self.warnings: list[str] = []
+
+    def answers(self, sheet: Sheet, y: Array) -> dict[int, tuple[int, Answer]]:
+        """By row of the data: the line that checks it, and the right answer. ``y`` has earlier rounds."""
+        filled = [line for line, cell in enumerate(sheet.cells["correct"]) if cell]
+        if not filled:
+            raise InputError(
+                f"{sheet.table.source}: the column 'correct' is empty in every row. For the rows that you "
+                "checked, write the right answer there, or ok, and save the file."
+            )
+        rows = self._find_rows(sheet)
+        self._require_same_data(sheet, rows, y)
+        if "why" not in sheet.cells:
+            self.warnings.append(
+                f"{sheet.table.source}: without the column 'why', no row counts as drawn at random."
+            )
+        answers: dict[int, tuple[int, Answer]] = {}
+        for line in filled:
+            shown = self._shown(sheet, line)
+            answer = self._answer(sheet, line, _answer_of(y, rows[line]) if shown is None else shown)
+            first, earlier = answers.setdefault(rows[line], (line, answer))
+            if earlier != answer:
+                raise InputError(
+                    f"{sheet.table.place(line)}: this row is also in {sheet.table.place(first)}, with "
+                    "another answer. Keep one, or give the later round as a --checked file of its own."
+                )
+        return answers
+
+    def _by_id(self, sheet: Sheet) -> bool:
+        return self._data.ids is not None and "id" in sheet.cells
+
+    def _find_rows(self, sheet: Sheet) -> dict[int, int]:
+        """Each line's row. A line that was left unchecked need not have one."""
+        if not self._by_id(sheet) and "row" not in sheet.cells:
+            remedy = "Name the data's ids with --id." if "id" in sheet.cells else "Put one of them back."
+            lack = "the data has no ids" if "id" in sheet.cells else "no column 'id'"
+            raise InputError(f"{sheet.table.source}: there is no column 'row', and {lack}. {remedy}")
+        rows = {}
+        for line, correct in enumerate(sheet.cells["correct"]):
+            word, number = sheet.cell("id", line), sheet.cell("row", line)
+            try:
+                rows[line] = (
+                    self._rows.by_id(word, number) if self._by_id(sheet) else self._rows.by_number(number)
+                )
+            except NoSuchRow as error:
+                if correct:
+                    mangled = " If a spreadsheet changed the ids, delete their column." * self._by_id(sheet)
+                    raise InputError(
+                        f"{sheet.table.place(line)}: {error}. The list may be from other data. "
+                        f"Give the data that it was made from, or delete the line.{mangled}"
+                    ) from None
+        return rows
+
+    def _require_same_data(self, sheet: Sheet, rows: dict[int, int], y: Array) -> None:
+        """The list repeats each row's given answer, which tells other data with the same ids from this."""
+        if "candidates" not in sheet.cells and not self._by_id(sheet):
+            self.warnings.append(
+                f"{sheet.table.source}: matched by 'row' alone. Without the column 'candidates', nothing "
+                "shows that the list is from this data."
+            )
+        differing = [line for line, row in rows.items() if self._differs(sheet, line, row, y)]
+        checked = [line for line in differing if sheet.cell("correct", line)]
+        if not differing:
+            return
+        line = (checked or differing)[0]
+        ours = spelled(_answer_of(self._data.y, rows[line]), self._data.outputs)
+        example = (
+            f"{sheet.table.place(line)}: the list has {quoted(sheet.cell('candidates', line))} where the "
+            f"data has {quoted(ours)}; they differ in {len(differing):,} of {counted(len(rows), 'row')}."
+        )
+        if len(differing) > _MOST_CHANGED * len(rows) or (checked and not self._by_id(sheet)):
+            raise InputError(f"{example} The list may be from other data. {_OTHER_DATA}")
+        self.warnings.append(f"{example} There, ok stands for what the list shows.")
+
+    def _differs(self, sheet: Sheet, line: int, row: int, y: Array) -> bool:
+        if "candidates" not in sheet.cells:
+            return False
+        known, shown = (_answer_of(self._data.y, row), _answer_of(y, row)), self._shown(sheet, line)
+        # Windows-1252 has only a question mark for most of the world's letters.
+        return shown not in known if shown is not None else "?" not in sheet.cell("candidates", line)
+
+    def _shown(self, sheet: Sheet, line: int) -> Answer | None:
+        """The answer that the person saw, if that can be told."""
+        if "candidates" not in sheet.cells:
+            return None
+        cell = sheet.cell("candidates", line)
+        try:
+            return self._names.answer(cell)
+        except UnknownName:
+            return frozenset() if folded(cell) == _NONE else None
+
+    def _answer(self, sheet: Sheet, line: int, shown: Answer) -> Answer:
+        cell, place = sheet.cell("correct", line), sheet.table.place(line, "correct")
+        kind = "class" if self._data.task.picks_one else "tag"
+        keyword = self._keyword(cell, place, sheet.table.source, kind)
+        try:
+            answer = shown if keyword == _OK else frozenset() if keyword else self._names.answer(cell)
+            if not answer and not keyword:
+                raise UnknownName(cell)
+        except UnknownName as error:
+            word, words = error.args[0], [_OK] if self._data.task.picks_one else [_OK, _NONE]
+            hint = suggest(word, [*words, *self._data.outputs])
+            if "?" in word.strip() and word != "?":
+                hint += " If letters became question marks, save the file as .xlsx or CSV UTF-8."
+            raise InputError(f"{place}: the data has no {kind} {quoted(word)}. {hint}") from None
+        if self._data.task.picks_one and len(answer) != 1:
+            raise InputError(
+                f"{place}: {quoted(cell)} leaves {counted(len(answer), 'class')}, and a row has exactly one. "
+                "Write the right class, or leave the cell empty."
+            )
+        return answer
+
+    def _keyword(self, cell: str, place: str, source: str, kind: str) -> str | None:
+        """A label may be called ok or none too. Then only the very spelling tells the two apart."""
+        word, label = folded(cell), self._names.find(cell)
+        if word not in (_OK, _NONE) or (word == _NONE and self._data.task.picks_one and label is not None):
+            return _NONE if cell in _NO_TAG and label is None else None
+        if label is None:
+            return word
+        name = self._data.outputs[label]
+        other = "write - for no tag" if word == _NONE else "confirm a row by writing its answer out"
+        if cell not in (name, word):
+            raise InputError(
+                f"{place}: {quoted(cell)} may be the {kind} {quoted(name)} or the word {word}. "
+                f"Write {quoted(name)} for the {kind}, and {other}."
+            )
+        meant = (
+            f"the {kind} of that name; {other}"
+            if cell == name
+            else f"the word, not the {kind} {quoted(name)}"
+        )
+        self.warnings.append(f"{source}: {quoted(cell)} is read as {meant}.")
+        return None if cell == name else word
+
+
+def _answer_of(y: Array, row: int) -> Answer:
+    return frozenset([int(y[row])] if y.ndim == 1 else np.flatnonzero(y[row]).tolist())

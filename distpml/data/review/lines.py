@@ -1,0 +1,50 @@
+"""A table with several lines per id, as one with a row per id."""
+
+from collections.abc import Collection
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pyarrow.compute as pc
+
+from distpml.numerics.arrays import Array, dense
+from distpml.tables.table import Slot, Span, Table, Text, slots
+
+
+def one_row_per_id(table: Table, rows: Array, skipped: Collection[str]) -> tuple[Table, dict[str, int]]:
+    """``rows`` numbers the lines' ids in order of appearance. A cell may be filled in on any of its lines.
+
+    Also returns the columns that differ within an id, each with a line that does. They are left out.
+    """
+    firsts = np.unique(rows, return_index=True)[1]
+    texts: dict[str, Slot | Text] = {}
+    numbers, differing = {}, {}
+    for name in table.columns:
+        if name in skipped:
+            continue
+        if table.is_text(name):
+            codes = pc.fill_null(table.text(name).dictionary_encode().indices, -1).to_numpy()
+        else:
+            values = dense(table.numbers([name]))[:, 0]
+            codes = pd.factorize(values)[0]
+        lines, filled = firsts.copy(), np.flatnonzero(codes >= 0)
+        lines[rows[filled[::-1]]] = filled[::-1]
+        if (odd := filled[codes[filled] != codes[lines[rows[filled]]]]).size:
+            differing[name] = int(odd[0])
+        elif table.is_text(name):
+            texts[name] = table.text(name).take(lines)
+        else:
+            numbers[name] = values[lines]
+    found = texts | (slots(numbers, np.column_stack(list(numbers.values()))) if numbers else {})
+    columns = {name: found[name] for name in table.columns if name in found}
+    absent = {view: lacks[firsts] for view, lacks in table.absent.items()}
+    return replace(table, columns=columns, spans=_spans(table, firsts), absent=absent), differing
+
+
+def _spans(table: Table, lines: Array) -> tuple[Span, ...]:
+    spans, start = [], 0
+    for span in table.spans:
+        own = lines[(lines >= start) & (lines < start + len(span.numbers))] - start
+        spans.append(span._replace(numbers=np.asarray(span.numbers)[own].tolist()))
+        start += len(span.numbers)
+    return tuple(spans)

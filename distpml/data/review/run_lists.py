@@ -1,0 +1,120 @@
+"""A run's lists of doubtful and forgotten answers, laid over the lines of the user's table."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from distpml.data.review.cells import Names, UnknownName
+from distpml.data.review.matching import NoSuchRow, RowFinder
+from distpml.data.sources import Source
+from distpml.errors import InputError
+from distpml.numerics.arrays import Array
+from distpml.tables.request import Request, Roles
+from distpml.tables.table import Table, collect
+from distpml.tables.words import quoted
+
+CONSENSUS = "consensus.csv"
+_OTHER_DATA = "Give the data that the run was made on, with its labels as they were."
+_REWRITE = "To write it anew, delete summary.json and repeat the search."
+
+
+class RunLists:
+    """Its matrices have a row for each line of the table, and a column for each of ``names``."""
+
+    def __init__(self, run: Path, table: Table, id_column: str | None, names: Sequence[str]) -> None:
+        self._run, self._table, self._names = run, table, names
+        self._finder = Names(names)
+        self._row_of_line, ids = np.arange(table.rows), None
+        if id_column:  # a table of votes has several lines per id
+            self._row_of_line, ids = pd.factorize(table.text(id_column).fill_null("").to_numpy(False))
+        self._by_id = RowFinder(list(ids), ()) if ids is not None else None
+        self._by_number = RowFinder(None, range(table.rows))
+
+    def answers(self, given: Array) -> Array:
+        """What the lists are about: the annotators' consensus, where there is one."""
+        listed = self._read(CONSENSUS) if (self._run / CONSENSUS).exists() else None
+        if listed is None:
+            return given
+        agreed = np.zeros((self._row_of_line.max() + 1, len(self._names)), bool)
+        rows = self._rows(listed)
+        for line, cell in enumerate(_cells(listed, "consensus")):
+            agreed[rows[line], self._places(listed, line, cell)] = True
+        return agreed[self._row_of_line]
+
+    def tag_doubts(self, given: Array) -> Array:
+        """The confidence that a given tag is false, or that another is true; -1 where nothing is said."""
+        doubts = np.full(given.shape, -1.0)
+        for name, is_given in (("suspects.csv", True), ("missing.csv", False)):
+            if is_given or (self._run / name).exists():
+                beliefs = self._beliefs(self._read(name), "label", "confidence")
+                said = ~np.isnan(beliefs)
+                self._require(given[said] == is_given, said, name)
+                doubts[said] = 1 - beliefs[said] if is_given else beliefs[said]
+        return doubts.round(12)
+
+    def class_doubts(self, given: Array) -> Array:
+        """The confidence in the suggested class, under both it and the class that it would replace."""
+        listed = self._read("suspects.csv")
+        said = ~np.isnan(self._beliefs(listed, "label", "confidence"))
+        self._require(given[said], said, "suspects.csv")
+        suggested = np.nan_to_num(self._beliefs(listed, "suggested", "suggested_confidence"), nan=-1)
+        return np.where(given, suggested.max(axis=1, keepdims=True), suggested)
+
+    def _read(self, name: str) -> Table | None:
+        path = self._run / name
+        if not path.exists():
+            raise InputError(f"{self._run} has no {name}, so it says nothing of its labels. {_REWRITE}")
+        if len(path.read_bytes().strip().splitlines()) < 2:
+            return None
+        return collect(Source(str(path)).read(Request(Roles(categories=("*",)), header=True)))
+
+    def _beliefs(self, listed: Table | None, labels: str, confidences: str) -> Array:
+        beliefs = np.full((self._row_of_line.max() + 1, len(self._names)), np.nan)
+        if listed is not None:
+            lines = zip(self._rows(listed), _cells(listed, labels), _cells(listed, confidences), strict=True)
+            for line, (row, label, confidence) in enumerate(lines):
+                try:
+                    beliefs[row, self._places(listed, line, label)] = float(confidence.replace(",", "."))
+                except ValueError:
+                    raise InputError(f"{listed.place(line, confidences)}: no number. {_REWRITE}") from None
+        return beliefs[self._row_of_line]
+
+    def _rows(self, listed: Table) -> list[int]:
+        by_id = self._by_id if "id" in listed.columns else None
+        if "id" in listed.columns and not by_id:
+            raise InputError(f"{self._table.source}: the run's rows have ids. Name their column with --id.")
+        rows = []
+        for line, cell in enumerate(_cells(listed, "id" if by_id else "row")):
+            try:
+                rows.append(
+                    by_id.by_id(cell, intact=True)
+                    if by_id
+                    else self._row_of_line[self._by_number.by_number(cell)]
+                )
+            except NoSuchRow as error:
+                raise InputError(f"{listed.place(line)}: {error}. {_OTHER_DATA}") from None
+        return rows
+
+    def _places(self, listed: Table, line: int, cell: str) -> list[int]:
+        try:
+            return list(self._finder.answer(cell))
+        except UnknownName as error:
+            raise InputError(
+                f"{listed.place(line)}: the model has no {quoted(error.args[0])}. {_REWRITE}"
+            ) from None
+
+    def _require(self, agrees: Array, said: Array, name: str) -> None:
+        if not agrees.all():
+            line, place = np.argwhere(said)[agrees.argmin()]
+            raise InputError(
+                f"{self._table.place(line)}: the table and the run's {name} disagree on whether this row "
+                f"was given {quoted(self._names[place])}. {_OTHER_DATA}"
+            )
+
+
+def _cells(listed: Table, name: str) -> list[str]:
+    if name not in listed.columns:
+        raise InputError(f"{listed.source}: there is no column {name!r}. {_REWRITE}")
+    return listed.text(name).fill_null("").to_pylist()

@@ -1,0 +1,183 @@
+"""Several annotators' lines for each id, as one answer per id and a table of the annotators."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from distpml.data.labels import read_labels
+from distpml.data.review.lines import one_row_per_id
+from distpml.data.roles import Part, read_part, resolve_roles
+from distpml.data.targets import read_target, target_outcome
+from distpml.errors import InputError
+from distpml.features.recognition import Chooser
+from distpml.numerics.annotators import Consensus, class_consensus, tag_consensus
+from distpml.numerics.arrays import Array
+from distpml.tables.numbers import NumberReader
+from distpml.tables.request import Request, Roles
+from distpml.tables.table import Table
+from distpml.tables.words import counted, listed, quoted
+from distpml.tasks.catalog import CLASSES
+
+
+@dataclass(frozen=True, eq=False)
+class _Lines:
+    table: Table
+    rows: Array  # each line's id, as a number in order of appearance
+    annotators: Array
+    names: Array  # of the annotators
+
+
+@dataclass(frozen=True, eq=False)
+class _Agreed:
+    answers: pd.DataFrame  # a row per id, as a file without votes would give them
+    annotators: pd.DataFrame
+    warnings: Sequence[str]
+
+
+def read_voted_parts(
+    tables: Sequence[tuple[Table, str | None]], request: Request, choose: Chooser
+) -> tuple[list[Part], pd.DataFrame]:
+    """The parts, of which the one with the votes has the agreed answers, and the annotators' table."""
+    with_votes = [table for table, _ in tables if resolve_roles(table, request.roles).annotator]
+    if len(with_votes) > 1:
+        files = " and ".join(table.source for table in with_votes)
+        raise InputError(
+            f"{files} both have the --annotator column. Give the files of votes the same columns."
+        )
+    votes = with_votes[0]
+    roles = resolve_roles(votes, request.roles)
+    lines = _read_lines(votes, roles)
+    agreed = _agree_on_tags(lines, roles, request) if roles.labels else _agree_on_class(lines, roles, request)
+    parts = []
+    for table, view in tables:
+        own = resolve_roles(table, request.roles)
+        answers = (*own.labels, *own.target)
+        if table is votes:
+            table, notes = _rows_of(lines, roles)
+        else:
+            notes = [f"Left out {listed(answers)} of {table.source}: the votes give the answers."] * bool(
+                answers
+            )
+        kept = {name: cells for name, cells in table.columns.items() if name not in answers}
+        table = replace(table, columns=kept, roles=replace(table.roles, labels=(), target=()))
+        part = read_part(table, view, replace(request, roles=_by_name(own, roles)), choose)
+        if own.annotator:
+            part = replace(
+                part,
+                roles=replace(part.roles, labels=roles.labels, target=roles.target),
+                answers={**part.answers, "labels" if roles.labels else "target": agreed.answers},
+            )
+            notes += agreed.warnings
+        parts.append(replace(part, warnings=(*part.warnings, *notes)))
+    return parts, agreed.annotators
+
+
+def _by_name(own: Roles, votes: Roles) -> Roles:
+    """A range or a place such as ``last`` would mean other columns, now that the answers' are gone."""
+    return replace(own, labels=votes.labels, target=votes.target, annotator=())
+
+
+def _read_lines(table: Table, roles: Roles) -> _Lines:
+    if not roles.id:
+        raise InputError(
+            f"{table.source}: --annotator needs --id, the column that says which row a line is about."
+        )
+    if not roles.labels and not roles.target:
+        raise InputError(
+            f"{table.source} has the --annotator column, but not the votes. "
+            "Name their column in this file with --labels or --target."
+        )
+    coded = []
+    for role, name in (("id", roles.id[0]), ("annotator", roles.annotator[0])):
+        codes, words = pd.factorize(table.text(name).to_numpy(zero_copy_only=False))
+        if (codes < 0).any():
+            place = table.place(int(codes.argmin()), name)
+            raise InputError(f"{place}: the {role} is empty. Fill it in, or remove the line.")
+        coded.append((codes, words))
+    (rows, _), (annotators, names) = coded
+    if len(np.unique(rows * len(names) + annotators)) == rows.max() + 1:
+        raise InputError(
+            f"{table.source}: no id has votes from two annotators, so their reliability cannot be learned. "
+            f"Check --id, or give --ignore {quoted(roles.annotator[0])} in place of --annotator."
+        )
+    return _Lines(table, rows, annotators, names)
+
+
+def _rows_of(lines: _Lines, roles: Roles) -> tuple[Table, list[str]]:
+    skipped = {*roles.labels, *roles.target, *roles.annotator, *roles.ignore} - {*roles.id}
+    table, differing = one_row_per_id(lines.table, lines.rows, skipped - {*roles.truth, *roles.group})
+    for name in (*roles.truth, *roles.verified, *roles.group):
+        if name in differing:
+            raise InputError(
+                f"{lines.table.place(differing[name], name)}: an earlier line of this id says otherwise. "
+                "Only the votes may differ between an id's lines."
+            )
+    return table, [f"Left out {listed(differing)}: it differs between the lines of an id."] * bool(differing)
+
+
+def _agree_on_tags(lines: _Lines, roles: Roles, request: Request) -> _Agreed:
+    declared = roles.labels[0] in roles.categories
+    frame, warnings = read_labels(lines.table, roles.labels, request.tag_separator, declared)
+    # An annotator may give each of a row's tags a line of its own.
+    grouped = (frame == 1).groupby([lines.rows, lines.annotators]).any()
+    rows, annotators = (grouped.index.get_level_values(level).to_numpy() for level in (0, 1))
+    votes = grouped.to_numpy()
+    if request.task == CLASSES and (votes.sum(axis=1) == 1).all():
+        consensus = class_consensus(rows, annotators, votes.argmax(axis=1), votes.shape[1])
+        decided = np.eye(votes.shape[1])[consensus.decided]
+    else:
+        consensus = tag_consensus(rows, annotators, votes)
+        decided = consensus.decided
+    answers = pd.DataFrame(decided.astype(np.float32), columns=frame.columns)
+    return _Agreed(answers, *_account(lines, rows, annotators, consensus, warnings))
+
+
+def _agree_on_class(lines: _Lines, roles: Roles, request: Request) -> _Agreed:
+    table, name = lines.table, roles.target[0]
+    declared = name in roles.categories
+    target = read_target(table, name, NumberReader(table, [name], request.decimal), request.task, declared)
+    voted = np.flatnonzero(target["text"].notna())
+    outcome = target_outcome(target.iloc[voted], name, request.task, declared)
+    if outcome.task != CLASSES:
+        raise InputError(
+            f"{table.source}: --annotator weighs votes for tags or classes, and {quoted(name)} is read as a "
+            "quantity. Give --task classification if it holds classes, or else give each id its mean."
+        )
+    votes = pd.DataFrame({"row": lines.rows[voted], "annotator": lines.annotators[voted], "vote": outcome.y})
+    votes = votes.drop_duplicates()
+    if (again := votes.index[votes.duplicated(["row", "annotator"])]).size:
+        raise InputError(
+            f"{table.place(int(voted[again[0]]), name)}: this annotator gave this id another class on an "
+            "earlier line. Keep one, or use --labels if a row may have several."
+        )
+    rows, with_votes = pd.factorize(votes["row"].to_numpy())
+    annotators = votes["annotator"].to_numpy()
+    consensus = class_consensus(rows, annotators, votes["vote"].to_numpy(), len(outcome.outputs))
+    classes = pd.Series(np.array(outcome.outputs)[consensus.decided], with_votes, dtype="string[pyarrow]")
+    answers = pd.DataFrame({"text": classes, "number": np.nan}).reindex(range(lines.rows.max() + 1))
+    return _Agreed(answers, *_account(lines, rows, annotators, consensus, outcome.warnings))
+
+
+def _account(
+    lines: _Lines, rows: Array, annotators: Array, consensus: Consensus, warnings: Sequence[str]
+) -> tuple[pd.DataFrame, list[str]]:
+    """The table of annotators, least reliable first, and a note."""
+    precision, recall = consensus.precision, consensus.recall
+    shared = np.bincount(annotators, np.bincount(rows)[rows] > 1).astype(int)
+    table = pd.DataFrame(
+        {
+            "annotator": lines.names[: len(shared)],
+            "reliability": precision if recall is None else 2 * precision * recall / (precision + recall),
+            "rows": np.bincount(annotators),
+            "shared_rows": shared,
+            **({} if recall is None else {"precision": precision, "recall": recall}),
+        }
+    )
+    table = table[table["rows"] > 0].sort_values("reliability", kind="stable", ignore_index=True)
+    note = (
+        f"{counted(len(rows), 'vote')} of {counted(len(table), 'annotator')} on "
+        f"{counted(rows.max() + 1, 'row')} were weighed by each annotator's reliability."
+    )
+    return table, [*warnings, note]

@@ -17,7 +17,18 @@ from typing import Any, NoReturn
 from distpml.errors import InputError, SearchError, suggest
 from distpml.tracking.destination import hide_passwords
 
-_COMMANDS = ("search", "predict", "fill", "inspect", "compare", "report", "methods", "ui", "cluster")
+_COMMANDS = (
+    "search",
+    "predict",
+    "correct",
+    "fill",
+    "inspect",
+    "compare",
+    "report",
+    "methods",
+    "ui",
+    "cluster",
+)
 _DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 

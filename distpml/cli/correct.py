@@ -1,0 +1,73 @@
+"""Write the data with the tags or classes that a run found wrong put right."""
+
+import argparse
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from distpml.cli.data_options import add_format_options, format_keywords
+from distpml.cli.predict import output, require_csv, share
+
+if TYPE_CHECKING:
+    from distpml.workflows.correct import Corrected
+
+_EXAMPLES = """examples:
+  distpml correct runs/photos-1a2b3c4d photos.csv --confidence 0.9 --out corrected.csv
+  distpml correct runs/photos-1a2b3c4d photos.csv --confidence 1 --out checked_rows_only.csv"""
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = _EXAMPLES
+    add = parser.add_argument
+    add("folder", type=Path, metavar="RUN", help="a run folder")
+    add("data", metavar="DATA", nargs="+", help="the table with the labels that the run was made on")
+    add("--confidence", type=share, default=0.9, metavar="C", help="the least for a change (default: 0.9)")
+    add("--out", type=Path, metavar="FILE", help="the CSV file to write (default: standard output)")
+    add = parser.add_argument_group("what the columns are", "By default, as in the run.").add_argument
+    add("--labels", metavar="COLS")
+    add("--target", metavar="COL")
+    add("--id", metavar="COL")
+    add("--tag-separator", metavar="TEXT", help="what stands between tags")
+    add_format_options(parser, dates=False)
+    parser.set_defaults(date_order=None)
+
+
+def run(args: argparse.Namespace) -> None:
+    from distpml.data.sources import find_sources
+    from distpml.reporting.wording import plain
+    from distpml.tables.request import Request, Roles
+    from distpml.tables.writing import write_csv
+    from distpml.workflows.correct import correct_data
+
+    require_csv(args.out)
+    roles = Roles.from_keywords(labels=args.labels, target=args.target, id=args.id)
+    layout = format_keywords(args)
+    layout["features"] = tuple(layout["features"])
+    request = Request(roles, tag_separator=args.tag_separator, **layout)
+    sources = find_sources(args.data)
+    inputs = [*(source.location for source in sources), *map(str, args.folder.glob("*.csv"))]
+    with output(args.out, inputs) as file:
+        corrected = correct_data(args.folder, sources, request, args.confidence)
+        write_csv(corrected.table, file)
+    print(plain("\n".join(_account(corrected, args.out or "standard output"))), file=sys.stderr)
+
+
+def _account(corrected: "Corrected", out: object) -> list[str]:
+    from distpml.tables.words import counted
+
+    lines = [f"note: {warning}" for warning in corrected.warnings]
+    what = (
+        ""
+        if corrected.one_class
+        else f": {counted(corrected.removed, 'tag')} removed, {corrected.added:,} added"
+    )
+    lines.append(
+        f"Wrote {counted(len(corrected.table), 'row')} to {out}, and changed {corrected.rows:,}{what}. "
+        "The correction: columns say what changed."
+    )
+    if not corrected.chances:
+        lines.append(
+            "This run had too few checked rows, so its confidences are only a ranking: --confidence does not "
+            "say how many changes are right. Fill in to_verify.csv, and search again with --checked."
+        )
+    return lines

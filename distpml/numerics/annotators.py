@@ -50,6 +50,8 @@ def tag_consensus(rows: Array, annotators: Array, votes: Array) -> Consensus:
             break
     given = by_row @ votes
     decided = ((chances > _best_f1_cut(chances)) & (given > 0)) | (given == np.bincount(rows)[:, None])
+    if votes.any(axis=1).all():  # nobody ever said "no tag", so every row has one
+        decided[np.arange(len(decided)), np.where(given > 0, chances, -1).argmax(axis=1)] = True
     return Consensus(chances, decided.astype(np.uint8), _shrunk(right, right + wrong), recall)
 
 

@@ -53,3 +53,12 @@ def test_a_lone_or_unanimous_vote_stands_and_nothing_is_made_up():
     assert (
         tag_consensus(rows, annotators, np.eye(3)[classes]).decided.tolist() == np.eye(3)[[0, 0, 2]].tolist()
     )
+
+
+def test_a_row_gets_no_tag_only_where_annotators_may_give_none():
+    rows, annotators = np.repeat(np.arange(40), 3), np.tile(np.arange(3), 40)
+    votes = np.eye(6)[rows % 6]
+    votes[:3] = np.eye(6)[:3]
+    assert tag_consensus(rows, annotators, votes).decided[0].sum() == 1
+    votes[1:3] = 0
+    assert tag_consensus(rows, annotators, votes).decided[0].sum() == 0

@@ -171,3 +171,20 @@ def test_an_excerpt_shows_the_text_or_else_the_cells_and_never_the_answers(tmp_p
         "The 4th complaint, which goes on at some length"
     ]
     assert load_dataset(data, ignore="text", **roles).excerpt(np.array([4])) == ["size: 4.5"]
+
+
+def test_checked_rows_reach_the_fingerprint_a_comparison_and_a_cluster(tmp_path, data, monkeypatch):
+    from distpml.cli.compare import _experiment
+    from distpml.cli.main import _parse
+    from distpml.launch.submission import words_on_head
+    from distpml.workflows.comparison.problems import read_problems
+    from distpml.workflows.fingerprint import data_fingerprints
+
+    monkeypatch.chdir(tmp_path)
+    lists = [write(tmp_path, f"{why}.csv", f"id,why,correct\ne,{why},ok\n") for why in ("random", "doubtful")]
+    prints = [data_fingerprints(load_dataset(data, checked=path, **ROLES)) for path in lists]
+    assert prints[0] != prints[1]
+    words = ["data.csv", "--labels", "tags", "--id", "photo", "--checked", "random.csv"]
+    [problem] = read_problems(_experiment(_parse(["compare", *words, "--method", "ridge"])))
+    assert np.flatnonzero(problem.dataset.facts.drawn).tolist() == [4]
+    assert words_on_head(words, _parse(["search", *words]))[-1] == f"inputs{lists[0].resolve()}"

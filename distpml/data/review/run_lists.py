@@ -41,7 +41,8 @@ class RunLists:
         rows = self._rows(listed)
         for line, cell in enumerate(_cells(listed, "consensus")):
             agreed[rows[line], self._places(listed, line, cell)] = True
-        return agreed[self._row_of_line]
+        has_votes = np.isin(self._row_of_line, rows)
+        return np.where(has_votes[:, None], agreed[self._row_of_line], given)
 
     def tag_doubts(self, given: Array) -> Array:
         """The confidence that a given tag is false, or that another is true; -1 where nothing is said."""

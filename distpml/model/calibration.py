@@ -95,6 +95,11 @@ def fit_calibration(
     if task.picks_one:
         curves, best = None if task.has_classes else _fit_class_curve(scores, targets), scores.argmax(axis=1)
         chances = curves.probabilities(scores) if curves else scores
+        # Of several candidates one is true, so each counts as right only by its share of their chances.
+        among = (targets * chances).clip(min=1e-300)
+        targets = np.where(
+            targets.sum(axis=1, keepdims=True) > 1.5, among / among.sum(axis=1, keepdims=True), targets
+        )
         unseen, targets = (np.take_along_axis(cells, best[:, None], axis=1) for cells in (chances, targets))
         positives = float(len(scores))
     else:

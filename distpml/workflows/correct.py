@@ -42,7 +42,10 @@ def correct_data(run: Path, sources: Sequence[Source], request: Request, confide
     answers = AnswerColumns(table, columns, schema.outputs, one_class, request.tag_separator)
     lists = RunLists(run, table, _id_column(table, schema, request), schema.outputs)
     agreed = lists.answers(answers.given)
-    doubt = lists.class_doubts(agreed) if one_class else lists.tag_doubts(agreed)
+    if schema.task.picks_one:
+        doubt = lists.class_doubts(agreed) if one_class else lists.candidate_doubts(agreed)
+    else:
+        doubt = lists.tag_doubts(agreed)
     changed = doubt >= confidence
     corrected = agreed ^ changed
     removed, added = answers.given & ~corrected, corrected & ~answers.given

@@ -170,3 +170,12 @@ def test_correct_gives_each_vote_the_agreed_answer(tmp_path, call):
     finished_run(tmp_path, votes, lists, labels="tags", id="id", annotator="who")
     call("correct run data.csv --out fixed.csv")
     assert [row["tags"] for row in table(tmp_path / "fixed.csv")] == list("aaabbb")
+
+
+def test_correct_narrows_candidates_and_never_leaves_none(tmp_path, call):
+    suspects = "row,label,confidence,suggested,suggested_confidence\n"
+    suspects += "0,a,0.01,b,0.99\n0,b,0.99,a,0.01\n1,b,0.05,c,0.5\n2,c,0,a,1\n"
+    content = "size,maybe\n1.5,a;b\n2.5,b\n3.5,c\n"
+    finished_run(tmp_path, content, {"suspects": suspects}, labels="maybe", task="classification")
+    call("correct run data.csv --out fixed.csv")
+    assert [row["maybe"] for row in table(tmp_path / "fixed.csv")] == ["b", "b", "a"]

@@ -60,8 +60,19 @@ class RunLists:
         listed = self._read("suspects.csv")
         said = ~np.isnan(self._beliefs(listed, "label", "confidence"))
         self._require(given[said], said, "suspects.csv")
-        suggested = np.nan_to_num(self._beliefs(listed, "suggested", "suggested_confidence"), nan=-1)
+        suggested = self._suggestions(listed)
         return np.where(given, suggested.max(axis=1, keepdims=True), suggested)
+
+    def candidate_doubts(self, given: Array) -> Array:
+        """As for tags, but a row loses its best candidate only to a class that takes its place."""
+        doubts = np.where(given, self.tag_doubts(given), self._suggestions(self._read("suspects.csv")))
+        best = np.where(given, doubts, np.inf).argmin(axis=1)
+        rows = np.flatnonzero(given.any(axis=1))
+        doubts[rows, best[rows]] = np.where(given, -1, doubts).max(axis=1)[rows]
+        return doubts
+
+    def _suggestions(self, listed: Table | None) -> Array:
+        return np.nan_to_num(self._beliefs(listed, "suggested", "suggested_confidence"), nan=-1)
 
     def _read(self, name: str) -> Table | None:
         path = self._run / name

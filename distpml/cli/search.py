@@ -2,7 +2,10 @@
 
 import argparse
 import os
+import re
 import shlex
+from collections.abc import Sequence
+from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -19,6 +22,16 @@ _EXAMPLES = """examples:
   distpml search blood=blood.csv scan=scan.csv outcome.csv --id patient --target relapse
 
 The same command again resumes a search, and a larger --trials extends it."""
+
+_SHOWN_FILES = (
+    "report.html",
+    "suspects.csv",
+    "missing.csv",
+    "to_verify.csv",
+    "annotators.csv",
+    "views.csv",
+    "trials.csv",
+)
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -93,6 +106,7 @@ def run(args: argparse.Namespace) -> None:
     dataset = read_data(args)
 
     from distpml.data.inspection import inspect_dataset, short_form
+    from distpml.reporting.noise_wording import noise_verdict
     from distpml.reporting.progress import Progress
     from distpml.reporting.terminal import leaderboard
     from distpml.reporting.wording import plain, verdict
@@ -109,7 +123,7 @@ def run(args: argparse.Namespace) -> None:
             again = shlex.join(["distpml", *args.argv])
             error.add_note(f"Finished trials are safe in {job.folder.path}. To resume, run:\n  {again}")
             raise
-    words = plain("\n".join(verdict(summary)))
+    words = plain("\n".join([*verdict(summary), *noise_verdict(summary)]))
     print("", leaderboard(summary), "", words, "", _next_steps(job.folder.path, summary, args), sep="\n")
 
 
@@ -123,15 +137,35 @@ def _next_steps(folder: Path, summary: "Summary", args: argparse.Namespace) -> s
         browse = runs_page(uri, experiment or "0")
     else:
         browse = shlex.join(["distpml", "ui", *(["--tracking-uri", uri] if args.tracking_uri else [])])
-    files = [
-        name
-        for name in ("report.html", "suspects.csv", "to_verify.csv", "views.csv", "trials.csv")
-        if (folder / name).exists()
-    ]
+    files = [name for name in _SHOWN_FILES if (folder / name).exists()]
     predict = f"distpml predict {shlex.quote(str(folder))} NEW_DATA --out predictions.csv{trust}"
     homes = {
         space.parent for space in args.space if space.parent != Path() and any(space.parent.glob("*.py"))
     }
     if homes:  # the model may need an estimator that lies beside its space
         predict = f"PYTHONPATH={shlex.quote(os.pathsep.join(map(str, sorted(homes))))} {predict}"
-    return f"Results are in {folder}: {', '.join(files)}. Next:\n  {predict}\n  {browse}"
+    steps = f"Results are in {folder}: {', '.join(files)}. Next:\n  {predict}\n  {browse}"
+    if summary.noise and summary.noise.chances:
+        steps += f"\n  distpml correct {shlex.quote(str(folder))} DATA --out corrected.csv"
+    if summary.noise and summary.noise.worth_checking and "to_verify.csv" in files:
+        steps += (
+            f"\nTo check labels, fill in the column `correct` of {folder / 'to_verify.csv'} from the top, "
+            f"for 200 rows or as many as you can. Then run:\n  {next_round(args.argv, folder)}"
+        )
+    return steps
+
+
+def next_round(argv: Sequence[str], folder: Path) -> str:
+    """The same command with the run's list as --checked. Other labels need another folder."""
+    words, has_out = list(argv), False
+    for place, word in reversed(list(enumerate(argv))):
+        flag, equals, _ = word.partition("=")
+        if len(flag) > 2 and "--out".startswith(flag) and flag != "--o":
+            words[place : place + (1 if equals else 2)], has_out = [], True
+    words += ["--checked", str(folder / "to_verify.csv")]
+    if has_out:
+        stem = re.sub(r"-round\d+$", "", folder.absolute().name)
+        later = (folder.absolute().with_name(f"{stem}-round{number}") for number in count(2))
+        free = next(path for path in later if not path.exists())
+        words += ["--out", str(free) if folder.is_absolute() else os.path.relpath(free)]
+    return shlex.join(["distpml", *words])

@@ -43,7 +43,7 @@ def choose(folds: Folds, metric: Metric, predictions: Mapping[int, Prediction]) 
     if len(numbers) < 2:
         return Selection((numbers[0],))
     judged = folds.judged(folds.tested)
-    y, members = folds.y[folds.tested][judged], [predictions[number][judged] for number in numbers]
+    y, members = folds.answers[folds.tested][judged], [predictions[number][judged] for number in numbers]
     fold_of_row = np.repeat(np.arange(len(folds.splits)), [len(split.test) for split in folds.splits])[judged]
     in_fold = [fold_of_row == fold for fold in range(len(folds.splits))]
     calibrations = np.array([calibrate(m.scores, y) for m in members]) if folds.task.has_candidates else None

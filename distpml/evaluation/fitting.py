@@ -16,13 +16,14 @@ from distpml.features.weighting import Weighting
 from distpml.model.correction import FEWEST_ROWS, fit_correction, rows_to_correct_by
 from distpml.model.predictor import Predictor
 from distpml.model.recipe import DENSE_COMPONENTS, Recipe
-from distpml.numerics.arrays import Array
+from distpml.noise.answers import in_form_of, likeliest
+from distpml.numerics.arrays import Array, Matrix
 
 
 def fit_predictor(recipe: Recipe, folds: Folds, rows: Array) -> Predictor:
     """Fit the preprocessing, the estimator and any correction by verified rows, on those rows alone."""
     predictor, verified = _fit(recipe, folds, rows), folds.facts.verified
-    if not folds.task.has_candidates or verified is None:
+    if verified is None or not (folds.verified_at_random and folds.task.has_candidates):
         return predictor
     held = rows_to_correct_by(verified[rows], shared=has_fit_parameter(predictor.estimator, "verified"))
     if held.sum() < FEWEST_ROWS:
@@ -34,9 +35,25 @@ def fit_predictor(recipe: Recipe, folds: Folds, rows: Array) -> Predictor:
 
 
 def _fit(recipe: Recipe, folds: Folds, rows: Array) -> Predictor:
+    """Where the rows have chances, ``y`` holds the likeliest labels, for estimators that cannot take them."""
+    task, y, chances = folds.task, folds.y[rows], folds.chances_of(rows)
+    if chances is not None:
+        y = in_form_of(y, likeliest(chances, task.picks_one))
+    predictor, X = prepare(recipe, folds, rows, task.targets(y, len(folds.outputs)))
+    known = {"verified": folds.facts.at(rows).verified, "chances": chances}
+    estimator = predictor.estimator
+    taken = {
+        name: part for name, part in known.items() if part is not None and has_fit_parameter(estimator, name)
+    }
+    estimator.fit(X, task.fit_target(y, folds.outputs), **taken)
+    return predictor
+
+
+def prepare(recipe: Recipe, folds: Folds, rows: Array, targets: Array) -> tuple[Predictor, Matrix]:
+    """A predictor whose estimator is still to be fitted, and the rows' features as that takes them."""
     estimator, X, view_sizes = recipe.build(), folds.features(rows), folds.view_sizes
     if weighting := _weighting(recipe, folds, _tags(estimator).input_tags.sparse):
-        X = weighting.fit_transform(X, folds.task.targets(folds.y[rows], len(folds.outputs)))
+        X = weighting.fit_transform(X, targets.astype(float))
         view_sizes = weighting.view_sizes_
     estimator = folds.task.adapted(_prepared(estimator, folds, view_sizes))
     # Scaling each column would undo the weighting of sparse counts.
@@ -45,12 +62,7 @@ def _fit(recipe: Recipe, folds: Folds, rows: Array) -> Predictor:
         view_sizes, not _takes_nan(estimator), scale, _tags(estimator).input_tags.sparse
     )
     X = preprocessor.fit_transform(X)
-    y, verified = folds.task.fit_target(folds.y[rows], folds.outputs), folds.facts.verified
-    if verified is not None and has_fit_parameter(estimator, "verified"):
-        estimator.fit(X, y, verified=verified[rows])
-    else:
-        estimator.fit(X, y)
-    return Predictor(folds.task.value, folds.outputs, preprocessor, estimator, weighting=weighting)
+    return Predictor(folds.task.value, folds.outputs, preprocessor, estimator, weighting=weighting), X
 
 
 def _weighting(recipe: Recipe, folds: Folds, takes_sparse: bool) -> Weighting | None:

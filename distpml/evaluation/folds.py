@@ -8,8 +8,9 @@ Any four folds then stand side by side, so every training set is a slice of the 
 only a fast path: a split is any numbers of stored rows, and those that do not run on are copied.
 """
 
+import hashlib
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import pairwise
 
 import numpy as np
@@ -17,6 +18,7 @@ import numpy as np
 from distpml.data.dataset import Dataset
 from distpml.data.row_facts import RowFacts
 from distpml.evaluation.splits import Split, draw_parts
+from distpml.noise.review import Review
 from distpml.numerics.arrays import Array, Matrix
 from distpml.tasks.task import Task
 
@@ -38,6 +40,9 @@ class Folds:
     splits: tuple[Split, ...]
     seed: int
     class_codes: Mapping[str, int]  # by name, where estimators get the classes as 0, 1, …; else empty
+    chances: Mapping[str, Array] = field(default_factory=dict)  # what fits learn, by their rows' key
+    likely_y: Array | None = None  # one truth drawn from such chances, for the searched rows
+    verified_at_random: bool = False  # as in a comparison: they may then correct each fit, and judge it
 
     @property
     def has_holdout(self) -> bool:
@@ -65,10 +70,35 @@ class Folds:
         runs_on = len(rows) and (np.diff(rows) == 1).all()
         return self.X[rows[0] : rows[-1] + 1] if runs_on else self.X[rows]
 
+    def review(self, rows: Array) -> Review:
+        facts, nobody = self.facts.at(rows), np.zeros(len(rows), dtype=bool)
+        answers = self.y[rows] if facts.given is None else facts.given, self.y[rows]
+        given, labels = (self.task.targets(y, len(self.outputs)).astype(np.uint8) for y in answers)
+        verified, checked, drawn = (
+            nobody if marks is None else marks for marks in (facts.verified, facts.checked, facts.drawn)
+        )
+        return Review(given, labels, verified, checked, drawn, self.task.picks_one)
+
+    def chances_of(self, rows: Array) -> Array | None:
+        """The chances of these rows' labels, if some were learned from exactly these rows."""
+        chances = self.chances.get(rows_key(rows)) if self.chances else None
+        return None if chances is None else chances.astype(np.float32)
+
+    @property
+    def answers(self) -> Array:
+        """What trials are scored against."""
+        return self.y if self.likely_y is None else self.likely_y
+
+    @property
+    def judged_on(self) -> str:
+        if self.likely_y is not None:
+            return "likely labels"
+        return "verified rows" if self.judged_on_verified else self.task.given
+
     @property
     def judged_on_verified(self) -> bool:
         """Whether the folds have enough verified rows to choose by those, rather than by candidates."""
-        if self.facts.verified is None or not self.task.has_candidates:
+        if self.facts.verified is None or not (self.verified_at_random and self.task.has_candidates):
             return False
         usable = self.facts.verified & self.y.any(axis=1)
         return all(usable[split.test].sum() >= _FEWEST_VERIFIED_PER_FOLD for split in self.splits)
@@ -78,6 +108,10 @@ class Folds:
         if self.facts.verified is not None and self.judged_on_verified:
             return self.facts.verified[rows]
         return np.ones(len(rows), dtype=bool)
+
+
+def rows_key(rows: Array) -> str:
+    return hashlib.sha256(rows.astype(np.int64).tobytes()).hexdigest()[:16]
 
 
 def make_folds(

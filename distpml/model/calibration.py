@@ -15,6 +15,7 @@ _LABEL_PRIORS = (20.0, 2.0)  # how firmly a label's own slope and offset are hel
 _NEWTON_STEPS = 8
 _MOST_CUTS = 1000
 _Z = 2.33  # a promise is the lower end of a one-sided 99% interval: among many cuts, some are lucky
+_Z_OF_FEW = 1.645  # counting only the verified rows as evidence is cautious already
 
 
 @dataclass(frozen=True)
@@ -87,7 +88,7 @@ def fit_calibration(
     Where the chances were learned from a few rows, ``verified`` marks those: they are all the evidence that
     there is, so the promises keep a wider margin.
     """
-    evidence = 1.0 if verified is None else float(verified.mean())
+    evidence, z = (1.0, _Z) if verified is None else (float(verified.mean()), _Z_OF_FEW)
     stride = -(-scores.size // _MOST_CELLS)
     scores, targets = scores[::stride].astype(float), targets[::stride].astype(float)
     evidence = min(1.0, evidence * stride)
@@ -116,8 +117,8 @@ def fit_calibration(
         measured_on,
         curves,
         np.column_stack([thresholds, precision, recall, 1 - unanswered / len(scores)]),
-        _lower_bound(precision, answers * evidence),
-        _lower_bound(recall, np.full(len(recall), positives * evidence)),
+        _lower_bound(precision, answers * evidence, z),
+        _lower_bound(recall, np.full(len(recall), positives * evidence), z),
     )
 
 
@@ -176,8 +177,8 @@ def _sweep(probabilities: Array, targets: Array) -> tuple[Array, Array, Array]:
     return thresholds, answers, targets[order].cumsum()[answers - 1]
 
 
-def _lower_bound(shares: Array, counts: Array) -> Array:
+def _lower_bound(shares: Array, counts: Array, z: float) -> Array:
     """Wilson's."""
     shares = shares.clip(0, 1)
-    spread = _Z * np.sqrt(counts * shares * (1 - shares) + _Z**2 / 4)
-    return (counts * shares + _Z**2 / 2 - spread) / (counts + _Z**2)
+    spread = z * np.sqrt(counts * shares * (1 - shares) + z**2 / 4)
+    return (counts * shares + z**2 / 2 - spread) / (counts + z**2)

@@ -13,6 +13,7 @@ from markupsafe import Markup
 
 from distpml.reporting.charts import axis_over, history
 from distpml.reporting.importance import FEWEST_TRIALS, importances
+from distpml.reporting.noise_wording import noise_verdict
 from distpml.reporting.summary import Leader, Summary
 from distpml.reporting.wording import number, plain, verdict, with_spread
 from distpml.tasks.catalog import METRICS
@@ -33,6 +34,7 @@ class StoredRun:
     trials: Rows
     views: Rows
     suspects: Rows
+    forgotten: Rows = ()
 
 
 def render(run: StoredRun) -> str:
@@ -46,6 +48,7 @@ def render(run: StoredRun) -> str:
         page.render(
             **vars(run),
             verdict=verdict(summary),
+            noise_verdict=noise_verdict(summary),
             colours={method: place for method, place in places.items() if place < _COLOURS},
             board=axis_over(line.cv_score + side * line.cv_std for line in scored for side in (-1, 1)),
             history=history(run.trials, summary.higher_is_better),

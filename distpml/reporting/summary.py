@@ -62,11 +62,30 @@ class Estimate:
     low: float
     high: float
     source: str  # "holdout" or "cross-validation"
-    measured_on: str  # "truth", "verified rows", "candidates" or "target"
+    measured_on: str  # "truth", "checked rows", "verified rows", "candidates" or "target"
     rows: int
     correction: float
     metrics: Mapping[str, float]
     baseline: Baseline | None
+
+
+@dataclass(frozen=True)
+class Noise:
+    """What the run learned about the labels. The intervals need rows that were checked at random."""
+
+    chances: bool  # whether the lists' confidences are chances, or only a ranking
+    trained_on_chances: bool
+    verified_rows: int
+    checked_rows: int  # the verified rows whose first labels are known
+    random_rows: int  # the checked rows that were listed as random
+    score: Interval | None  # on the true labels
+    verified_score: float | None  # in its place: on the verified rows alone, however they were picked
+    false_share: Interval | None  # of the given tags or classes
+    forgotten_share: Interval | None  # of the true tags
+    errors_left: float | None  # as expected in the rows that are not verified
+    worth_checking: bool
+    unattended_rows: float | None  # the share that gets an answer at 90% precision, if that can be had
+    precision_measured_on: str
 
 
 @dataclass(frozen=True)
@@ -107,6 +126,7 @@ class Summary:
     data: DataSummary
     versions: Mapping[str, str]
     mlflow: MlflowRun | None = None
+    noise: Noise | None = None  # none for numbers
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)

@@ -9,6 +9,7 @@ _AGAINST = {
     "truth": "the true labels of",
     "verified rows": "the verified labels of",
     "candidates": "the candidate labels, false ones included, of",
+    "checked rows": "",
     "target": "",
 }
 
@@ -46,7 +47,10 @@ def verdict(summary: Summary) -> list[str]:
     if estimate.correction:
         how += f", corrected by {number(estimate.correction, signed=True)} for having been chosen"
     interval = f"95% interval {number(estimate.low)} to {number(estimate.high)}"
-    lines.append(f"Its {summary.metric} is {number(estimate.value)} ({interval}), measured on {rows} {how}.")
+    basis = f"measured on {rows} {how}"
+    if estimate.measured_on == "checked rows":
+        basis = f"on the true labels, as estimated from {rows} {how}, and the rows checked at random"
+    lines.append(f"Its {summary.metric} is {number(estimate.value)} ({interval}), {basis}.")
     if baseline := estimate.baseline:
         lines.append(_comparison(summary, baseline))
     return lines

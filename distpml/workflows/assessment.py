@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import numpy as np
-
 from distpml.data.dataset import Dataset
 from distpml.evaluation.folds import Folds
 from distpml.evaluation.results import Trial
@@ -14,25 +12,23 @@ from distpml.metrics.prediction import Prediction
 from distpml.numerics.arrays import Array
 from distpml.workflows.conclusion import Conclusion
 
-_FEWEST_VERIFIED = 10
-
 
 @dataclass(frozen=True, eq=False)
 class Reference:
     """What the assessed rows are scored against."""
 
     kind: str  # "truth", "verified rows", "candidates" or "target"
-    rows: Array  # which of the assessed rows count
     y: Array
     groups: Array | None
 
     def score(self, metric: Metric, prediction: Prediction) -> float:
-        return metric.compute(self.y, prediction[self.rows])
+        return metric.compute(self.y, prediction)
 
 
 @dataclass(frozen=True)
 class Assessment:
     reference: Reference
+    measured_on: str  # the reference's kind, or "checked rows"
     on_holdout: bool
     metrics: dict[str, float]
     score: Interval
@@ -45,7 +41,7 @@ def assess(
     dataset: Dataset, folds: Folds, metric: Metric, trials: Sequence[Trial], end: Conclusion
 ) -> Assessment:
     reference = _reference(dataset, folds.rows[end.assessed])
-    y, prediction = reference.y, end.prediction[reference.rows]
+    y, prediction = reference.y, end.prediction
     on_holdout = folds.has_holdout
     correction = baseline_correction = 0.0
     if not on_holdout and end.choice.numbers:
@@ -54,25 +50,25 @@ def assess(
             own = [trial for trial in trials if trial.method == end.baseline_trial.method]
             same = end.choice.numbers == (end.baseline_trial.number,)
             baseline_correction = correction if same else -metric.sign * optimism(metric, own)
-    score = bootstrap(metric, y, prediction, reference.groups).shifted(correction)
-    baseline_metrics, lead = {}, None
-    if end.baseline is not None:
-        baseline = end.baseline[reference.rows]
-        baseline_metrics = folds.task.measure(y, baseline)
-        lead = bootstrap(metric, y, prediction, reference.groups, baseline).shifted(
-            correction - baseline_correction
-        )
-    metrics = folds.task.measure(y, prediction)
-    return Assessment(reference, on_holdout, metrics, score, correction, baseline_metrics, lead)
+    measured_on, baseline_metrics, lead = reference.kind, {}, None
+    if reference.kind != "truth" and end.audit and (true := end.audit.quality):
+        measured_on, score, metrics = "checked rows", true.score, true.metrics
+        baseline_metrics, lead = true.baseline_metrics, true.lead
+    else:
+        score, metrics = bootstrap(metric, y, prediction, reference.groups), folds.task.measure(y, prediction)
+        if end.baseline is not None:
+            baseline_metrics = folds.task.measure(y, end.baseline)
+            lead = bootstrap(metric, y, prediction, reference.groups, end.baseline)
+    score, lead = score.shifted(correction), lead and lead.shifted(correction - baseline_correction)
+    return Assessment(reference, measured_on, on_holdout, metrics, score, correction, baseline_metrics, lead)
 
 
 def _reference(dataset: Dataset, rows: Array) -> Reference:
-    kind, y, counted = "candidates", dataset.y, np.ones(len(rows), dtype=bool)
+    kind, y = "candidates", dataset.y
     if dataset.truth is not None:
         kind, y = "truth", dataset.truth
     elif not dataset.task.has_candidates:
         kind = "target"
-    elif dataset.verified is not None and dataset.verified[rows].sum() >= _FEWEST_VERIFIED:
-        kind, counted = "verified rows", dataset.verified[rows]
-    rows = rows[counted]
-    return Reference(kind, counted, y[rows], None if dataset.groups is None else dataset.groups[rows])
+    elif dataset.verified is not None and dataset.verified[rows].all():
+        kind = "verified rows"  # some of the rows would not do: they may have been picked for being odd
+    return Reference(kind, y[rows], None if dataset.groups is None else dataset.groups[rows])

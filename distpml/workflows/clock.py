@@ -11,6 +11,7 @@ from distpml.metrics.metric import Metric
 _FULL_FIT = 1.75  # in folds' time: a fit on more rows than a fold has
 _GRACE = 10  # seconds
 _PER_CELL = 3e-6  # seconds to blend and assess, for each row and output
+_AUDIT = (3.0, 0.02)  # seconds to learn from checked rows at the end: in all, and for each output
 _ENSEMBLE_SHARE = 0.12  # the most of the limit that refitting further members may take
 
 
@@ -33,7 +34,10 @@ class Clock:
 
     def ready(self) -> None:
         """Start-up is over. It has measured this machine, and so tells what packaging and logging take."""
-        self._closing = 1.5 + 1.2 * self.elapsed + _PER_CELL * len(self._folds.y) * len(self._folds.outputs)
+        folds, checked = self._folds, self._folds.facts.checked
+        self._closing = 1.5 + 1.2 * self.elapsed + _PER_CELL * len(folds.y) * len(folds.outputs)
+        if checked is not None:
+            self._closing += _AUDIT[0] + _AUDIT[1] * len(folds.outputs)
 
     def see(self, trial: Trial, metric: Metric, slots: int, ensemble: bool) -> None:
         if self._seconds is None or trial.score(metric.name) is None:

@@ -6,6 +6,7 @@ from typing import Any
 
 from distpml.data.dataset import Dataset
 from distpml.errors import SearchError
+from distpml.evaluation.audit import Audit, audit_labels
 from distpml.evaluation.blending import Selection, choose
 from distpml.evaluation.folds import Folds
 from distpml.evaluation.refit import Probe, fit_everything, probe
@@ -13,15 +14,18 @@ from distpml.evaluation.results import Trial
 from distpml.evaluation.splits import Split
 from distpml.metrics.metric import Metric
 from distpml.metrics.prediction import Prediction
+from distpml.model.calibration import fit_calibration
 from distpml.model.ensemble import Ensemble
 from distpml.model.predictor import Predictor
 from distpml.model.recipe import Recipe
 from distpml.numerics.arrays import Array
 from distpml.runtime import fold_task
 from distpml.tuning.campaign import Campaign
+from distpml.workflows.chances import first_model
 from distpml.workflows.spaces import baseline_recipe
 
 _PROBE, _FIT = "distpml.evaluation.refit:probe", "distpml.evaluation.refit:fit_everything"
+_AUDIT = "distpml.evaluation.audit:audit_labels"
 _REFIT_ALLOWANCE = 4  # times a fold's limit
 
 
@@ -37,6 +41,7 @@ class Conclusion:
     baseline: Prediction | None
     baseline_trial: Trial | None  # none if the baseline was not searched, and has its defaults
     out_of_fold: Prediction | None  # of every row, in the order of the folds
+    audit: Audit | None = None  # none for numbers
 
 
 def choose_affordable(
@@ -79,7 +84,6 @@ def conclude(
         number = tuned.number
         probing_baseline = probing.get(number) or workers.probe(campaign.recipe(number), number, False)
 
-    model = Ensemble(dataset.schema, [fit() for fit in fits], choice.blend)
     probes = [result() for result in probing.values()]
     try:
         baseline = probing_baseline().prediction
@@ -87,10 +91,30 @@ def conclude(
         baseline = None  # the model is worth delivering without the comparison
     prediction = choice.combine([each.prediction for each in probes])
     without_view = [choice.combine(parts) for parts in zip(*(p.without_view for p in probes), strict=False)]
-    out_of_fold = None if folds.has_holdout else prediction
-    if folds.has_holdout and recipes.keys() <= predictions.keys():
-        out_of_fold = Prediction.join([prediction, choice.combine([predictions[n] for n in recipes])])
-    return Conclusion(model, choice, _assessed(folds), prediction, without_view, baseline, tuned, out_of_fold)
+    out_of_fold = _of_every_row(folds, prediction, choice, predictions)
+    audit = None
+    if dataset.task.has_scores and out_of_fold:
+        rival = None if folds.has_holdout else baseline
+        if tuned and baseline:
+            rival = _of_every_row(folds, baseline, Selection((tuned.number,)), predictions)
+        audit = workers.audit(first_model(dataset), campaign.rules.metric, out_of_fold, rival)
+    model = Ensemble(
+        dataset.schema, [fit() for fit in fits], choice.blend, audit.calibration if audit else None
+    )
+    return Conclusion(
+        model, choice, _assessed(folds), prediction, without_view, baseline, tuned, out_of_fold, audit
+    )
+
+
+def _of_every_row(
+    folds: Folds, assessed: Prediction, choice: Selection, predictions: Mapping[int, Prediction]
+) -> Prediction | None:
+    """The holdout's predictions and then the folds', if those were kept."""
+    if not folds.has_holdout:
+        return assessed
+    if not set(choice.numbers) <= predictions.keys():
+        return None
+    return Prediction.join([assessed, choice.combine([predictions[number] for number in choice.numbers])])
 
 
 class _Workers:
@@ -114,6 +138,12 @@ class _Workers:
         ]
         return lambda: _joined([self._collect(reference) for reference in references])
 
+    def audit(self, recipe: Recipe, metric: Metric, unseen: Prediction, baseline: Prediction | None) -> Audit:
+        limits = replace(self._limits, seconds=None)
+        return self._collect(
+            fold_task.submit(_AUDIT, recipe, self._shared, metric.name, unseen, baseline, limits=limits)
+        )
+
     def _collect(self, reference: Any) -> Any:
         answer = fold_task.collect(reference, self._limits)
         if answer.error:
@@ -136,14 +166,21 @@ def _assessed(folds: Folds) -> Array:
     return folds.holdout if folds.has_holdout else folds.tested
 
 
-def fall_back(dataset: Dataset, folds: Folds) -> Conclusion:
+def fall_back(dataset: Dataset, folds: Folds, metric: Metric) -> Conclusion:
     """The baseline with its defaults, fitted right here, for when time ran out before any trial finished."""
     recipe, has_holdout = baseline_recipe(dataset), folds.has_holdout
     probed = _joined(
         [probe(recipe, folds, split, len(folds.view_sizes) > 1) for split in _assessment_splits(folds)]
     )
-    model = Ensemble(dataset.schema, [fit_everything(recipe, folds)])
-    out_of_fold = None if has_holdout else probed.prediction
+    out_of_fold, audit, calibration = None if has_holdout else probed.prediction, None, None
+    if dataset.task.has_scores and out_of_fold:
+        audit = audit_labels(first_model(dataset), folds, metric.name, out_of_fold, None)
+        calibration = audit.calibration
+    elif dataset.task.has_scores:
+        calibration = fit_calibration(
+            dataset.task, probed.prediction.scores, folds.review(folds.holdout).labels
+        )
+    model = Ensemble(dataset.schema, [fit_everything(recipe, folds)], None, calibration)
     return Conclusion(
         model,
         Selection(()),
@@ -153,6 +190,7 @@ def fall_back(dataset: Dataset, folds: Folds) -> Conclusion:
         None,
         None,
         out_of_fold,
+        audit,
     )
 
 

@@ -24,11 +24,10 @@ _FEWEST_SCORED = 10
 
 def describe(job: Job, end: Conclusion, assessment: Assessment) -> dict[str, Any]:
     dataset, reference = job.dataset, assessment.reference
-    prediction = end.prediction[reference.rows]
-    baseline = None if end.baseline is None else end.baseline[reference.rows]
+    prediction = end.prediction
     sections: dict[str, Callable[[], Any]] = {
         "scatter": lambda: _scatter(dataset.outputs[0], reference.y, prediction.decided),
-        "outputs": lambda: _outputs(dataset.outputs, reference.y, prediction, baseline),
+        "outputs": lambda: _outputs(dataset.outputs, reference.y, prediction, end.baseline),
         "correlation": lambda: _correlation(dataset, _learned_correlation(end, len(dataset.outputs))),
     }
     details: dict[str, Any] = {
@@ -38,9 +37,7 @@ def describe(job: Job, end: Conclusion, assessment: Assessment) -> dict[str, Any
         **{name: sections[name]() for name in dataset.task.findings},
     }
     if len(dataset.view_sizes) > 1:
-        details["missing"] = _missing(
-            job, job.folds.rows[end.assessed][reference.rows], reference.y, prediction
-        )
+        details["missing"] = _missing(job, job.folds.rows[end.assessed], reference.y, prediction)
     return details
 
 

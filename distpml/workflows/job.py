@@ -3,7 +3,7 @@
 import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from distpml.data.dataset import Dataset
@@ -62,6 +62,8 @@ def open_job(dataset: Dataset, settings: Settings, classes: Array | None = None)
     with folder.locked():
         new: dict[str, Any] = {"id": uuid.uuid4().hex, "identity": identity, "shipped": {}, ALL_KINDS: True}
         manifest = folder.resume(identity) or new
+        # Trials of the first release took verified rows for a random sample, so their run goes on so.
+        folds = replace(folds, verified_at_random=ALL_KINDS not in manifest)
         # A run keeps the built-in spaces that it has, whatever a later release ships. More time may add some.
         shipped = lineup.documents[: len(lineup.documents) - len(own)]
         wanted = manifest.get(

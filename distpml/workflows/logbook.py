@@ -55,6 +55,9 @@ def delivery(job: Job, summary: Summary) -> Delivery:
         tags |= {"estimate.measured_on": estimate.measured_on, "estimate.source": estimate.source}
         if estimate.baseline:
             metrics["estimate_baseline"] = estimate.baseline.score
+    if noise := summary.noise:
+        shares = {"false_share": noise.false_share, "forgotten_share": noise.forgotten_share}
+        metrics |= {name: share.value for name, share in shares.items() if share}
     files = [job.folder.path / name for name in (*RESULT_FILES, "search.json", job.folder.study.name)]
     return Delivery(
         files=[path for path in files if path.exists()],

@@ -60,6 +60,7 @@ def _stored_run(folder: RunFolder, summary: Summary) -> StoredRun:
         _read(folder.path / "trials.csv", trials | {"params": parsed, "fold_scores": parsed}),
         _read(folder.path / "views.csv", views | {"view": text}),
         _read(folder.path / "suspects.csv", suspects, MOST_SUSPECTS),
+        _read(folder.path / "missing.csv", suspects, MOST_SUSPECTS),
     )
 
 

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 
 import pandas as pd
 
+from distpml.data.review.records import record_tables
+from distpml.data.review.sheet import is_filled
 from distpml.evaluation.results import Trial
 from distpml.reporting.summary import Summary
 from distpml.tables.writing import write_csv
@@ -13,6 +15,7 @@ from distpml.workflows.assessment import assess
 from distpml.workflows.conclusion import Conclusion
 from distpml.workflows.details import describe
 from distpml.workflows.job import Job
+from distpml.workflows.label_lists import label_lists
 from distpml.workflows.run_folder import replacing
 from distpml.workflows.summary import summarise, trials_table
 
@@ -22,10 +25,11 @@ def write_results(job: Job, trials: Sequence[Trial], end: Conclusion) -> Summary
     dataset, folds, metric = job.dataset, job.folds, job.metric
     assessment = assess(dataset, folds, metric, trials, end)
     tables: dict[str, pd.DataFrame] = {"trials.csv": trials_table(trials, metric)}
-    if dataset.task.has_candidates and end.out_of_fold is not None:
-        confidences = findings.candidate_confidences(dataset, folds, end.out_of_fold)
-        tables["suspects.csv"] = findings.suspects(dataset, confidences)
-        tables["to_verify.csv"] = findings.to_verify(dataset, confidences)
+    tables |= record_tables(dataset)
+    if end.audit:
+        tables |= label_lists(dataset, end.audit.review, end.audit.beliefs, folds.seed)
+        if is_filled(job.folder.path / "to_verify.csv"):
+            del tables["to_verify.csv"]  # someone is working in it
     if end.without_view:
         tables["views.csv"] = findings.views(dataset, metric, end, assessment.reference)
     for name, table in tables.items():

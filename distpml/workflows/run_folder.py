@@ -19,7 +19,10 @@ RESULT_FILES = (
     "summary.json",
     "trials.csv",
     "suspects.csv",
+    "missing.csv",
     "to_verify.csv",
+    "annotators.csv",
+    "consensus.csv",
     "views.csv",
     "details.json",
     "report.html",
@@ -32,6 +35,7 @@ class RunFolder:
         self.path = path
         self.model = path / "model"
         self.study = path / "study.journal"
+        self.chances = path / "chances.npz"
         self.predictions = path / "predictions"
 
     @contextmanager
@@ -144,7 +148,9 @@ def _differences(stored: Mapping[str, Any], now: Mapping[str, Any], within: str 
         if before == after:
             continue
         if key == "data" and not within:
-            parts = [part for part, digest in stored[key].items() if digest != now[key].get(part)]
+            parts = [
+                part for part in {**stored[key], **now[key]} if stored[key].get(part) != now[key].get(part)
+            ]
             yield f"the data differs in its {', '.join(parts)}"
         elif isinstance(before, dict) and isinstance(after, dict):
             yield from _differences(before, after, f"{within}{key}.")

@@ -16,6 +16,7 @@ from distpml.tracking.mirror import QUICK_FAILURE, Mirror
 from distpml.tuning.campaign import Campaign, Rules
 from distpml.tuning.study import Study
 from distpml.workflows import logbook
+from distpml.workflows.chances import learn_from_review
 from distpml.workflows.clock import Clock
 from distpml.workflows.conclusion import Conclusion, choose_affordable, conclude, fall_back
 from distpml.workflows.job import Job
@@ -46,7 +47,7 @@ def run_search(job: Job, progress: Progress, started: float) -> SearchResult:
         try:
             summary, model = _finished_summary(job, study), None
             if summary is None:
-                end = _search(job, study, mirror, progress, clock)
+                job, end = _search(job, study, mirror, progress, clock)
                 mirror.wait_until_open(clock.last_call)  # or two threads would import MLflow at once
                 from distpml.workflows.results import write_results
 
@@ -70,7 +71,10 @@ def _finished_summary(job: Job, study: Study) -> Summary | None:
     return summary if current and summary.ensemble_allowed == job.settings.ensemble else None
 
 
-def _search(job: Job, study: Study, mirror: Mirror, progress: Progress, clock: Clock) -> Conclusion:
+def _search(
+    job: Job, study: Study, mirror: Mirror, progress: Progress, clock: Clock
+) -> tuple[Job, Conclusion]:
+    """The job comes back with what was learned from its verified rows."""
     settings, compute, metric = job.settings, job.settings.compute, job.metric
     limits = compute.limits
     rules = Rules(
@@ -97,8 +101,9 @@ def _search(job: Job, study: Study, mirror: Mirror, progress: Progress, clock: C
                 mirror.start()  # as the first finished trial would; till then, start-up has the CPUs
             return clock.search_is_over(mirror.seconds_behind)
 
-        campaign = Campaign(study, job.spaces, session.share(job.folds), rules, on_trial, store.write)
         clock.ready()
+        job = replace(job, folds=learn_from_review(job, session, clock.spare(), progress.note))
+        campaign = Campaign(study, job.spaces, session.share(job.folds), rules, on_trial, store.write)
         for trial in study.finished():
             clock.see(trial, metric, slots(), settings.ensemble)
         with progress.searching(metric, [space.name for space in job.spaces], rules.trials, study.finished()):
@@ -112,13 +117,13 @@ def _search(job: Job, study: Study, mirror: Mirror, progress: Progress, clock: C
             predictions = store.read()
             pool, spare = predictions if settings.ensemble else {}, clock.spare() * slots()
             choice = choose_affordable(job.folds, metric, study.trials, pool, clock.refit_seconds, spare)
-            return conclude(job.dataset, job.folds, campaign, choice, predictions)
+            return job, conclude(job.dataset, job.folds, campaign, choice, predictions)
         if campaign.finished:
             raise SearchError(_all_failed(study.finished()))
     progress.note(
         "Time ran out before any trial was complete, so the model is the baseline with its defaults."
     )
-    return fall_back(job.dataset, job.folds)
+    return job, fall_back(job.dataset, job.folds, metric)
 
 
 def _all_failed(trials: Sequence[Trial]) -> str:

@@ -172,9 +172,10 @@ class SearchCV(BaseEstimator):
         """A score per label."""
         return self._predict(X).scores
 
-    @_if_the_task(lambda task: task.has_classes)
+    @_if_the_task(lambda task: task.has_scores)
     def predict_proba(self, X: Any) -> Array:
-        return self._predict(X).scores
+        scores = self._predict(X).scores
+        return self._model.probabilities(scores)
 
     def score(self, X: Any, y: Any) -> float:
         """The search's metric, negated if lower is better."""

@@ -27,6 +27,7 @@ from distpml.workflows.assessment import Assessment
 from distpml.workflows.conclusion import Conclusion
 from distpml.workflows.job import Job
 from distpml.workflows.logbook import versions
+from distpml.workflows.noise_summary import summarise_noise
 
 
 def trials_table(trials: Sequence[Trial], metric: Metric) -> pd.DataFrame:
@@ -66,7 +67,7 @@ def summarise(
         estimate=_estimate(dataset, end, assessment) if isfinite(assessment.score.value) else None,
         trials={state.value: sum(trial.state is state for trial in trials) for state in State},
         leaderboard=_leaderboard(trials, metric),
-        cv_measured_on="verified rows" if job.folds.judged_on_verified else dataset.task.given,
+        cv_measured_on=job.folds.judged_on,
         folds=len(job.folds.splits),
         ensemble_allowed=job.settings.ensemble,
         too_costly=list(job.too_costly),
@@ -79,6 +80,7 @@ def summarise(
             [*dataset.warnings, *shared_texts(dataset, job.folds.parts)],
         ),
         versions=versions(),
+        noise=summarise_noise(job, end, end.audit) if end.audit else None,
     )
 
 
@@ -95,7 +97,7 @@ def _estimate(dataset: Dataset, end: Conclusion, assessment: Assessment) -> Esti
     return Estimate(
         **asdict(assessment.score),
         source="holdout" if assessment.on_holdout else "cross-validation",
-        measured_on=assessment.reference.kind,
+        measured_on=assessment.measured_on,
         rows=len(assessment.reference.y),
         correction=assessment.correction,
         metrics=assessment.metrics,

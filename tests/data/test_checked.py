@@ -188,3 +188,18 @@ def test_checked_rows_reach_the_fingerprint_a_comparison_and_a_cluster(tmp_path,
     [problem] = read_problems(_experiment(_parse(["compare", *words, "--method", "ridge"])))
     assert np.flatnonzero(problem.dataset.facts.drawn).tolist() == [4]
     assert words_on_head(words, _parse(["search", *words]))[-1] == f"inputs{lists[0].resolve()}"
+
+
+@pytest.mark.parametrize(("right_rows", "learned_from"), [("ok", 40), ("", 0)])
+def test_a_list_that_is_filled_in_only_where_it_is_wrong_says_nothing_of_other_rows(
+    tmp_path, right_rows, learned_from
+):
+    pd.DataFrame({"size": np.arange(40) / 7, "tags": ["a;b", "b"] * 20}).to_csv(
+        tmp_path / "data.csv", index=False
+    )
+    listed = pd.DataFrame({"row": range(40), "why": "random", "correct": [right_rows, "a"] * 20})
+    listed.to_csv(tmp_path / "list.csv", index=False)
+    dataset = load_dataset(tmp_path / "data.csv", labels="tags", checked=[tmp_path / "list.csv"])
+    assert dataset.facts.checked.sum() == dataset.facts.drawn.sum() == learned_from
+    assert dataset.verified[1::2].all() and dataset.y[1].tolist() == [1, 0]
+    assert any("Write ok" in warning for warning in dataset.warnings) == (not learned_from)

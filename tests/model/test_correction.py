@@ -23,7 +23,8 @@ def planted(false_labels):
     false = X[:, 6:] > -0.3 if false_labels == "by features" else random.random(truth.shape) < 0.2
     checked = np.arange(1500) < 200
     candidates = truth | (false & ~checked[:, None])
-    return make_folds(from_arrays(X, candidates.astype(int), verified=checked), 5, 0.3, seed=0), truth
+    folds = make_folds(from_arrays(X, candidates.astype(int), verified=checked), 5, 0.3, seed=0)
+    return replace(folds, verified_at_random=True), truth
 
 
 @pytest.mark.parametrize(("false_labels", "least_gain"), [("by features", 0.1), ("at random", -0.005)])

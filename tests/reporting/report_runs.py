@@ -12,11 +12,12 @@ from distpml.evaluation.folds import make_folds
 from distpml.evaluation.results import FoldScore, State, Trial
 from distpml.features.column import Column
 from distpml.tables.writing import write_csv
-from distpml.tasks.catalog import LABELS, TASKS
+from distpml.tasks.catalog import TASKS
 from distpml.workflows import findings
 from distpml.workflows.assessment import assess
 from distpml.workflows.conclusion import fall_back
 from distpml.workflows.details import describe
+from distpml.workflows.label_lists import label_lists
 from distpml.workflows.run_folder import RunFolder, replacing
 from distpml.workflows.settings import Settings
 from distpml.workflows.summary import summarise, trials_table
@@ -68,7 +69,7 @@ def made_up_trials(count, metric, methods=("ridge", "wpml3cp")):
 def concluded(dataset, holdout=0.3):
     """The arguments of ``describe``."""
     folds, metric = make_folds(dataset, 3, holdout, 0), dataset.task.metric()
-    end = fall_back(dataset, folds)
+    end = fall_back(dataset, folds, metric)
     end = replace(end, baseline=end.prediction)
     job = SimpleNamespace(
         dataset=dataset, folds=folds, metric=metric, settings=Settings(), too_costly=(), fingerprint="0"
@@ -80,9 +81,8 @@ def stored_run(path, dataset, trials=30, holdout=0.3, methods=("ridge", "wpml3cp
     job, end, assessment = concluded(dataset, holdout)
     trials = made_up_trials(trials, job.metric, methods)
     tables = {"trials.csv": trials_table(trials, job.metric)}
-    if dataset.task == LABELS and end.out_of_fold is not None:
-        confidences = findings.candidate_confidences(dataset, job.folds, end.out_of_fold)
-        tables["suspects.csv"] = findings.suspects(dataset, confidences)
+    if end.audit:
+        tables |= label_lists(dataset, end.audit.review, end.audit.beliefs, 0)
     if end.without_view:
         tables["views.csv"] = findings.views(dataset, job.metric, end, assessment.reference)
     path.mkdir(exist_ok=True)

@@ -35,7 +35,13 @@ def folder(tmp_path):
 @pytest.mark.parametrize(
     ("task", "views", "trials", "holdout", "expected"),
     [
-        ("labels", "ab", 30, 0, [*SEARCH, "outputs", "correlation", "missing", "views", "suspects"]),
+        (
+            "labels",
+            "ab",
+            30,
+            0,
+            [*SEARCH, "outputs", "correlation", "missing", "views", "suspects", "forgotten"],
+        ),
         ("labels", "a", 0, 0.3, ["outputs", "correlation"]),
         ("classification", "ab", 30, 0.3, [*SEARCH, "outputs", "missing", "views"]),
         ("regression", "a", 1, 0.3, [*SEARCH, "scatter"]),
@@ -81,7 +87,7 @@ def test_the_command_rebuilds_the_same_page_and_needs_only_the_summary(folder, c
     report.run(argparse.Namespace(folder=folder.path))
     assert capsys.readouterr().out.strip() == str(folder.path / "report.html")
     assert (folder.path / "report.html").read_bytes() == first
-    for name in ("details.json", "trials.csv", "suspects.csv"):
+    for name in ("details.json", "trials.csv", "suspects.csv", "missing.csv"):
         (folder.path / name).unlink()
     assert list(sections(folder)) == ["verdict", "leaderboard"]
 

@@ -28,12 +28,13 @@ def test_results_by_output_agree_with_scikit_learn(task):
         ]
 
 
-def test_only_verified_rows_count_where_they_are_the_reference():
-    dataset = replace(small_dataset("labels", "abc", "uv"), facts=RowFacts(verified=np.arange(150) < 40))
+@pytest.mark.parametrize(("verified", "reference"), [(40, "candidates"), (150, "verified rows")])
+def test_verified_rows_are_the_reference_only_if_they_are_all_the_rows(verified, reference):
+    dataset = replace(
+        small_dataset("labels", "abc", "uv"), facts=RowFacts(verified=np.arange(150) < verified)
+    )
     details = describe(*concluded(dataset, holdout=0))
-    assert (details["measured_on"], details["rows"]) == ("verified rows", 40)
-    assert [line["rows"] for line in details["outputs"]] == dataset.y[:40].sum(axis=0).tolist()
-    assert [pattern["scored_rows"] for pattern in details["missing"]["patterns"]] == [26, 14]
+    assert (details["measured_on"], details["rows"]) == (reference, 150)
 
 
 def test_correlation_is_the_models_own_or_else_that_of_the_candidates():

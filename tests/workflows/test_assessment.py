@@ -17,7 +17,7 @@ def test_an_assessed_row_is_predicted_without_its_own_target(holdout):
     job, end, _ = concluded(small_dataset("regression", "y"), holdout)
     folds = job.folds
     changed = replace(folds, y=np.where(folds.rows == folds.rows[0], 1e6, folds.y))
-    assert fall_back(job.dataset, changed).prediction.decided[0] == end.prediction.decided[0]
+    assert fall_back(job.dataset, changed, job.metric).prediction.decided[0] == end.prediction.decided[0]
 
 
 @BOTH_SIGNS

@@ -17,6 +17,7 @@ from distpml.tables.words import counted, folded, quoted
 _OK, _NONE = "ok", "none"
 _NO_TAG = ("-", "–", "—")  # these say "none" where that is the name of a tag
 _MOST_CHANGED = 0.25  # the share of a list that may disagree with the data, if the rows have ids
+_FEWEST_SKIPPED, _MOST_SKIPPED, _FEWEST_CONFIRMED = 10, 0.2, 0.05  # lines, and two shares of them
 _OTHER_DATA = "Give the data that the list was made from, with its labels as they were."
 
 
@@ -25,17 +26,22 @@ def with_checked_rows(dataset: Dataset, paths: Sequence[PathLike]) -> Dataset:
     if not dataset.task.has_scores:
         raise InputError("--checked corrects tags or classes, and this target is a number. Leave it out.")
     reader, y = _Reader(dataset), dataset.y.copy()
-    checked, drawn = np.zeros(len(y), bool), np.zeros(len(y), bool)
+    answered, checked, drawn = np.zeros((3, len(y)), bool)
     for path in paths:
         sheet = read_sheet(path, dataset.schema.id_column)
-        for row, (line, answer) in reader.answers(sheet, y).items():
+        answers = reader.answers(sheet, y)
+        is_fair = reader.is_fair(sheet, answers, y)
+        for row, (line, answer) in answers.items():
             y[row] = min(answer) if y.ndim == 1 else np.isin(np.arange(y.shape[1]), list(answer))
-            drawn[row] |= not checked[row] and folded(sheet.cell("why", line)) == "random"
-            checked[row] = True
-    verified = checked if dataset.verified is None else checked | dataset.verified
+            drawn[row] |= is_fair and not answered[row] and folded(sheet.cell("why", line)) == "random"
+            checked[row] |= is_fair
+            answered[row] = True
+    verified = answered if dataset.verified is None else answered | dataset.verified
     facts = replace(dataset.facts, verified=verified, given=dataset.y, checked=checked, drawn=drawn)
     changed = (y != dataset.y).reshape(len(y), -1).any(axis=1).sum()
-    note = f"{counted(checked.sum(), 'row')} checked, {drawn.sum():,} of them at random; {changed:,} changed."
+    note = (
+        f"{counted(answered.sum(), 'row')} checked, {drawn.sum():,} of them at random; {changed:,} changed."
+    )
     return replace(
         dataset, y=y, facts=facts, warnings=(*dataset.warnings, *dict.fromkeys(reader.warnings), note)
     )
@@ -73,6 +79,23 @@ class _Reader:
                     "another answer. Keep one, or give the later round as a --checked file of its own."
                 )
         return answers
+
+    def is_fair(self, sheet: Sheet, answers: dict[int, tuple[int, Answer]], y: Array) -> bool:
+        """False where only the wrong rows seem to be filled in, which would make all others look wrong."""
+        reached = 1 + max(line for line, _ in answers.values())
+        skipped = sum(not cell for cell in sheet.cells["correct"][:reached])
+        if skipped < max(_FEWEST_SKIPPED, _MOST_SKIPPED * reached):
+            return True
+        confirmed = sum(answer == _answer_of(y, row) for row, (_, answer) in answers.items())
+        gaps = f"{sheet.table.source}: {skipped:,} lines above the last filled one are empty"
+        if is_fair := confirmed >= _FEWEST_CONFIRMED * len(answers):
+            self.warnings.append(f"{gaps}. If they were skipped for being hard, the estimates are too good.")
+        else:
+            self.warnings.append(
+                f"{gaps}, and nearly all others change the answer. So they only correct their own rows. "
+                "Write ok in the rows that you found right, and the run can learn from the list."
+            )
+        return is_fair
 
     def _by_id(self, sheet: Sheet) -> bool:
         return self._data.ids is not None and "id" in sheet.cells

@@ -40,6 +40,9 @@ class LabelMethod(ClassifierMixin, BaseEstimator):
     calibration_rows: int = 500  # see _unseen_scores
     random_state: Any = 0
 
+    from_chances_: bool = False  # the fit was told what is true, and is to doubt nothing itself
+
+    _takes_chances: ClassVar[bool] = False  # whether ``_fit`` can learn from values between 0 and 1
     _allowed: ClassVar[dict[str, Allowed]] = {}  # a subclass's own parameters, checked at the start of a fit
 
     def _fit(self, X: Matrix, Y: Array) -> None:
@@ -60,9 +63,13 @@ class LabelMethod(ClassifierMixin, BaseEstimator):
     def _describe(self, X: Matrix, Y: Array) -> None:
         """Called last, with the arguments of ``_fit``, for results that need ``label_rule_``."""
 
-    def fit(self, X: Matrix, y: Array) -> Self:
-        """``y`` holds 0/1 candidates, (rows, labels). A vector of classes gives each row one label."""
-        return self._fit_rows(X, y)
+    def fit(self, X: Matrix, y: Array, chances: Array | None = None) -> Self:
+        """``y`` holds 0/1 candidates, (rows, labels). A vector of classes gives each row one label.
+
+        ``chances`` gives every label's chance of being true, candidate or not. They are learned in place of
+        ``y`` by a method that can do so; for the others, ``y`` should hold the likeliest labels.
+        """
+        return self._fit_rows(X, y, chances)
 
     def decision_function(self, X: Matrix) -> Array:
         """Margins of shape (rows, labels), comparable across rows. A positive one predicts its label."""
@@ -80,15 +87,26 @@ class LabelMethod(ClassifierMixin, BaseEstimator):
             return (margins > 0).astype(self.label_dtype_)
         return self.classes_[margins.argmax(axis=1) if margins.ndim == 2 else (margins > 0).astype(int)]
 
-    def _fit_rows(self, X: Matrix, y: Array, **per_row: Array) -> Self:
+    def _fit_rows(self, X: Matrix, y: Array, chances: Array | None = None, **per_row: Array) -> Self:
         """``fit``, for a subclass whose ``_fit`` takes further arrays with one entry per row."""
+        X, Y, random = self._training_data(X, y, chances)
+        unseen = self._unseen_scores(X, Y, per_row, random)
+        self._fit(X, Y, **per_row)
+        self.label_rule_ = LabelSetRule().fit(*(unseen or (self._score(X), Y)), self.from_chances_)
+        self._describe(X, Y)
+        return self
+
+    def _training_data(
+        self, X: Matrix, y: Array, chances: Array | None
+    ) -> tuple[Matrix, Array, np.random.RandomState]:
+        """Checks the parameters and the data, and fits the steps that scale the features."""
         for name, allowed in (_SHARED | self._allowed).items():
             if not allowed.holds(value := getattr(self, name)):
                 raise InputError(
                     f"{type(self).__name__}: {name} must be {allowed.description}, not {value!r}."
                 )
         X, y = self._validate(X, y=y, multi_output=True)
-        Y = self._candidates(y.toarray() if sparse.issparse(y) else y).astype(X.dtype, order="C")
+        Y = self._targets(y.toarray() if sparse.issparse(y) else y, chances).astype(X.dtype, order="C")
         random = check_random_state(self.random_state)
         self.feature_steps_ = [FeatureScaler(self.scaling)]
         if self.kernel == "rbf":
@@ -96,11 +114,7 @@ class LabelMethod(ClassifierMixin, BaseEstimator):
             self.feature_steps_ += [kernel_map, FeatureScaler("none")]
         for step in self.feature_steps_:
             X = step.fit_transform(X)
-        unseen = self._unseen_scores(X, Y, per_row, random)
-        self._fit(X, Y, **per_row)
-        self.label_rule_ = LabelSetRule().fit(*(unseen or (self._score(X), Y)))
-        self._describe(X, Y)
-        return self
+        return X, Y, random
 
     def _validate(self, X: Matrix, **options: Any) -> Any:
         try:
@@ -126,6 +140,15 @@ class LabelMethod(ClassifierMixin, BaseEstimator):
             scores.append(model._score(X[held]))
             candidates.append(Y[held])
         return np.vstack(scores), np.vstack(candidates)
+
+    def _targets(self, y: Array, chances: Array | None) -> Array:
+        Y, self.from_chances_ = self._candidates(y), chances is not None
+        if chances is None:
+            return Y
+        chances = np.asarray(chances, dtype=float)
+        if chances.shape != Y.shape or not ((chances >= 0) & (chances <= 1)).all():
+            raise InputError(f"chances must have the labels' shape, {Y.shape}, and lie between 0 and 1.")
+        return chances if self._takes_chances else Y
 
     def _candidates(self, y: Array) -> Array:
         is_binary = y.dtype.kind in "biufO" and bool(np.all((y == 0) | (y == 1)))

@@ -33,6 +33,7 @@ class CandidateKernelRidge(OneFitMethod):
     With ``focus=0`` and ``cleaning=0`` it is plain kernel ridge with a free intercept.
     """
 
+    _takes_chances: ClassVar = True
     _allowed: ClassVar = {
         "alpha": POSITIVE,
         "kernel": one_of("exponential", "gaussian"),
@@ -71,7 +72,7 @@ class CandidateKernelRidge(OneFitMethod):
         X, Y = self._stretched(X).astype(np.float32, copy=False), Y.astype(np.float32, copy=False)
         smoother = self._smoother(X, random)
         self.dual_coef_, self.intercept_, unseen = smoother.fit(Y)
-        if self.cleaning:
+        if self.cleaning and not self.from_chances_:
             belief = LabelSetRule().fit(unseen, Y).separate_confidences(unseen, Y).astype(Y.dtype)
             self.dual_coef_, self.intercept_, unseen = smoother.fit(Y + self.cleaning * (belief - Y))
         return unseen

@@ -24,15 +24,19 @@ class LabelSetRule(BaseEstimator):
     micro F1. It keeps the order within a row, and depends on no other row.
     """
 
-    def fit(self, scores: Array, candidates: Array) -> Self:
-        """Both have shape (rows, labels). The scores should come from a model that has not seen the rows."""
+    def fit(self, scores: Array, candidates: Array, are_chances: bool = False) -> Self:
+        """Both have shape (rows, labels). The scores should come from a model that has not seen the rows.
+
+        With ``are_chances``, the second holds each label's chance of being true, and r is 0.
+        """
         stride = -(-scores.size // _MOST_CELLS)
-        scores, is_candidate = scores[::stride].astype(np.float64), candidates[::stride] > 0
+        scores, candidates = scores[::stride].astype(np.float64), candidates[::stride]
+        is_candidate = candidates.astype(np.float64) if are_chances else candidates > 0
         self.centre_, self.spread_ = float(scores.mean()), float(scores.std()) or 1.0
         share = logit((is_candidate.sum() + 0.5) / (is_candidate.size + 1) / 2)
-        start = np.array([share - 1, 1, 0, share, 0])
+        start = np.array([share - 1, 1, 0, -30 if are_chances else share, 0])
         self.weights_ = minimize(
-            _misfit,
+            _misfit_to_chances if are_chances else _misfit,
             start,
             args=(start, self._terms(scores), is_candidate.ravel()),
             jac=True,
@@ -45,8 +49,8 @@ class LabelSetRule(BaseEstimator):
         expected_f1 = 2 * hits / (hits[-1] + np.arange(1, len(hits) + 1))
         # F1 is highest when all that is likelier than half of it is predicted.
         self.cut_ = float(logit(expected_f1.max() / 2))
-        if is_candidate.all() or not is_candidate.any():  # the scores are then rounding noise
-            self.cut_ = -30.0 if is_candidate.all() else 30.0
+        if (is_candidate == 1).all() or not is_candidate.any():  # the scores are then rounding noise
+            self.cut_ = -30.0 if is_candidate.any() else 30.0
         return self
 
     def margins(self, scores: Array) -> Array:
@@ -97,3 +101,11 @@ def _misfit(weights: Array, start: Array, terms: Array, is_candidate: Array) -> 
     return (_PRIOR / 2 * drift @ drift - np.log(likelihood).sum()) / count, (
         gradient + _PRIOR * drift
     ) / count
+
+
+def _misfit_to_chances(weights: Array, start: Array, terms: Array, chances: Array) -> tuple[float, Array]:
+    log_odds = _log_odds(weights, terms)[0]
+    errors, drift, count = expit(log_odds) - chances, weights - start, chances.sum() + 1
+    value = np.sum(np.logaddexp(0, log_odds) - chances * log_odds) + _PRIOR / 2 * drift @ drift
+    gradient = np.array([errors.sum(), errors @ terms[0], errors @ terms[1], 0, 0]) + _PRIOR * drift
+    return value / count, gradient / count

@@ -31,6 +31,7 @@ class CandidateLogistic(LabelMethod):
     """
 
     precondition: bool = False
+    _takes_chances: ClassVar = True
     _allowed: ClassVar = {
         "alpha": POSITIVE,
         "false_share": SHARE,
@@ -64,9 +65,10 @@ class CandidateLogistic(LabelMethod):
 
     def _fit(self, X: Matrix, Y: Array) -> None:
         centred, stretch, (rows, labels) = Centred(X), self._stretch(X, Y), Y.shape
-        prior = logit((Y.sum(axis=0) * (1 - self.false_share) + 0.5) / (rows + 1))
+        false_share = 0.0 if self.from_chances_ else self.false_share
+        prior = logit((Y.sum(axis=0) * (1 - false_share) + 0.5) / (rows + 1))
         cells, counts = np.flatnonzero(Y), Y.sum(axis=1)
-        false = self.false_share * counts
+        false = false_share * counts
         false_rate = (false / np.maximum(labels - counts + false, 1e-6))[cells // labels]
         shrink: Array | float = 1.0
         intercept_scale: Array | float = _INTERCEPT_SCALE
@@ -79,7 +81,9 @@ class CandidateLogistic(LabelMethod):
         def objective(point: Array) -> tuple[float, Array]:
             scores = centred.times(stretch * point[:-1])
             scores += prior + intercept_scale * point[-1]
-            loss, slopes = candidate_loss(scores, cells, false_rate)
+            loss, slopes = (
+                log_loss(scores, Y) if self.from_chances_ else candidate_loss(scores, cells, false_rate)
+            )
             gradient = np.empty_like(point)
             weights = shrink * point[:-1]
             loss += self.alpha / 2 * float(np.vdot(weights, weights))
@@ -102,6 +106,12 @@ class CandidateLogistic(LabelMethod):
         """Of shape (features, labels). It keeps the total variance, so ``alpha`` means the same."""
         stretch, variances = relevance(X, Y) ** self.focus, column_variances(X) + 1e-20
         return (stretch / np.sqrt(variances @ stretch**2 / variances.sum())).astype(X.dtype)
+
+
+def log_loss(scores: Array, chances: Array) -> tuple[float, Array]:
+    """Of log-odds against chances, and its gradient."""
+    loss = np.sum(np.logaddexp(0, scores) - chances * scores, dtype=np.float64)
+    return float(loss), expit(scores) - chances
 
 
 def candidate_loss(scores: Array, cells: Array, false_rate: Array | float) -> tuple[float, Array]:

@@ -11,6 +11,10 @@ class OneFitMethod(LabelMethod):
         """Learns as ``_fit`` would. Returns each row's scores, as they would be without its candidates."""
         raise NotImplementedError
 
+    def unseen_scores(self, X: Matrix, y: Array, chances: Array | None = None) -> Array:
+        """Each row's scores, as a fit to all the other rows would give them. It leaves no model to use."""
+        return self._fit_and_score(*self._training_data(X, y, chances))
+
     def _unseen_scores(
         self, X: Matrix, Y: Array, per_row: dict[str, Array], random: np.random.RandomState
     ) -> tuple[Array, Array]:

@@ -17,6 +17,7 @@ class CandidateRidge(LabelMethod):
     """
 
     precondition: bool = False
+    _takes_chances: ClassVar = True
     _allowed: ClassVar = {"alpha": POSITIVE}
 
     def __init__(

@@ -19,6 +19,7 @@ _ROW_SHARE, _MOST_ROWS = 0.75, 10_000  # what one tree sees
 _MOST_TARGETS = 20
 _CALIBRATION_ROWS = 3000
 _BATCH = 5000
+_LEAST_CHANCE = 0.005  # smaller ones would only fill the stored matrix
 _MOSTLY_ZERO = 0.05  # under this share of non-zero cells, trees grow faster on sparse columns
 
 
@@ -30,6 +31,7 @@ class CandidateTrees(LabelMethod):
     NaN in a dense matrix goes down a branch that the tree chose for it; in a sparse matrix it counts as 0.
     """
 
+    _takes_chances: ClassVar = True
     _allowed: ClassVar = {"n_estimators": COUNT, "breadth": POSITIVE, "min_samples_leaf": COUNT}
 
     def __init__(
@@ -47,20 +49,22 @@ class CandidateTrees(LabelMethod):
         self.scaling = scaling
         self.random_state = random_state
 
-    def fit(self, X: Matrix, y: Array) -> Self:
+    def fit(self, X: Matrix, y: Array, chances: Array | None = None) -> Self:
         for name, allowed in self._allowed.items():
             if not allowed.holds(value := getattr(self, name)):
                 raise InputError(f"CandidateTrees: {name} must be {allowed.description}, not {value!r}.")
         X, y = self._validate(X, y=y, multi_output=True)
-        Y = self._candidates(dense(y)).astype(np.float32)
+        Y = self._targets(dense(y), chances).astype(np.float32)
         self.feature_steps_ = [GapScaler(self.scaling)]
         X, random = self.feature_steps_[0].fit_transform(X), check_random_state(self.random_state)
         unseen = self._grow(X, Y, random)
         rows = random.permutation(np.flatnonzero(unseen.any(axis=1)))[:_CALIBRATION_ROWS]
         if len(rows):
-            self.label_rule_ = LabelSetRule().fit(self._average(X[rows], unseen[rows]), Y[rows])
+            self.label_rule_ = LabelSetRule().fit(
+                self._average(X[rows], unseen[rows]), Y[rows], self.from_chances_
+            )
         else:  # so few rows that every tree saw them all
-            self.label_rule_ = LabelSetRule().fit(self._score(X), Y)
+            self.label_rule_ = LabelSetRule().fit(self._score(X), Y, self.from_chances_)
         return self
 
     def _validate(self, X: Matrix, **options: Any) -> Any:
@@ -87,7 +91,7 @@ class CandidateTrees(LabelMethod):
             unseen[seen, index] = False
         # A leaf keeps its rows, since a mean for every label would make the model many times larger.
         self.forest_, self.members_ = Forest(trees), sparse.vstack(members, format="csr")
-        self.candidates_ = sparse.csr_array(Y)
+        self.candidates_ = sparse.csr_array(Y * (Y >= _LEAST_CHANCE))
         return unseen
 
     def _score(self, X: Matrix) -> Array:

@@ -19,6 +19,7 @@ class WPML3CP(LabelMethod):
     The candidates Y are split into a low-rank part Q and a sparse part E. A linear model is fitted to Q
     under an optimal-transport loss, in which confusing correlated labels costs less. Every parameter is
     free of the features' units and of the number of rows. docs/wpml3cp.md gives the objective.
+    With ``fit(X, y, chances=)`` those take the place of Y, so that a label can be true without being given.
 
     Parameters
     ----------
@@ -52,6 +53,7 @@ class WPML3CP(LabelMethod):
     stop_reason_ : "converged" or "max_iter".
     """
 
+    _takes_chances: ClassVar = True
     _allowed: ClassVar = {
         "alpha": POSITIVE,
         "selection": NOT_NEGATIVE,
@@ -148,4 +150,5 @@ class WPML3CP(LabelMethod):
         return self.loss == "divergence" and self.solver == "lbfgs"
 
     def _describe(self, X: Matrix, Y: Array) -> None:
-        self.confidences_ = self.label_rule_.separate_confidences(self._score(X), Y).astype(X.dtype)
+        believed = Y if self.from_chances_ else self.label_rule_.separate_confidences(self._score(X), Y)
+        self.confidences_ = believed.astype(X.dtype)

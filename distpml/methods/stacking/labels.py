@@ -28,6 +28,7 @@ class CandidateStacking(LabelMethod):
       narrow views. Without a narrow view there are none.
     """
 
+    _takes_chances: ClassVar = True
     _allowed: ClassVar = {"alpha": POSITIVE, "focus": NOT_NEGATIVE, "second_alpha": POSITIVE, "trees": SHARE}
 
     def __init__(
@@ -49,6 +50,12 @@ class CandidateStacking(LabelMethod):
         self.scaling = scaling
         self.random_state = random_state
 
+    def unseen_scores(self, X: Matrix, y: Array, chances: Array | None = None) -> Array:
+        """Each row's scores, by a ridge regression that has not seen it. It leaves no model to use."""
+        X, Y, random = self._training_data(X, y, chances)
+        rows, scores = FirstLevel([X.shape[1]], self.alpha, self.focus).fit(X, Y, len(Y), random)
+        return scores[0, np.argsort(rows)] + Y.mean(axis=0)
+
     def _unseen_scores(
         self, X: Matrix, Y: Array, per_row: dict[str, Array], random: np.random.RandomState
     ) -> tuple[Array, Array]:
@@ -59,14 +66,14 @@ class CandidateStacking(LabelMethod):
         self.first_ = FirstLevel(sizes, self.alpha, self.focus)
         rows, scores = self.first_.fit(X, Y, SECOND_LEVEL_ROWS, random)
         narrow, Y = self.first_.narrow_columns(X)[rows], Y[rows]
-        self.second_ = SecondLevel(self.second_alpha).fit(scores, narrow, Y)
+        self.second_ = SecondLevel(self.second_alpha).fit(scores, narrow, Y, self.from_chances_)
         chances = expit(self.second_.log_odds(scores, narrow))
         self.trees_: CandidateTrees | None = None
         if self.trees and narrow.size:
             trees = CandidateTrees(
                 50, min_samples_leaf=5, scaling="keep", random_state=random.randint(2**31 - 1)
             )
-            self.trees_ = trees.fit(np.hstack([chances, narrow]), Y)
+            self.trees_ = trees.fit(np.hstack([chances, narrow]), Y > 0.5, Y if self.from_chances_ else None)
         return _log_odds(chances), Y
 
     def _fit(self, X: Matrix, Y: Array) -> None:

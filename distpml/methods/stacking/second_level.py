@@ -5,7 +5,7 @@ from typing import Self
 import numpy as np
 from scipy.special import logit
 
-from distpml.methods.labels.logistic import candidate_loss
+from distpml.methods.labels.logistic import candidate_loss, log_loss
 from distpml.numerics.arrays import Array
 from distpml.numerics.cuts import false_rate
 from distpml.numerics.optimisers import LBFGS
@@ -25,9 +25,11 @@ class SecondLevel:
     def __init__(self, penalty: float) -> None:
         self.penalty = penalty
 
-    def fit(self, scores: Array, narrow: Array, Y: Array) -> Self:
+    def fit(self, scores: Array, narrow: Array, Y: Array, are_chances: bool = False) -> Self:
         """``scores`` are the first level's for rows that it did not see."""
-        self.false_rate_ = min(false_rate(scores.sum(axis=0) + Y.mean(axis=0), Y), 0.5)
+        self.false_rate_ = (
+            0.0 if are_chances else min(false_rate(scores.sum(axis=0) + Y.mean(axis=0), Y), 0.5)
+        )
         given = Y.sum(axis=0)
         true = np.maximum((given - self.false_rate_ * len(Y)) / (1 - self.false_rate_), given / 10)
         self.shares_ = ((true + 0.5) / (len(Y) + 1)).astype(np.float32)
@@ -73,7 +75,11 @@ class SecondLevel:
         def objective(point: Array) -> tuple[float, Array]:
             parts = unit * point
             log_odds = self._log_odds(parts[:, :-1] + parts[:, -1:], own, common)
-            loss, slopes = candidate_loss(log_odds, cells, self.false_rate_)
+            loss, slopes = (
+                candidate_loss(log_odds, cells, self.false_rate_)
+                if self.false_rate_
+                else log_loss(log_odds, Y)
+            )
             pull = np.vstack([np.einsum("trl,rl->tl", own, slopes), common.T @ slopes])
             value = loss + np.sum(penalties * parts**2) / 2
             return float(value), unit * (np.column_stack([pull, pull.sum(axis=1)]) + penalties * parts)

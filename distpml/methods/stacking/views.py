@@ -1,7 +1,7 @@
 """Stacking for classes and numbers."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from scipy.special import log_expit, softmax
@@ -16,6 +16,7 @@ from distpml.methods.views.base import ViewClassifier, ViewPredictor, ViewRegres
 from distpml.methods.views.blocks import filled, scalers_for
 from distpml.methods.views.trees import BoostedTreesClassifier, BoostedTreesRegressor
 from distpml.numerics.arrays import Array, Matrix
+from distpml.numerics.class_noise import as_probabilities, class_posteriors, fit_sharpness
 from distpml.numerics.views import view_slices
 
 _COMPONENTS, _DECOMPOSED_ROWS = 8, 10_000
@@ -27,6 +28,7 @@ class _Stacking(ViewPredictor):
 
     ``trees`` is their share of the answer. The rest is the ridge's for a number, and for classes that of a
     logistic model on the same scores. ``ridge`` is the penalty; ``focus`` is as in ``CandidateStacking``.
+    ``cleaning`` moves each given class that far towards what held-out scores make of it, and fits again.
     """
 
     def __init__(
@@ -36,6 +38,7 @@ class _Stacking(ViewPredictor):
         ridge: float = 1.0,
         focus: float = 0.2,
         trees: float = 0.7,
+        cleaning: float = 0.0,
         max_iter: int = 150,
         learning_rate: float = 0.05,
         max_leaf_nodes: int = 15,
@@ -46,6 +49,7 @@ class _Stacking(ViewPredictor):
         self.ridge = ridge
         self.focus = focus
         self.trees = trees
+        self.cleaning = cleaning
         self.max_iter = max_iter
         self.learning_rate = learning_rate
         self.max_leaf_nodes = max_leaf_nodes
@@ -53,8 +57,10 @@ class _Stacking(ViewPredictor):
         self.random_state = random_state
 
     def _fit(self, X: Matrix, targets: Array) -> None:
-        if not (self.ridge > 0 and self.focus >= 0 and 0 <= self.trees <= 1):
-            raise InputError("ridge must be positive, focus 0 or more, and trees between 0 and 1.")
+        if not (self.ridge > 0 and self.focus >= 0 and 0 <= self.trees <= 1 and 0 <= self.cleaning <= 1):
+            raise InputError(
+                "ridge must be positive, focus 0 or more, and trees and cleaning between 0 and 1."
+            )
         random = check_random_state(self.random_state)
         self.scalers_ = scalers_for(X, self.view_sizes_, self.scaling)
         X, sizes = filled(X, self.scalers_), self.view_sizes_
@@ -62,9 +68,17 @@ class _Stacking(ViewPredictor):
             sizes = [len(scaler.mean_) + scaler.sparse_ for scaler in self.scalers_]
         self.first_ = FirstLevel(sizes, self.ridge, self.focus)
         rows, scores = self.first_.fit(X, targets, len(targets), random)
-        X, targets = X[rows], targets[rows]
+        given, is_soft = targets, bool(targets.shape[1] > 1 and targets.max(axis=1).min() < 1)
+        if cleans := bool(self.cleaning and targets.shape[1] > 1 and not is_soft):
+            unseen = as_probabilities(scores.sum(axis=0)[np.argsort(rows)] + self.prior_, given)
+            targets = given + self.cleaning * (class_posteriors(unseen, given) - given)
+            rows, scores = self.first_.fit(X, targets, len(targets), random)
+        X, targets, self.sharpness_ = X[rows], targets[rows], 1.0
         if targets.shape[1] > 1:
-            self.second_ = SecondLevel(_SECOND_RIDGE).fit(scores, self.first_.narrow_columns(X), targets)
+            narrow = self.first_.narrow_columns(X)
+            self.second_ = SecondLevel(_SECOND_RIDGE).fit(scores, narrow, targets, is_soft or cleans)
+            if cleans:  # cleaned classes agree with the model more than new rows will
+                self.sharpness_ = fit_sharpness(log_expit(self.second_.log_odds(scores, narrow)), given[rows])
         self.axes_: list[Array | None] = []
         self.boosters_: list[Any] = []
         if self.trees and targets.shape[1] <= MOST_BOOSTED_CLASSES and np.ptp(targets, axis=0).any():
@@ -104,7 +118,7 @@ class _Stacking(ViewPredictor):
         for booster in self.boosters_:
             chances *= 1 - self.trees
             chances[:, booster.classes_] += self.trees * booster.predict_proba(self._tree_features(X, scores))
-        return logits(chances)
+        return self.sharpness_ * logits(chances)
 
     def _tree_features(self, X: Matrix, scores: Array) -> Array:
         """Components of the wide views tell the trees which rows are alike."""
@@ -122,6 +136,10 @@ def _axes(view: Matrix, random: np.random.RandomState) -> Array | None:
 
 class StackingClassifier(ViewClassifier, _Stacking):
     """Ridge regression on all views, then a logistic model and boosted trees on its held-out scores."""
+
+    def fit(self, X: Any, y: Any, chances: Array | None = None) -> Self:
+        """``chances``, with a column for each class in order, is learned instead if ``y`` has every class."""
+        return self._fit_to(X, y, chances)
 
 
 class StackingRegressor(ViewRegressor, _Stacking):

@@ -78,9 +78,14 @@ class ViewPredictor(ViewEstimator):
         raise NotImplementedError
 
     def fit(self, X: Any, y: Any) -> Self:
+        return self._fit_to(X, y, None)
+
+    def _fit_to(self, X: Any, y: Any, chances: Array | None) -> Self:
         X, y = self._training_data(X, y)
         self._learn_targets(y)
         targets = self._targets(y)
+        if chances is not None and np.shape(chances) == targets.shape:
+            targets = np.asarray(chances, dtype=np.float64)
         self.prior_ = targets.mean(axis=0)
         informative = observed_views(X, self.view_sizes_).any(axis=1)
         if not informative.any():

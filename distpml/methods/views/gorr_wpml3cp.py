@@ -40,8 +40,8 @@ class GORRWPML3CP(ClassifierMixin, ViewEstimator):
         self.kernel_width = kernel_width
         self.random_state = random_state
 
-    def fit(self, X: Matrix, y: Array) -> Self:
-        """``y`` holds 0/1 candidates of shape (rows, labels)."""
+    def fit(self, X: Matrix, y: Array, chances: Array | None = None) -> Self:
+        """``y`` holds 0/1 candidates of shape (rows, labels). ``chances`` are as for ``WPML3CP``."""
         X, y = self._training_data(X, y, multi_output=True)
         y = dense(y)
         candidates = y == 1 if y.ndim == 2 else y[:, None] == np.unique(y)
@@ -51,7 +51,7 @@ class GORRWPML3CP(ClassifierMixin, ViewEstimator):
         settings = {
             name: value for name, value in self.get_params().items() if name not in ("view_sizes", "rank")
         }
-        self.model_ = WPML3CP(**settings).fit(self.repository_.fill(X), y)
+        self.model_ = WPML3CP(**settings).fit(self.repository_.fill(X), y, chances)
         self.view_weights_ = self.repository_.view_weights
         self.classes_, self.history_ = self.model_.classes_, self.model_.history_
         self.confidences_, self.label_correlation_ = self.model_.confidences_, self.model_.label_correlation_

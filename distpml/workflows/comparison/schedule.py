@@ -3,7 +3,7 @@
 import inspect
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.metadata import version
 from pkgutil import resolve_name
 
@@ -14,6 +14,7 @@ from distpml.evaluation.folds import Folds, make_folds
 from distpml.evaluation.scoring import require_defined
 from distpml.methods.catalog import METHODS
 from distpml.metrics.metric import Metric
+from distpml.numerics.arrays import Array
 from distpml.tuning.space import Space
 from distpml.workflows.comparison.entrants import Entrants, read_entrants, require_skippable
 from distpml.workflows.comparison.experiment import Experiment
@@ -95,14 +96,20 @@ def make_schedule(experiment: Experiment) -> Schedule:
 
 
 def outer_folds(problem: Problem, experiment: Experiment) -> Folds:
-    return make_folds(problem.dataset, experiment.folds, 0, experiment.seed)
+    return _folds(problem, experiment.folds, 0, experiment.seed)
 
 
 def inner_folds(problem: Problem, experiment: Experiment, outer: Folds, fold: int) -> Folds:
     """Folds of that outer fold's training rows. Its test rows are their holdout, which no trial touches."""
     tested = np.zeros(len(problem.dataset.y), dtype=bool)
     tested[outer.rows[outer.splits[fold].test]] = True
-    return make_folds(problem.dataset, experiment.inner_folds, tested, experiment.seed)
+    return _folds(problem, experiment.inner_folds, tested, experiment.seed)
+
+
+def _folds(problem: Problem, count: int, holdout: float | Array, seed: int) -> Folds:
+    """Verified rows are a random sample, as in the papers. Those of a checked list are known not to be."""
+    folds = make_folds(problem.dataset, count, holdout, seed)
+    return replace(folds, verified_at_random=problem.dataset.facts.given is None)
 
 
 def _case(problem: Problem, experiment: Experiment, entrants: Entrants, metric: Metric) -> Case:

@@ -1,0 +1,100 @@
+"""What the chosen model's unseen scores say of the labels. It runs in a worker, like a fold."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from distpml.evaluation.fitting import prepare
+from distpml.evaluation.folds import Folds
+from distpml.evaluation.reviewed import feature_forms
+from distpml.evaluation.true_scores import TrueScores
+from distpml.evaluation.uncertainty import Interval
+from distpml.metrics.prediction import Prediction
+from distpml.model.calibration import Calibration, fit_calibration
+from distpml.model.recipe import Recipe
+from distpml.noise.beliefs import Beliefs, judge
+from distpml.noise.review import FEWEST_ROWS, Review
+from distpml.noise.shares import false_share, forgotten_share
+from distpml.numerics.arrays import Array
+from distpml.numerics.class_noise import as_probabilities
+
+
+@dataclass(frozen=True)
+class TrueQuality:
+    score: Interval
+    metrics: dict[str, float]
+    lead: Interval | None  # the score minus the baseline's
+    baseline_metrics: dict[str, float]
+
+
+@dataclass(frozen=True, eq=False)
+class Audit:
+    """Its rows are in the order of the data set."""
+
+    review: Review
+    beliefs: Array
+    are_chances: bool
+    calibration: Calibration
+    # The rest needs rows that were checked at random.
+    false_share: Interval | None = None
+    forgotten_share: Interval | None = None  # none where each row has one class
+    quality: TrueQuality | None = None  # on the true labels
+
+
+def audit_labels(
+    recipe: Recipe, folds: Folds, metric: str, unseen: Prediction, baseline: Prediction | None
+) -> Audit:
+    """The predictions are of ``folds.everything``. The recipe only says how to prepare the features."""
+    rows = folds.everything
+    review = folds.review(rows)
+    features = feature_forms(prepare(recipe, folds, rows, review.given)[1]) if review.checked.any() else []
+    scores = unseen.scores
+    if folds.task.picks_one and not folds.task.has_classes:
+        scores = as_probabilities(scores, review.given)
+    beliefs = judge(review, scores, features)
+    calibration = _calibration(folds, review, beliefs, unseen.scores)
+    order = np.argsort(folds.rows[rows])
+    audit = Audit(review[order], beliefs.values[order], beliefs.are_chances, calibration)
+    if review.drawn.sum() < FEWEST_ROWS:
+        return audit
+    return replace(
+        audit,
+        false_share=_share(*false_share(review, beliefs.unseen)),
+        forgotten_share=None if review.one_class else _share(*forgotten_share(review, beliefs.unseen)),
+        quality=None if review.verified.all() else _quality(folds, metric, review, beliefs, unseen, baseline),
+    )
+
+
+def _quality(
+    folds: Folds, name: str, review: Review, beliefs: Beliefs, unseen: Prediction, baseline: Prediction | None
+) -> TrueQuality | None:
+    rows, metric, groups = folds.everything, folds.task.metric(name), folds.facts.groups
+    assessed = np.arange(len(folds.holdout) or len(rows))
+    scores = TrueScores(
+        review, folds.y[rows], beliefs.unseen, assessed, None if groups is None else groups[rows]
+    )
+    score = scores.interval(metric, unseen)
+    if not np.isfinite([score.value, score.high]).all():
+        return None
+
+    def every_metric(prediction: Prediction) -> dict[str, float]:
+        values = {each.name: scores.value(each, prediction) for each in folds.task.metrics}
+        return {name: value for name, value in values.items() if np.isfinite(value)}
+
+    if baseline is None or not np.isfinite((lead := scores.interval(metric, unseen, baseline)).high):
+        return TrueQuality(score, every_metric(unseen), None, {})
+    return TrueQuality(score, every_metric(unseen), lead, every_metric(baseline))
+
+
+def _share(value: float, margin: float) -> Interval:
+    return Interval(value, max(value - margin, 0.0), min(value + margin, 1.0))
+
+
+def _calibration(folds: Folds, review: Review, beliefs: Beliefs, scores: Array) -> Calibration:
+    noun = "classes" if review.one_class else "tags"
+    chances = beliefs.values if beliefs.are_chances else folds.chances_of(folds.everything)
+    if chances is None:
+        against = "the candidates" if review.one_class and folds.task.has_candidates else f"the given {noun}"
+        return fit_calibration(folds.task, scores, review.labels, measured_on=against)
+    against = f"the true {noun}, as estimated from {review.verified.sum():,} verified rows"
+    return fit_calibration(folds.task, scores, chances, verified=review.verified, measured_on=against)

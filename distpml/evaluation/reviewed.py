@@ -1,0 +1,61 @@
+"""What the verified rows teach of the others, learned apart for each set of training rows.
+
+So no row that a fit is tested on has shaped its targets. The learning runs in workers, like a fold.
+"""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from distpml.evaluation.fitting import prepare
+from distpml.evaluation.folds import Folds
+from distpml.methods.scaling import FeatureScaler
+from distpml.model.recipe import Recipe
+from distpml.noise.answers import in_form_of, sample
+from distpml.noise.beliefs import can_learn, training_targets
+from distpml.numerics.arrays import Array, Matrix
+from distpml.numerics.class_noise import as_probabilities
+
+_MOSTLY_FORGOTTEN = 1.1  # true tags per given one
+
+
+def training_sets(folds: Folds) -> list[Array]:
+    """All the sets of rows that a search fits on, if there is anything to learn."""
+    if folds.verified_at_random or not folds.task.has_scores or not can_learn(folds.review(folds.everything)):
+        return []
+    whole = [folds.everything, folds.searched] if folds.has_holdout else [folds.everything]
+    return [*whole, *(split.train for split in folds.splits)]
+
+
+def learn_chances(recipe: Recipe, folds: Folds, rows: Array) -> Array | None:
+    """The chances of these rows' labels. The recipe's estimator has ``unseen_scores``."""
+    review = folds.review(rows)
+    if not can_learn(review):
+        return None
+    unfitted, X = prepare(recipe, folds, rows, review.given)
+    scores = unfitted.estimator.unseen_scores(X, review.given)
+    scores = as_probabilities(scores, review.given) if review.one_class else scores
+    features = feature_forms(X)
+    chances = training_targets(review, scores, features)
+    if chances is not None and chances.sum() > _MOSTLY_FORGOTTEN * review.given.sum():
+        # The first scores were learned from too few tags, and the chances make up for those.
+        chances = training_targets(
+            review, unfitted.estimator.unseen_scores(X, review.given, chances), features
+        )
+    return None if chances is None else chances.astype(np.float16)
+
+
+def feature_forms(X: Matrix) -> list[Matrix]:
+    return [X, FeatureScaler().fit_transform(X)]
+
+
+def with_chances(folds: Folds, chances: Mapping[str, Array]) -> Folds:
+    """Trials then learn the chances, and are scored against one truth that is drawn from them."""
+    folds = replace(folds, chances=chances)
+    if (searched := folds.chances_of(folds.searched)) is None:
+        return folds
+    drawn = sample(searched, folds.task.picks_one, np.random.default_rng(folds.seed))
+    answers = folds.y.copy()
+    answers[folds.searched] = in_form_of(folds.y, drawn)
+    return replace(folds, likely_y=answers)

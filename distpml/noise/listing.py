@@ -1,0 +1,34 @@
+"""Which rows to ask a person about."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import entr
+
+from distpml.noise.review import Review
+from distpml.numerics.arrays import Array
+
+MOST_LISTED = 500
+_SCATTER = 0.25  # at 0 the most doubtful rows come first, and those are too much alike to learn from
+
+
+@dataclass(frozen=True, eq=False)
+class Listing:
+    rows: Array
+    at_random: Array
+    doubt: Array  # in bits
+
+
+def list_rows(review: Review, beliefs: Array, seed: int) -> Listing:
+    """Unverified rows, random and doubtful ones in turn, so that any first part holds a random sample."""
+    entropies = entr(beliefs) if review.one_class else entr(beliefs) + entr(1 - beliefs)
+    doubt = entropies.sum(axis=1) / np.log(2)
+    open_rows = np.flatnonzero(~review.verified)
+    random = np.random.default_rng([seed, len(open_rows)])
+    count = min(MOST_LISTED, len(open_rows))
+    drawn, others = np.split(random.permutation(open_rows), [(count + 1) // 2])
+    priority = doubt[others] / random.exponential(size=len(others)) ** _SCATTER
+
+    rows, at_random = np.empty(count, dtype=int), np.arange(count) % 2 == 0
+    rows[at_random], rows[~at_random] = drawn, others[np.argsort(-priority, kind="stable")[: count // 2]]
+    return Listing(rows, at_random, doubt[rows])

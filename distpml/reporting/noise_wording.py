@@ -1,0 +1,76 @@
+"""What a run learned about its labels, and what it could not, in plain words."""
+
+from distpml.evaluation.uncertainty import Interval
+from distpml.noise.review import FEWEST_ROWS
+from distpml.reporting.summary import Noise, Summary
+from distpml.reporting.wording import number
+from distpml.tasks.catalog import TASKS
+
+
+def noise_verdict(summary: Summary) -> list[str]:
+    noise = summary.noise
+    if noise is None:
+        return []
+    picks_one = TASKS[summary.task].picks_one
+    lines = []
+    if noise.false_share is not None:
+        lines += _measured(summary, noise, noise.false_share)
+    elif noise.verified_rows < summary.data.rows:
+        lines += _unmeasured(summary, noise, "classes" if picks_one else "tags")
+    return [*lines, _unattended(noise, "classified" if picks_one else "tagged")]
+
+
+def _measured(summary: Summary, noise: Noise, false_share: Interval) -> list[str]:
+    basis = f"By {noise.checked_rows:,} checked rows, {noise.random_rows:,} of them random,"
+    if noise.forgotten_share is None:
+        noun = "candidates" if TASKS[summary.task].has_candidates else "given classes"
+        lines = [f"{basis} {_share(false_share)} of the {noun} are wrong."]
+    else:
+        lines = [
+            f"{basis} {_share(false_share)} of the given tags are false, "
+            f"and {_share(noise.forgotten_share)} of the true ones were forgotten."
+        ]
+    if noise.score and summary.estimate and summary.estimate.measured_on == "truth":
+        ends = f"{number(noise.score.low)} to {number(noise.score.high)}"
+        lines.append(f"Those rows alone put its {summary.metric} at {number(noise.score.value)} ({ends}).")
+    if noise.verified_rows == summary.data.rows:
+        return lines
+    outlook = "looks worth it" if noise.worth_checking else "would change little"
+    return [*lines, f"More checking {outlook}: about {noise.errors_left or 0:,.0f} errors are left."]
+
+
+def _unmeasured(summary: Summary, noise: Noise, noun: str) -> list[str]:
+    lines = []
+    if noise.verified_score is not None:
+        lines.append(
+            f"On {noise.verified_rows:,} verified rows its {summary.metric} is "
+            f"{number(noise.verified_score)}. That has no interval, and may be far off: "
+            "they may not be a random sample."
+        )
+    if noise.verified_rows and not noise.chances:
+        use = "to discount the tags of the others" if noise.trained_on_chances else "only as exact rows"
+        lines.append(f"The verified rows were used {use}.")
+    lack = "With no rows checked at random"
+    if noise.random_rows:
+        lack = f"With {noise.random_rows:,} rows checked at random, of the {FEWEST_ROWS} that it takes"
+    unknown = "how many of them are wrong"
+    if summary.estimate and summary.estimate.measured_on != "truth":
+        unknown += ", or how good the model is on the true ones"
+    kind = "are chances" if noise.chances else "only rank, and are not chances"
+    return [
+        *lines,
+        f"{lack}, the given {noun} cannot tell {unknown}. The confidences in the lists {kind}.",
+    ]
+
+
+def _unattended(noise: Noise, verb: str) -> str:
+    if noise.unattended_rows is None:
+        return f"No cut can promise 90% precision against {noise.precision_measured_on}."
+    return (
+        f"At 90% precision against {noise.precision_measured_on}, "
+        f"{noise.unattended_rows:.0%} of the rows can be {verb} unattended."
+    )
+
+
+def _share(share: Interval) -> str:
+    return f"{share.value:.0%} ({share.low:.0%} to {share.high:.0%})"

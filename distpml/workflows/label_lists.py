@@ -1,0 +1,73 @@
+"""The lists of doubtful labels, of forgotten ones, and of the rows that are worth checking."""
+
+import numpy as np
+import pandas as pd
+
+from distpml.data.dataset import Dataset
+from distpml.data.review.cells import spelled
+from distpml.noise.listing import list_rows
+from distpml.noise.review import Review
+from distpml.numerics.arrays import Array
+
+
+def label_lists(dataset: Dataset, review: Review, beliefs: Array, seed: int) -> dict[str, pd.DataFrame]:
+    """By file name."""
+    tables = {
+        "suspects.csv": suspects(dataset, review, beliefs),
+        "to_verify.csv": to_verify(dataset, review, beliefs, seed),
+    }
+    return tables if review.one_class else tables | {"missing.csv": missing(dataset, review, beliefs)}
+
+
+def suspects(dataset: Dataset, review: Review, beliefs: Array) -> pd.DataFrame:
+    """Every given label, least believed first. A class comes with the likeliest other one."""
+    rows, labels = np.nonzero(review.given)
+    table = _cells(dataset, rows, labels, beliefs)
+    if review.one_class:
+        others = beliefs[rows]
+        others[np.arange(len(rows)), labels] = -1
+        table["suggested"] = np.array(dataset.outputs, dtype=object)[others.argmax(axis=1)]
+        table["suggested_confidence"] = others.max(axis=1)
+    return table.sort_values("confidence", kind="stable")
+
+
+def missing(dataset: Dataset, review: Review, beliefs: Array) -> pd.DataFrame:
+    """The tags most believed among those not given: as many as were given, and all that are likely."""
+    is_open = (review.given == 0) & ((review.labels > 0) | ~review.verified[:, None])
+    rows, labels = np.nonzero(is_open)
+    believed = beliefs[is_open]
+    count = max(int(review.given.sum()), int((believed >= 0.5).sum()))
+    best = np.argpartition(-believed, count)[:count] if count < len(rows) else slice(None)
+    table = _cells(dataset, rows[best], labels[best], beliefs)
+    return table.sort_values(["confidence", "row"], ascending=[False, True])
+
+
+def to_verify(dataset: Dataset, review: Review, beliefs: Array, seed: int) -> pd.DataFrame:
+    listing = list_rows(review, beliefs, seed)
+    rows, believed = listing.rows, beliefs[listing.rows]
+    suggested = believed.argmax(axis=1)[:, None] if review.one_class else map(np.flatnonzero, believed > 0.5)
+    candidates = [
+        "; ".join(dataset.outputs[label] for label in np.flatnonzero(row)) for row in review.given[rows]
+    ]
+    no_tag = "-" if "none" in map(str.lower, dataset.outputs) else "none"
+    table = pd.DataFrame({"row": rows, "doubt": listing.doubt, "candidates": candidates})
+    return _with_ids(table, dataset).assign(
+        why=np.where(listing.at_random, "random", "doubtful"),
+        suggested=[spelled(labels, dataset.outputs) or no_tag for labels in suggested],
+        excerpt=dataset.excerpt(rows),
+        correct="",
+    )
+
+
+def _cells(dataset: Dataset, rows: Array, labels: Array, beliefs: Array) -> pd.DataFrame:
+    names = np.array(dataset.outputs, dtype=object)[labels]
+    return _with_ids(
+        pd.DataFrame({"row": rows, "label": names, "confidence": beliefs[rows, labels]}), dataset
+    )
+
+
+def _with_ids(table: pd.DataFrame, dataset: Dataset) -> pd.DataFrame:
+    """And with each row's number in the user's file, where rows were left out."""
+    rows = table["row"].to_numpy()
+    table = table if dataset.ids is None else table.assign(id=dataset.ids[rows])
+    return table if dataset.source_rows is None else table.assign(row=dataset.source_rows[rows])

@@ -31,7 +31,9 @@ def corrupt(
         y = with_false_labels(dataset.y, false_labels, for_labels)
         if dataset.verified is not None:
             y[dataset.verified] = dataset.y[dataset.verified]
-        dataset = replace(dataset, y=y, truth=dataset.y if dataset.truth is None else dataset.truth)
+        dataset = replace(
+            dataset, y=y, ballots=None, truth=dataset.y if dataset.truth is None else dataset.truth
+        )
     if map_views:
         dataset = _with_mapped_views(dataset, map_views, for_maps)
     if drop_views:

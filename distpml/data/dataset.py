@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 import pandas as pd
 
+from distpml.data.review.ballots import Ballots
 from distpml.data.review.excerpts import describe_rows
 from distpml.data.row_facts import RowFacts
 from distpml.data.schema import Schema
@@ -28,6 +29,7 @@ class Dataset:
     facts: RowFacts = field(default_factory=RowFacts)
     warnings: tuple[str, ...] = ()
     annotators: pd.DataFrame | None = field(default=None, repr=False)  # where ``y`` is their consensus
+    ballots: Ballots | None = field(default=None, repr=False)  # and their votes
     # Reads the data again with numbers and categories alone, for a run that began so. None if that is moot.
     with_basic_kinds: "Callable[[], Dataset] | None" = field(default=None, repr=False)
 

@@ -79,6 +79,13 @@ def join_by_id(tables: Sequence[Table], id_columns: Sequence[str]) -> Join:
     return Join(tables, rows, ids, tuple(warnings))
 
 
+def find_ids(wanted: Array, joined: Array) -> Array:
+    """The place of each of a file's ids among the joined ones, or -1."""
+    exact = {word: place for place, word in enumerate(joined)}
+    loose = {_loose(word): place for word, place in exact.items()}
+    return np.array([exact.get(word, loose.get(_loose(word), -1)) for word in wanted])
+
+
 def _loose(word: str) -> str:
     key = folded(word)
     return key.lstrip("0") or "0" if key.isdecimal() else key

@@ -11,12 +11,13 @@ from distpml.data.corruption import corrupt
 from distpml.data.dataset import Dataset
 from distpml.data.from_files import assemble
 from distpml.data.review.checked import with_checked_rows
-from distpml.data.review.votes import read_voted_parts
+from distpml.data.review.votes import read_voted_parts, with_votes
 from distpml.data.roles import check_patterns, read_part
 from distpml.data.sources import PathLike, data_name, find_sources
 from distpml.data.stack_files import read_tables
 from distpml.errors import InputError
 from distpml.features.basic_kinds import choose_basic_kind
+from distpml.features.kinds.date import Date
 from distpml.features.recognition import Chooser, choose_kind
 from distpml.tables.dates import ORDERS
 from distpml.tables.request import Columns, Request, Roles, column_patterns
@@ -99,6 +100,9 @@ def load_dataset(
     lists_checked = [checked] if isinstance(checked, str | os.PathLike) else list(checked or ())
     read = partial(_read, sources, lists_checked, request, protocols | {"seed": seed})
     dataset = read(choose_kind)
+    if date_order and not any(isinstance(column.kind, Date) for column in dataset.schema.columns):
+        idle = "--date-order has no effect: no column was read as dates. Name them with --dates."
+        dataset = replace(dataset, warnings=(*dataset.warnings, idle))
     # A flag that settles a newer kind must take effect, so no earlier run can be meant.
     is_newer = roles.text or roles.dates or roles.lists or date_order
     return dataset if is_newer else replace(dataset, with_basic_kinds=partial(read, choose_basic_kind))
@@ -119,11 +123,14 @@ def _read(
             "--features, --mask and --orientation are for the arrays in .mat and .npz files. "
             "Choose the columns of a table with --view and --ignore."
         )
+    name = data_name(sources, found)
     if request.roles.annotator:
-        parts, annotators = read_voted_parts(tables, request, choose)
+        parts, agreed = read_voted_parts(tables, request, choose)
+        dataset = with_votes(assemble(name, parts, request.task), agreed)
     else:
-        parts, annotators = [read_part(table, view, request, choose) for table, view in tables], None
-    dataset = replace(assemble(data_name(sources, found), parts, request.task), annotators=annotators)
+        dataset = assemble(
+            name, [read_part(table, view, request, choose) for table, view in tables], request.task
+        )
     dataset = corrupt(dataset, **protocols)
     return with_checked_rows(dataset, checked) if checked else dataset
 

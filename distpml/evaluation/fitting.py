@@ -36,7 +36,7 @@ def fit_predictor(recipe: Recipe, folds: Folds, rows: Array) -> Predictor:
 
 def _fit(recipe: Recipe, folds: Folds, rows: Array) -> Predictor:
     """Where the rows have chances, ``y`` holds the likeliest labels, for estimators that cannot take them."""
-    task, y, chances = folds.task, folds.y[rows], folds.chances_of(rows)
+    task, y, chances = folds.task, folds.labels(rows), folds.chances_of(rows)
     if chances is not None:
         y = in_form_of(y, likeliest(chances, task.picks_one))
     predictor, X = prepare(recipe, folds, rows, task.targets(y, len(folds.outputs)))

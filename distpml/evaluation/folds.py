@@ -41,6 +41,7 @@ class Folds:
     seed: int
     class_codes: Mapping[str, int]  # by name, where estimators get the classes as 0, 1, …; else empty
     chances: Mapping[str, Array] = field(default_factory=dict)  # what fits learn, by their rows' key
+    recounted: Mapping[str, Array] = field(default_factory=dict)  # annotators' answers, likewise
     likely_y: Array | None = None  # one truth drawn from such chances, for the searched rows
     verified_at_random: bool = False  # as in a comparison: they may then correct each fit, and judge it
 
@@ -70,9 +71,18 @@ class Folds:
         runs_on = len(rows) and (np.diff(rows) == 1).all()
         return self.X[rows[0] : rows[-1] + 1] if runs_on else self.X[rows]
 
+    def labels(self, rows: Array) -> Array:
+        """What a fit on these rows is taught. Votes on other rows, which it is tested on, have no say."""
+        y = self.y[rows]
+        if self.recounted and (own := self.recounted.get(rows_key(rows))) is not None:
+            unverified = slice(None) if self.facts.verified is None else ~self.facts.verified[rows]
+            y[unverified] = own[unverified]
+        return y
+
     def review(self, rows: Array) -> Review:
         facts, nobody = self.facts.at(rows), np.zeros(len(rows), dtype=bool)
-        answers = self.y[rows] if facts.given is None else facts.given, self.y[rows]
+        given = self.recounted.get(rows_key(rows), self.y[rows] if facts.given is None else facts.given)
+        answers = given, self.labels(rows)
         given, labels = (self.task.targets(y, len(self.outputs)).astype(np.uint8) for y in answers)
         verified, checked, drawn = (
             nobody if marks is None else marks for marks in (facts.verified, facts.checked, facts.drawn)
@@ -87,7 +97,11 @@ class Folds:
     @property
     def answers(self) -> Array:
         """What trials are scored against."""
-        return self.y if self.likely_y is None else self.likely_y
+        if self.likely_y is not None or not self.recounted:
+            return self.y if self.likely_y is None else self.likely_y
+        answers = self.y.copy()
+        answers[self.searched] = self.labels(self.searched)
+        return answers
 
     @property
     def judged_on(self) -> str:
@@ -122,6 +136,8 @@ def make_folds(
     rows = np.concatenate([held, *folds, *folds[:-2]])
     bounds = np.cumsum([len(held), *map(len, folds)])
     coded = dataset.task.has_classes and classes is None
+    searched, splits = np.arange(bounds[0], bounds[-1]), _ring_splits(bounds)
+    taught = [*(split.train for split in splits), *[searched] * bool(len(held))]
     return Folds(
         task=dataset.task,
         outputs=np.arange(len(dataset.outputs)) if classes is None else classes,
@@ -132,11 +148,20 @@ def make_folds(
         facts=dataset.facts.for_fitting().at(rows),
         rows=rows,
         holdout=np.arange(bounds[0]),
-        searched=np.arange(bounds[0], bounds[-1]),
-        splits=_ring_splits(bounds),
+        searched=searched,
+        splits=splits,
         seed=seed,
         class_codes={name: code for code, name in enumerate(dataset.outputs) if coded},
+        recounted=_recounted(dataset, {rows_key(stored): rows[stored] for stored in taught}),
     )
+
+
+def _recounted(dataset: Dataset, sets: Mapping[str, Array]) -> dict[str, Array]:
+    if dataset.ballots is None:
+        return {}
+    given = dataset.y if dataset.facts.given is None else dataset.facts.given
+    recount, picks_one = dataset.ballots.recount, dataset.task.picks_one
+    return {key: recount(rows, given, dataset.outputs, picks_one) for key, rows in sets.items()}
 
 
 def _ring_splits(bounds: Array) -> tuple[Split, ...]:

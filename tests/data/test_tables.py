@@ -208,3 +208,8 @@ def test_parquet_lists_are_tags_or_vectors(tmp_path):
     same(data.X, [[0.5, 1], [np.nan, np.nan], [2, 3.5]])
     assert data.schema.outputs == ("a, b", "c")
     same(data.y, [[1, 1], [0, 0], [0, 1]])
+
+
+def test_a_date_order_without_dates_is_pointed_out(tmp_path):
+    path = write(tmp_path, "data.csv", "size,kind\n1.5,a\n2.5,b\n")
+    assert warned(load_dataset(path, target="kind", date_order="dmy"), "--date-order has no effect")

@@ -4,6 +4,7 @@ import pytest
 
 from distpml.data.load import load_dataset
 from distpml.data.review.records import record_tables
+from distpml.evaluation.folds import make_folds
 from tests.data.files import refused, same, warned, write
 
 KINDS = np.array(["cat", "dog", "eel"])
@@ -47,6 +48,26 @@ def test_votes_beside_the_features_or_among_them_give_the_same_data(tmp_path, cr
     tables = record_tables(apart)
     assert tables["annotators.csv"]["annotator"].tolist()[2:] == ["cy", "bob", "ann"]
     assert (tables["consensus.csv"]["consensus"] == KINDS[truth]).mean() > 0.88
+
+
+@pytest.mark.parametrize("answers", [{"target": "kind"}, {"labels": "kind"}])
+def test_votes_on_held_out_rows_teach_nothing(tmp_path, crowd, answers):
+    features, votes, _ = crowd
+    held = np.arange(150) >= 40
+    # There, the three who guess now agree on everything, and so seem to be the experts.
+    plotted = votes.id.isin(features.id[held]) & votes.who.isin(["cy", "di", "ed"])
+    swayed = votes.assign(kind=np.where(plotted, KINDS[votes.index % 3], votes.kind))
+    shouting = features[::-1].assign(id=features.id.str.upper())
+    seen = []
+    for ballots in (votes, swayed):
+        dataset = load_dataset(*saved(tmp_path, features=shouting, votes=ballots), **answers, **ROLES)
+        folds = make_folds(dataset, 2, held[::-1], 0)
+        order = folds.rows[folds.searched].argsort()
+        taught = folds.labels(folds.searched)
+        same(folds.answers[folds.searched], taught)
+        seen.append((dataset.y[~held[::-1]], taught[order]))
+    assert (seen[0][0] != seen[1][0]).any()
+    same(seen[0][1], seen[1][1])
 
 
 def test_a_line_per_tag_and_features_on_the_first_line_only(tmp_path):

@@ -6,7 +6,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from distpml.data.dataset import Dataset
+from distpml.data.join_files import find_ids
 from distpml.data.labels import read_labels
+from distpml.data.review.ballots import Ballots
 from distpml.data.review.lines import one_row_per_id
 from distpml.data.roles import Part, read_part, resolve_roles
 from distpml.data.targets import read_target, target_outcome
@@ -25,28 +28,31 @@ from distpml.tasks.catalog import CLASSES
 class _Lines:
     table: Table
     rows: Array  # each line's id, as a number in order of appearance
+    ids: Array
     annotators: Array
     names: Array  # of the annotators
 
 
 @dataclass(frozen=True, eq=False)
-class _Agreed:
+class Agreed:
     answers: pd.DataFrame  # a row per id, as a file without votes would give them
+    ids: Array
+    ballots: Ballots
     annotators: pd.DataFrame
     warnings: Sequence[str]
 
 
 def read_voted_parts(
     tables: Sequence[tuple[Table, str | None]], request: Request, choose: Chooser
-) -> tuple[list[Part], pd.DataFrame]:
-    """The parts, of which the one with the votes has the agreed answers, and the annotators' table."""
-    with_votes = [table for table, _ in tables if resolve_roles(table, request.roles).annotator]
-    if len(with_votes) > 1:
-        files = " and ".join(table.source for table in with_votes)
+) -> tuple[list[Part], Agreed]:
+    """The part with the votes has the agreed answers."""
+    voting = [table for table, _ in tables if resolve_roles(table, request.roles).annotator]
+    if len(voting) > 1:
+        files = " and ".join(table.source for table in voting)
         raise InputError(
             f"{files} both have the --annotator column. Give the files of votes the same columns."
         )
-    votes = with_votes[0]
+    votes = voting[0]
     roles = resolve_roles(votes, request.roles)
     lines = _read_lines(votes, roles)
     agreed = _agree_on_tags(lines, roles, request) if roles.labels else _agree_on_class(lines, roles, request)
@@ -71,7 +77,13 @@ def read_voted_parts(
             )
             notes += agreed.warnings
         parts.append(replace(part, warnings=(*part.warnings, *notes)))
-    return parts, agreed.annotators
+    return parts, agreed
+
+
+def with_votes(dataset: Dataset, agreed: Agreed) -> Dataset:
+    assert dataset.ids is not None
+    ballots = agreed.ballots.moved(find_ids(agreed.ids, dataset.ids))
+    return replace(dataset, annotators=agreed.annotators, ballots=ballots)
 
 
 def _by_name(own: Roles, votes: Roles) -> Roles:
@@ -96,13 +108,13 @@ def _read_lines(table: Table, roles: Roles) -> _Lines:
             place = table.place(int(codes.argmin()), name)
             raise InputError(f"{place}: the {role} is empty. Fill it in, or remove the line.")
         coded.append((codes, words))
-    (rows, _), (annotators, names) = coded
+    (rows, ids), (annotators, names) = coded
     if len(np.unique(rows * len(names) + annotators)) == rows.max() + 1:
         raise InputError(
             f"{table.source}: no id has votes from two annotators, so their reliability cannot be learned. "
             f"Check --id, or give --ignore {quoted(roles.annotator[0])} in place of --annotator."
         )
-    return _Lines(table, rows, annotators, names)
+    return _Lines(table, rows, ids, annotators, names)
 
 
 def _rows_of(lines: _Lines, roles: Roles) -> tuple[Table, list[str]]:
@@ -117,7 +129,7 @@ def _rows_of(lines: _Lines, roles: Roles) -> tuple[Table, list[str]]:
     return table, [f"Left out {listed(differing)}: it differs between the lines of an id."] * bool(differing)
 
 
-def _agree_on_tags(lines: _Lines, roles: Roles, request: Request) -> _Agreed:
+def _agree_on_tags(lines: _Lines, roles: Roles, request: Request) -> Agreed:
     declared = roles.labels[0] in roles.categories
     frame, warnings = read_labels(lines.table, roles.labels, request.tag_separator, declared)
     # An annotator may give each of a row's tags a line of its own.
@@ -125,16 +137,18 @@ def _agree_on_tags(lines: _Lines, roles: Roles, request: Request) -> _Agreed:
     rows, annotators = (grouped.index.get_level_values(level).to_numpy() for level in (0, 1))
     votes = grouped.to_numpy()
     if request.task == CLASSES and (votes.sum(axis=1) == 1).all():
-        consensus = class_consensus(rows, annotators, votes.argmax(axis=1), votes.shape[1])
-        decided = np.eye(votes.shape[1])[consensus.decided]
+        votes = votes.argmax(axis=1)
+        consensus = class_consensus(rows, annotators, votes, frame.shape[1])
+        decided = np.eye(frame.shape[1])[consensus.decided]
     else:
         consensus = tag_consensus(rows, annotators, votes)
         decided = consensus.decided
     answers = pd.DataFrame(decided.astype(np.float32), columns=frame.columns)
-    return _Agreed(answers, *_account(lines, rows, annotators, consensus, warnings))
+    ballots = Ballots(rows, annotators, votes, tuple(frame.columns))
+    return Agreed(answers, lines.ids, ballots, *_account(lines, rows, annotators, consensus, warnings))
 
 
-def _agree_on_class(lines: _Lines, roles: Roles, request: Request) -> _Agreed:
+def _agree_on_class(lines: _Lines, roles: Roles, request: Request) -> Agreed:
     table, name = lines.table, roles.target[0]
     declared = name in roles.categories
     target = read_target(table, name, NumberReader(table, [name], request.decimal), request.task, declared)
@@ -152,12 +166,14 @@ def _agree_on_class(lines: _Lines, roles: Roles, request: Request) -> _Agreed:
             f"{table.place(int(voted[again[0]]), name)}: this annotator gave this id another class on an "
             "earlier line. Keep one, or use --labels if a row may have several."
         )
-    rows, with_votes = pd.factorize(votes["row"].to_numpy())
+    rows, voted_on = pd.factorize(votes["row"].to_numpy())
     annotators = votes["annotator"].to_numpy()
     consensus = class_consensus(rows, annotators, votes["vote"].to_numpy(), len(outcome.outputs))
-    classes = pd.Series(np.array(outcome.outputs)[consensus.decided], with_votes, dtype="string[pyarrow]")
+    classes = pd.Series(np.array(outcome.outputs)[consensus.decided], voted_on, dtype="string[pyarrow]")
     answers = pd.DataFrame({"text": classes, "number": np.nan}).reindex(range(lines.rows.max() + 1))
-    return _Agreed(answers, *_account(lines, rows, annotators, consensus, outcome.warnings))
+    ballots = Ballots(voted_on[rows], annotators, votes["vote"].to_numpy(), outcome.outputs)
+    account = _account(lines, rows, annotators, consensus, outcome.warnings)
+    return Agreed(answers, lines.ids, ballots, *account)
 
 
 def _account(

@@ -148,6 +148,7 @@ def _with_one_label(entry: Section, dataset: Dataset, label: str, task: Any) -> 
         schema=replace(dataset.schema, task=TASKS[task], outputs=outputs),
         y=as_labels(dataset.y)[:, column].astype(kind),
         truth=None if dataset.truth is None else as_labels(dataset.truth)[:, column].astype(kind),
+        ballots=None,
         facts=replace(dataset.facts, verified=None, given=None, checked=None, drawn=None),
         warnings=(*dataset.warnings, f"The label to predict is {names[column]!r}."),
     )

@@ -6,8 +6,10 @@ import pandas as pd
 from distpml.data.dataset import Dataset
 from distpml.data.review.cells import spelled
 from distpml.noise.listing import list_rows
-from distpml.noise.review import Review
+from distpml.noise.review import FEWEST_ROWS, Review
 from distpml.numerics.arrays import Array
+
+_MOSTLY_TAGGED = 0.95
 
 
 def label_lists(dataset: Dataset, review: Review, beliefs: Array, seed: int) -> dict[str, pd.DataFrame]:
@@ -28,7 +30,7 @@ def suspects(dataset: Dataset, review: Review, beliefs: Array) -> pd.DataFrame:
         others[np.arange(len(rows)), labels] = -1
         table["suggested"] = np.array(dataset.outputs, dtype=object)[others.argmax(axis=1)]
         table["suggested_confidence"] = others.max(axis=1)
-    return table.sort_values("confidence", kind="stable")
+    return _unsettled_first(table.sort_values("confidence", kind="stable"), review.verified[rows])
 
 
 def missing(dataset: Dataset, review: Review, beliefs: Array) -> pd.DataFrame:
@@ -39,13 +41,13 @@ def missing(dataset: Dataset, review: Review, beliefs: Array) -> pd.DataFrame:
     count = max(int(review.given.sum()), int((believed >= 0.5).sum()))
     best = np.argpartition(-believed, count)[:count] if count < len(rows) else slice(None)
     table = _cells(dataset, rows[best], labels[best], beliefs)
-    return table.sort_values(["confidence", "row"], ascending=[False, True])
+    table = table.sort_values(["confidence", "row"], ascending=[False, True])
+    return _unsettled_first(table, review.verified[rows[best]])
 
 
 def to_verify(dataset: Dataset, review: Review, beliefs: Array, seed: int) -> pd.DataFrame:
     listing = list_rows(review, beliefs, seed)
-    rows, believed = listing.rows, beliefs[listing.rows]
-    suggested = believed.argmax(axis=1)[:, None] if review.one_class else map(np.flatnonzero, believed > 0.5)
+    rows = listing.rows
     candidates = [
         "; ".join(dataset.outputs[label] for label in np.flatnonzero(row)) for row in review.given[rows]
     ]
@@ -53,10 +55,29 @@ def to_verify(dataset: Dataset, review: Review, beliefs: Array, seed: int) -> pd
     table = pd.DataFrame({"row": rows, "doubt": listing.doubt, "candidates": candidates})
     return _with_ids(table, dataset).assign(
         why=np.where(listing.at_random, "random", "doubtful"),
-        suggested=[spelled(labels, dataset.outputs) or no_tag for labels in suggested],
+        suggested=[
+            spelled(np.flatnonzero(row), dataset.outputs) or no_tag
+            for row in _suggested(review, beliefs[rows])
+        ],
         excerpt=dataset.excerpt(rows),
         correct="",
     )
+
+
+def _suggested(review: Review, believed: Array) -> Array:
+    """Where rows hardly ever go without a tag, the likeliest one is suggested even if it is unlikely."""
+    best = believed.argmax(axis=1)[:, None] == np.arange(believed.shape[1])
+    if review.one_class:
+        return best
+    known = review.labels[review.verified] if review.verified.sum() >= FEWEST_ROWS else review.labels
+    return (believed > 0.5) | (best & (known.any(axis=1).mean() > _MOSTLY_TAGGED))
+
+
+def _unsettled_first(table: pd.DataFrame, verified: Array) -> pd.DataFrame:
+    """``verified`` is in the order of the table's index."""
+    if not verified.any():
+        return table
+    return table.assign(verified=verified[table.index].astype(int)).sort_values("verified", kind="stable")
 
 
 def _cells(dataset: Dataset, rows: Array, labels: Array, beliefs: Array) -> pd.DataFrame:

@@ -53,14 +53,18 @@ def _stored_run(folder: RunFolder, summary: Summary) -> StoredRun:
     views: dict[str, Any] = dict.fromkeys(
         ("observed_share", "weight", "score_without", "loss_without"), _number
     )
-    suspects: dict[str, Any] = {"row": int, "label": text, "confidence": float}
+
+    def unsettled(name: str) -> list[dict[str, Any]]:
+        cells = _read(folder.path / name, {"row": int, "label": text, "confidence": float}, MOST_SUSPECTS)
+        return [cell for cell in cells if cell.get("verified") != "1"]
+
     return StoredRun(
         summary,
         details,
         _read(folder.path / "trials.csv", trials | {"params": parsed, "fold_scores": parsed}),
         _read(folder.path / "views.csv", views | {"view": text}),
-        _read(folder.path / "suspects.csv", suspects, MOST_SUSPECTS),
-        _read(folder.path / "missing.csv", suspects, MOST_SUSPECTS),
+        unsettled("suspects.csv"),
+        unsettled("missing.csv"),
     )
 
 

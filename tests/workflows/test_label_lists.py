@@ -20,17 +20,17 @@ def test_tags_are_listed_as_first_given_by_their_row_in_the_users_file():
     dataset = replace(from_arrays(np.eye(3), review.labels), facts=FACTS)
     lists = label_lists(dataset, review, np.array([[0.9, 0.99], [0.25, 0.5], [0, 1]]), 0)
     assert lists["suspects.csv"].to_numpy().tolist() == [
-        [3, "0", 0.0, "d"],
-        [2, "1", 0.5, "c"],
-        [0, "0", 0.9, "a"],
-        [0, "1", 0.99, "a"],
+        [2, "1", 0.5, "c", 0],
+        [0, "0", 0.9, "a", 0],
+        [0, "1", 0.99, "a", 0],
+        [3, "0", 0.0, "d", 1],
     ]
-    assert lists["missing.csv"].to_numpy().tolist() == [[3, "1", 1.0, "d"], [2, "0", 0.25, "c"]]
+    assert lists["missing.csv"].to_numpy().tolist() == [[2, "0", 0.25, "c", 0], [3, "1", 1.0, "d", 1]]
     listed = lists["to_verify.csv"].sort_values("row")
     assert list(listed) == ["row", "doubt", "candidates", "id", "why", "suggested", "excerpt", "correct"]
     assert listed[["id", "candidates", "suggested"]].to_numpy().tolist() == [
         ["a", "0; 1", "0; 1"],
-        ["c", "1", "none"],
+        ["c", "1", "1"],
     ]
 
 

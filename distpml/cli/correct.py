@@ -21,7 +21,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("folder", type=Path, metavar="RUN", help="a run folder")
     add("data", metavar="DATA", nargs="+", help="the table with the labels that the run was made on")
-    add("--confidence", type=share, default=0.9, metavar="C", help="the least for a change (default: 0.9)")
+    add("--confidence", type=share, default=0.9, metavar="C", help="how sure a change must be (default: 0.9)")
     add("--out", type=Path, metavar="FILE", help="the CSV file to write (default: standard output)")
     add = parser.add_argument_group("what the columns are", "By default, as in the run.").add_argument
     add("--labels", metavar="COLS")

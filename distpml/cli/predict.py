@@ -72,7 +72,8 @@ def run(args: argparse.Namespace) -> None:
     with output(args.out, args.data) as file:
         write_csv(tables(), file)
     if args.out:
-        print(f"Wrote {count:,} rows to {args.out}.", file=sys.stderr)
+        what = f"the {args.top} best of each of " if args.top else ""
+        print(f"Wrote {what}{count:,} rows to {args.out}.", file=sys.stderr)
 
 
 def _promise(model: "Ensemble", cut: "Cut") -> str:

@@ -150,7 +150,8 @@ def _next_steps(folder: Path, summary: "Summary", args: argparse.Namespace) -> s
     if summary.noise and summary.noise.worth_checking and "to_verify.csv" in files:
         steps += (
             f"\nTo check labels, fill in the column `correct` of {folder / 'to_verify.csv'} from the top, "
-            f"for 200 rows or as many as you can. Then run:\n  {next_round(args.argv, folder)}"
+            "for 200 rows or as many as you can: write the whole right answer, or ok if `candidates` "
+            f"(not `suggested`) has it. Then run:\n  {next_round(args.argv, folder)}"
         )
     return steps
 

@@ -54,6 +54,8 @@ def has_names(rows: Any) -> bool:
 
 def rows_table(rows: Any, source: str, keep_text: set[str]) -> Table:
     """A frame, a sparse matrix, anything that numpy takes for a matrix, or a list of texts."""
+    if isinstance(rows, str):
+        raise InputError(f"{source}: expected rows, not one string. Put a single text in a list.")
     if _is_list_of_texts(rows):
         return replace(frame_table(pd.DataFrame({"0": list(rows)}, dtype=object), source), named=False)
     if isinstance(rows, pd.DataFrame):

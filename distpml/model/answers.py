@@ -17,8 +17,9 @@ def find_cut(model: Ensemble, precision: float | None, recall: float | None) -> 
         if cut := calibration.at_precision(precision):
             return cut
         raise InputError(
-            f"A precision of {precision:g} cannot be had: against {calibration.measured_on}, the most that "
-            f"this model can promise is {np.floor(100 * calibration.sure_precision.max()) / 100:g}. "
+            f"A precision of {precision:g} cannot be promised: against {calibration.measured_on}, the most "
+            f"that the rows at hand prove is {np.floor(100 * calibration.sure_precision.max()) / 100:g}, "
+            "although the model may well do better. "
             "Ask for less, or search again with more rows, or more checked ones."
         )
     if recall is None:

@@ -17,7 +17,7 @@ from distpml.data.stack_files import read_tables
 from distpml.errors import InputError
 from distpml.tables.request import CORRECTION, Finder, Request
 from distpml.tables.table import Table
-from distpml.tables.words import listed, quoted
+from distpml.tables.words import counted, listed, quoted
 from distpml.workflows.load_model import load_schema
 
 
@@ -56,6 +56,8 @@ def correct_data(run: Path, sources: Sequence[Source], request: Request, confide
         frame[CORRECTION + word] = [spelled(np.flatnonzero(row), schema.outputs) for row in marks]
     least = np.where(changed, doubt, np.inf).min(axis=1)
     frame[CORRECTION + "confidence"] = ["" if np.isinf(value) else f"{value:.4g}" for value in least]
+    if emptied := int((answers.given.any(axis=1) & ~corrected.any(axis=1)).sum()):
+        warnings.append(f"No tag is left in {counted(emptied, 'row')}.")
     noise = json.loads((run / "summary.json").read_text()).get("noise") or {}
     rows = int((removed | added).any(axis=1).sum())
     return Corrected(

@@ -69,7 +69,7 @@ def test_tags_at_a_precision_or_a_recall_with_probabilities(tmp_path, call):
     np.testing.assert_allclose(written.filter(like="probability:"), load_model("run").predict_proba(new))
     call("predict run new.csv --recall 0.95 --out p.csv")
     assert 0.94 < pd.read_csv("p.csv").filter(like="label:").to_numpy()[truth].mean() < 0.99
-    assert "cannot be had" in call("predict run new.csv --precision 0.999", status=2)
+    assert "cannot be promised" in call("predict run new.csv --precision 0.999", status=2)
     assert "such as 0.9" in call("predict run new.csv --precision 90", status=2)
     assert "not allowed with" in call("predict run new.csv --precision 0.9 --top 1", status=2)
     call("predict run new.csv --top 2 --out p.csv")

@@ -145,6 +145,10 @@ def test_a_tag_called_none_is_told_from_no_tag(tmp_path):
     assert warned(dataset, "'none' is read as the word")
     checked.write_text("row,correct\n0,None\n")
     refused(data, labels="tags", checked=checked, saying=["may be the tag 'NONE'"])
+    checked.write_text("row,correct\n0,'-\n")  # as the list suggests it
+    assert not load_dataset(data, labels="tags", checked=checked).y[0].any()
+    checked.write_text("row,correct\n0,ok; b\n")
+    refused(data, labels="tags", checked=checked, saying=["'ok' must stand alone"])
 
 
 def test_a_list_that_was_worked_in_is_recognised(tmp_path):

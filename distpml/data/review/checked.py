@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from distpml.data.dataset import Dataset
-from distpml.data.review.cells import Answer, Names, UnknownName, spelled
+from distpml.data.review.cells import Answer, Names, UnknownName, spelled, unguarded
 from distpml.data.review.matching import NoSuchRow, RowFinder
 from distpml.data.review.sheet import Sheet, read_sheet
 from distpml.data.sources import PathLike
@@ -60,7 +60,7 @@ class _Reader:
         if not filled:
             raise InputError(
                 f"{sheet.table.source}: the column 'correct' is empty in every row. For the rows that you "
-                "checked, write the right answer there, or ok, and save the file."
+                "checked, write the right answer there, or ok if 'candidates' has it, and save the file."
             )
         rows = self._find_rows(sheet)
         self._require_same_data(sheet, rows, y)
@@ -170,6 +170,10 @@ class _Reader:
                 raise UnknownName(cell)
         except UnknownName as error:
             word, words = error.args[0], [_OK] if self._data.task.picks_one else [_OK, _NONE]
+            if folded(word) in words:
+                raise InputError(
+                    f"{place}: {quoted(word)} must stand alone. Write out the whole right answer."
+                ) from None
             hint = suggest(word, [*words, *self._data.outputs])
             if "?" in word.strip() and word != "?":
                 hint += " If letters became question marks, save the file as .xlsx or CSV UTF-8."
@@ -184,6 +188,7 @@ class _Reader:
     def _keyword(self, cell: str, place: str, source: str, kind: str) -> str | None:
         """A label may be called ok or none too. Then only the very spelling tells the two apart."""
         word, label = folded(cell), self._names.find(cell)
+        cell = unguarded(cell)
         if word not in (_OK, _NONE) or (word == _NONE and self._data.task.picks_one and label is not None):
             return _NONE if cell in _NO_TAG and label is None else None
         if label is None:
@@ -198,7 +203,7 @@ class _Reader:
         meant = (
             f"the {kind} of that name; {other}"
             if cell == name
-            else f"the word, not the {kind} {quoted(name)}"
+            else f"the word; if you meant the {kind}, spell it {quoted(name)}"
         )
         self.warnings.append(f"{source}: {quoted(cell)} is read as {meant}.")
         return None if cell == name else word

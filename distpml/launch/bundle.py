@@ -72,8 +72,8 @@ def shipped(name: str, in_checkout: str) -> Path:
 def _distpml_files() -> Iterator[tuple[str, bytes]]:
     """Laid out as in site-packages, so that a checkout and a wheel are sent alike, with no build tool."""
     files = {Path("distpml", file.relative_to(PACKAGE)): file for file in PACKAGE.rglob("*")}
-    for file in shipped("search_spaces", "search_spaces").iterdir():
-        files[Path("distpml", "search_spaces", file.name)] = file
+    spaces = shipped("search_spaces", "search_spaces")
+    files |= {Path("distpml", "search_spaces", file.relative_to(spaces)): file for file in spaces.rglob("*")}
     for name, file in files.items():
         if file.is_file() and "__pycache__" not in name.parts:
             yield name.as_posix(), file.read_bytes()

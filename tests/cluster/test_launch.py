@@ -19,7 +19,8 @@ def test_the_bundle_holds_this_distpml_and_pins_what_it_needs(tmp_path):
     assert all(pins[name] == version(name) for name in ("ray", "scikit-learn", "aiohttp", "joblib"))
     assert not pins.keys() & {"distpml", "pytest"}
     with ZipFile(tmp_path / "distpml.zip") as archive:
-        assert {"distpml/search_spaces/gorr.yaml", "distpml/launch/agent.py"} <= set(archive.namelist())
+        wanted = {"search_spaces/gorr.yaml", "search_spaces/text/gorr.yaml", "launch/agent.py"}
+        assert {f"distpml/{name}" for name in wanted} <= set(archive.namelist())
         assert len({entry.date_time for entry in archive.infolist()}) == 1
     assert (tmp_path / "mlflow.json").stat().st_mode & 0o077 == 0
 

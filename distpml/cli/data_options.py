@@ -26,6 +26,7 @@ _ROLES = (
     "tag_separator",
 )
 _REPEATABLE = ("ignore", "categories", "text", "dates", "lists")
+_SPLITS = ("test", "test_where", "order_by", "fold_column", "weight")
 _PROTOCOLS = ("false_labels", "map_views", "drop_views")
 
 
@@ -82,6 +83,20 @@ def add_data_options(parser: argparse.ArgumentParser, required: bool = True) -> 
     add("--drop-views", type=float, metavar="SHARE", help="hide this share of the views; each row keeps one")
 
 
+def add_split_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("your own splits and weights").add_argument
+    add(
+        "--test",
+        action="append",
+        metavar="FILE",
+        help="rows to assess on and never train on; repeat it for views",
+    )
+    add("--test-where", action="append", metavar="COL=VALUE", help="the same for rows of the data; repeat it")
+    add("--order-by", metavar="COL", help="a time: rows are tested only by fits on earlier ones")
+    add("--fold-column", metavar="COL", help="each row's fold")
+    add("--weight", metavar="COL", help="how much each row counts")
+
+
 def add_format_options(parser: argparse.ArgumentParser, dates: bool = True) -> None:
     """The flags that new rows may need as well."""
     add = parser.add_argument_group(
@@ -128,7 +143,8 @@ def data_keywords(args: argparse.Namespace) -> dict[str, Any]:
 def read_data(args: argparse.Namespace) -> "Dataset":
     from distpml.data.load import load_dataset
 
-    return load_dataset(*args.data, **data_keywords(args), seed=args.seed)
+    splits = {name: getattr(args, name, None) for name in _SPLITS}
+    return load_dataset(*args.data, **data_keywords(args), **splits, seed=args.seed)
 
 
 def _widths(text: str) -> list[int]:

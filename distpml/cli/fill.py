@@ -59,7 +59,7 @@ def _request(args: argparse.Namespace) -> "Request":
     from distpml.tables.request import ROLES, Request, Roles
 
     given = data_keywords(args)
-    roles = Roles.from_keywords(given["views"], **{role: given[role] for role in ROLES})
+    roles = Roles.from_keywords(given["views"], **{role: given[role] for role in ROLES if role in given})
     layout = ("header", "decimal", "sheet", "tag_separator", "mask", "orientation")
     return Request(roles, features=tuple(given["features"]), **{name: given[name] for name in layout})
 

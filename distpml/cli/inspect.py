@@ -5,7 +5,7 @@ import json
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from distpml.cli.data_options import add_data_options, read_data
+from distpml.cli.data_options import add_data_options, add_split_options, read_data
 
 if TYPE_CHECKING:
     from distpml.data.inspection import Inspection
@@ -22,6 +22,7 @@ _EXAMPLES = """examples:
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.epilog = _EXAMPLES
     add_data_options(parser)
+    add_split_options(parser)
     parser.add_argument("--seed", type=int, default=0, help="seed of the benchmark protocols (default: 0)")
     parser.add_argument("--json", action="store_true", help="print JSON, for programs")
 
@@ -84,6 +85,11 @@ def _roles(found: "Inspection", args: argparse.Namespace) -> list[list[str]]:
         rows.append(["annotator", args.annotator])
     if found.groups is not None:
         rows.append(["group", f"{args.group or 'as the data declares'}: {found.groups:,} groups"])
+    rows += [
+        [role, name]
+        for role, name in (("time", args.order_by), ("fold", args.fold_column), ("weight", args.weight))
+        if name
+    ]
     if found.id_column:
         rows.append(["id", found.id_column])
     if args.ignore:

@@ -20,6 +20,7 @@ from distpml.tracking.destination import hide_passwords
 _COMMANDS = (
     "search",
     "predict",
+    "evaluate",
     "correct",
     "fill",
     "inspect",

@@ -47,6 +47,7 @@ def run(args: argparse.Namespace) -> None:
 
     from distpml.data.new_files import read_new_rows
     from distpml.model.answers import answer_table, find_cut, top_table
+    from distpml.numerics.arrays import row_count
     from distpml.tables.writing import write_csv
     from distpml.workflows.load_model import load_ensemble
 
@@ -58,7 +59,7 @@ def run(args: argparse.Namespace) -> None:
     def tables() -> Iterator[Any]:
         nonlocal count
         for rows in read_new_rows(args.data, schema, **format_keywords(args)):
-            size = rows.X.shape[0]
+            size = row_count(rows.X)
             if args.top:
                 ids = np.arange(count, count + size) if rows.ids is None else rows.ids
                 table = top_table(model, rows.X, ids, args.top, args.probabilities)

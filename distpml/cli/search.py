@@ -9,7 +9,7 @@ from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from distpml.cli.data_options import add_data_options, read_data
+from distpml.cli.data_options import add_data_options, add_split_options, read_data
 from distpml.cli.run_options import add_compute_options, add_tracking_uri, checked, names, read_compute
 from distpml.workflows.settings import DEFAULT_TRIALS, Settings, parse_seconds
 
@@ -30,6 +30,8 @@ _SHOWN_FILES = (
     "to_verify.csv",
     "annotators.csv",
     "views.csv",
+    "groups.csv",
+    "splits.csv",
     "trials.csv",
 )
 
@@ -37,6 +39,7 @@ _SHOWN_FILES = (
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.epilog = _EXAMPLES
     add_data_options(parser)
+    add_split_options(parser)
     add = parser.add_argument_group("the search").add_argument
     add(
         "--method",
@@ -61,13 +64,18 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help=f"the run's total trials (default: {DEFAULT_TRIALS}, unless --time is given)",
     )
     add("--time", type=checked(parse_seconds), metavar="10m", help="a limit for this call, refit included")
-    add("--folds", type=int, default=5, metavar="K", help="cross-validation folds (default: 5)")
+    add(
+        "--folds",
+        type=int,
+        metavar="K",
+        help="cross-validation folds (default: 5, or one for each of few groups)",
+    )
+    add("--repeats", type=int, default=1, metavar="N", help="draw the folds this many times (default: 1)")
     add(
         "--holdout",
         type=float,
-        default=0.2,
         metavar="0.2",
-        help="share of rows kept back to assess the model",
+        help="share of rows kept back to assess the model (default: 0.2, or 0 on small data)",
     )
     add("--seed", type=int, default=0, metavar="S", help="default: 0")
     add("--metric", metavar="M", help="default: average_precision, accuracy or rmse, by task")
@@ -93,6 +101,7 @@ def run(args: argparse.Namespace) -> None:
         seconds=args.time,
         folds=args.folds,
         holdout=args.holdout,
+        repeats=args.repeats,
         seed=args.seed,
         metric=args.metric,
         prune=not args.no_prune,

@@ -9,6 +9,8 @@ from distpml.data.review.ballots import Ballots
 from distpml.data.review.excerpts import describe_rows
 from distpml.data.row_facts import RowFacts
 from distpml.data.schema import Schema
+from distpml.data.scored_rows import ScoredRows
+from distpml.data.untouched import Untouched
 from distpml.numerics.arrays import Array, Matrix
 from distpml.tasks.task import Task
 
@@ -30,6 +32,8 @@ class Dataset:
     warnings: tuple[str, ...] = ()
     annotators: pd.DataFrame | None = field(default=None, repr=False)  # where ``y`` is their consensus
     ballots: Ballots | None = field(default=None, repr=False)  # and their votes
+    test: ScoredRows | None = field(default=None, repr=False)  # the user's own; no part of ``X``
+    untouched: Untouched | None = field(default=None, repr=False)  # what ``X`` was made from
     # Reads the data again with numbers and categories alone, for a run that began so. None if that is moot.
     with_basic_kinds: "Callable[[], Dataset] | None" = field(default=None, repr=False)
 

@@ -7,18 +7,17 @@ import numpy as np
 import pandas as pd
 
 from distpml.data.dataset import Dataset
+from distpml.data.fact_columns import FACT_ROLES, gather_facts
 from distpml.data.join_files import merge_answers
 from distpml.data.labels import align_truth
 from distpml.data.roles import Part, layout, qualified
-from distpml.data.row_facts import RowFacts
 from distpml.data.schema import Schema
 from distpml.data.stack_files import join_parts
 from distpml.data.targets import Answers, target_outcome, true_classes
 from distpml.errors import InputError
 from distpml.features.encoding import side_by_side
-from distpml.numerics.arrays import Array
 from distpml.tables.matrices import canonical, narrowest
-from distpml.tables.words import MISSING, counted, folded, listed
+from distpml.tables.words import counted, listed
 from distpml.tasks.catalog import CANDIDATE_CLASSES, CLASSES, LABELS
 
 LABEL_TYPE = np.int32  # wide enough that products of label matrices do not overflow
@@ -29,7 +28,7 @@ def assemble(name: str, parts: Sequence[Part], task: str | None) -> Dataset:
     join = join_parts(parts)
     answers = {
         role: merged
-        for role in ("labels", "target", "truth", "verified", "group")
+        for role in ("labels", "target", "truth", "verified", *FACT_ROLES)
         if (merged := merge_answers(join, _answers(parts, role), role)) is not None
     }
     warnings = [*(warning for part in parts for warning in part.warnings), *join.warnings]
@@ -78,6 +77,8 @@ def assemble(name: str, parts: Sequence[Part], task: str | None) -> Dataset:
         id_column=next((part.id_column for part in parts if part.id_column), None),
         layouts=tuple(layout(part) for part in parts if not part.table.named and not part.table.variables),
         answer_columns=tuple(dict.fromkeys(n for p in parts for n in (*p.roles.labels, *p.roles.target))),
+        group_column=next((name for part in parts for name in part.roles.group), None),
+        weight_column=next((name for part in parts for name in part.roles.weight), None),
     )
     if len(set(schema.view_names)) != features.hidden.shape[1] or _share_a_view(parts):
         raise InputError(f"{files}: several files hold a view of the same name. Give each view to one file.")
@@ -85,9 +86,10 @@ def assemble(name: str, parts: Sequence[Part], task: str | None) -> Dataset:
         canonical(features.X, schema.view_sizes, features.hidden, as_sparse=schema.has_counts or None)
     )
     exact_groups = any(name in part.roles.categories for part in parts for name in part.roles.group)
-    facts = RowFacts(
+    facts, remarks = gather_facts(answers, exact_groups)
+    facts = replace(
+        facts,
         ids=None if join.ids is None else join.ids[known],
-        groups=group_codes(answers["group"]["group"], exact_groups) if "group" in answers else None,
         verified=answers["verified"]["verified"].to_numpy() == 1 if "verified" in answers else None,
         source_rows=None if known.all() else np.flatnonzero(known),
         texts={
@@ -103,7 +105,7 @@ def assemble(name: str, parts: Sequence[Part], task: str | None) -> Dataset:
         outcome.y,
         truth=outcome.truth,
         facts=facts,
-        warnings=tuple(dict.fromkeys([*warnings, *outcome.warnings])),
+        warnings=tuple(dict.fromkeys([*warnings, *outcome.warnings, *remarks])),
     )
 
 
@@ -121,16 +123,6 @@ def _answers(parts: Sequence[Part], role: str) -> list[pd.DataFrame | None]:
         tags = list(dict.fromkeys(tag for frame in given for tag in frame.columns))
         return [None if frame is None else frame.reindex(columns=tags, fill_value=0.0) for frame in frames]
     return frames
-
-
-def group_codes(groups: pd.Series, exact: bool) -> Array:
-    """Codes in order of first appearance. A row without a group is a group of its own."""
-    codes, words = pd.factorize(groups)
-    keys = [word if exact else None if (key := folded(str(word))) in MISSING else key for word in words]
-    codes = pd.factorize(np.array([*keys, None], dtype=object))[0][codes]
-    alone = codes < 0
-    codes[alone] = codes.max() + 1 + np.arange(alone.sum())
-    return codes
 
 
 def _target_outcome(parts: Sequence[Part], answers: dict[str, pd.DataFrame], task: str | None) -> Answers:

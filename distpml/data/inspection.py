@@ -12,7 +12,7 @@ from distpml.data.leaks import copies_of_target, repeated_rows, shared_texts
 from distpml.data.schema import Schema
 from distpml.features.column import Column, View
 from distpml.features.kind import PLAIN
-from distpml.numerics.arrays import Array
+from distpml.numerics.arrays import Array, Matrix
 from distpml.numerics.views import observed_views
 from distpml.tables.matrices import stored
 from distpml.tables.words import counted, listed
@@ -58,6 +58,8 @@ class Inspection:
     verified_rows: int | None
     groups: int | None
     warnings: tuple[str, ...]
+    test_rows: int | None = None
+    untested_views: tuple[str, ...] = ()  # those that no test row has
 
     def to_dict(self) -> dict[str, Any]:
         """What ``inspect --json`` prints."""
@@ -79,6 +81,7 @@ class Inspection:
             "verified_rows": self.verified_rows,
             "groups": self.groups,
             "warnings": self.warnings,
+            "test_rows": self.test_rows,
             "columns": [{"name": c.name, "kind": c.kind.name, "reason": c.reason} for c in self.columns],
         }
 
@@ -86,7 +89,7 @@ class Inspection:
 def inspect_dataset(dataset: Dataset, parts: Array | None = None) -> Inspection:
     """``parts`` has each row's part of the split, once that is drawn."""
     schema, task, y, truth = dataset.schema, dataset.task, dataset.y, dataset.truth
-    observed = observed_views(dataset.X, dataset.view_sizes)
+    observed, test = observed_views(dataset.X, dataset.view_sizes), dataset.test
     warnings = [*dataset.warnings, *_feature_warnings(dataset, observed, parts), *_answer_warnings(dataset)]
     return Inspection(
         name=dataset.name,
@@ -113,7 +116,14 @@ def inspect_dataset(dataset: Dataset, parts: Array | None = None) -> Inspection:
         verified_rows=None if dataset.verified is None else int(dataset.verified.sum()),
         groups=None if dataset.groups is None else len(np.unique(dataset.groups)),
         warnings=tuple(warnings),
+        test_rows=len(test.y) if test else None,
+        untested_views=_absent_views(schema, test.X) if test else (),
     )
+
+
+def _absent_views(schema: Schema, X: Matrix) -> tuple[str, ...]:
+    rows = observed_views(X, schema.view_sizes).sum(axis=0)
+    return tuple(name for name, count in zip(schema.view_names, rows, strict=True) if not count)
 
 
 def _summarise(schema: Schema, view: View, rows: int) -> ViewSummary:
@@ -131,6 +141,9 @@ def headline(found: Inspection) -> list[str]:
         lines.append(
             f"{len(found.views)} views, {missing:.0%} missing: {listed((v.name for v in found.views), 6)}"
         )
+    if found.test_rows:
+        lacking = f", all without {listed(found.untested_views)}" if found.untested_views else ""
+        lines.append(f"{counted(found.test_rows, 'test row')} more{lacking}")
     return lines
 
 

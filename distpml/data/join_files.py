@@ -8,6 +8,7 @@ import pandas as pd
 
 from distpml.errors import InputError
 from distpml.numerics.arrays import Array
+from distpml.tables.request import flag_of
 from distpml.tables.table import Table
 from distpml.tables.words import counted, folded, quoted
 
@@ -57,15 +58,11 @@ def join_by_id(tables: Sequence[Table], id_columns: Sequence[str]) -> Join:
     written = [read_ids(table, name) for table, name in zip(tables, id_columns, strict=True)]
     if len(tables) == 1:
         return join_by_position(tables, written[0])
-    # A spreadsheet turns 007 into 7. They are one id, unless some file holds both.
-    keys = [np.array([_loose(word) for word in ids], dtype=object) for ids in written]
-    if not all(pd.Index(ids).is_unique for ids in keys):
-        keys = written
-    codes, _ = pd.factorize(np.concatenate(keys))
-    everyone = np.concatenate(written)
+    coded = id_codes(written)
+    codes, everyone = np.concatenate(coded), np.concatenate(written)
     ids = everyone[np.unique(codes, return_index=True)[1]]
     rows = []
-    for table, own in zip(tables, np.split(codes, np.cumsum([len(k) for k in keys])[:-1]), strict=True):
+    for table, own in zip(tables, coded, strict=True):
         rows.append(np.full(len(ids), -1))
         rows[-1][own] = np.arange(table.rows)
     warnings = []
@@ -77,6 +74,15 @@ def join_by_id(tables: Sequence[Table], id_columns: Sequence[str]) -> Join:
         if not shared[own >= 0].any():
             warnings.append(f"{table.source} shares no id with the other files.")
     return Join(tables, rows, ids, tuple(warnings))
+
+
+def id_codes(written: Sequence[Array]) -> list[Array]:
+    """Each file's ids as numbers, in order of first appearance in any."""
+    # A spreadsheet turns 007 into 7. They are one id, unless some file holds both.
+    keys = [np.array([_loose(word) for word in ids], dtype=object) for ids in written]
+    if any(len(set(loose)) < len(set(ids)) for loose, ids in zip(keys, written, strict=True)):
+        keys = list(written)
+    return np.split(pd.factorize(np.concatenate(keys))[0], np.cumsum([len(ids) for ids in keys])[:-1])
 
 
 def find_ids(wanted: Array, joined: Array) -> Array:
@@ -107,9 +113,9 @@ def merge_answers(join: Join, frames: Sequence[pd.DataFrame | None], role: str) 
             for row in np.flatnonzero(old.notna() & new.notna() & (old != new).fillna(False)):
                 if folded(str(old[row])) != folded(str(new[row])):
                     raise InputError(
-                        f"{table.place(rows[row])}: --{role} has {quoted(str(new[row]))} where an earlier "
-                        f"file has {quoted(str(old[row]))}. Correct one; if the rows are in another order, "
-                        "join them with --id."
+                        f"{table.place(rows[row])}: {flag_of(role)} has {quoted(str(new[row]))} where an "
+                        f"earlier file has {quoted(str(old[row]))}. Correct one; if the rows are in another "
+                        "order, join them with --id."
                     )
         merged = merged.combine_first(ours)[list(dict.fromkeys([*merged.columns, *ours.columns]))]
     return merged

@@ -7,20 +7,16 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from distpml.data.corruption import corrupt
 from distpml.data.dataset import Dataset
-from distpml.data.from_files import assemble
-from distpml.data.review.checked import with_checked_rows
-from distpml.data.review.votes import read_voted_parts, with_votes
-from distpml.data.roles import check_patterns, read_part
-from distpml.data.sources import PathLike, data_name, find_sources
-from distpml.data.stack_files import read_tables
+from distpml.data.held_rows import Condition
+from distpml.data.reading import Reading
+from distpml.data.sources import PathLike
 from distpml.errors import InputError
 from distpml.features.basic_kinds import choose_basic_kind
 from distpml.features.kinds.date import Date
-from distpml.features.recognition import Chooser, choose_kind
+from distpml.features.recognition import choose_kind
 from distpml.tables.dates import ORDERS
-from distpml.tables.request import Columns, Request, Roles, column_patterns
+from distpml.tables.request import SPLIT_ROLES, Columns, Request, Roles, column_patterns
 from distpml.tasks.catalog import CLASSES, LABELS, NUMBERS
 
 
@@ -36,6 +32,11 @@ def load_dataset(
     views: Mapping[str, Columns] | None = None,
     id: str | int | None = None,
     group: str | int | None = None,
+    test: PathLike | Sequence[PathLike] | None = None,
+    test_where: str | Sequence[str] | None = None,
+    order_by: str | int | None = None,
+    fold_column: str | int | None = None,
+    weight: str | int | None = None,
     ignore: Columns = None,
     categories: Columns = None,
     text: Columns = None,
@@ -56,7 +57,7 @@ def load_dataset(
 ) -> Dataset:
     """Read files, folders, ``"NAME=FILE"`` views or a ``"demo:"`` set.
 
-    Each keyword is the command-line flag of the same name, and docs/data.md describes them. Columns are
+    Each keyword is the command-line flag of the same name: see docs/data.md and docs/splits.md. Columns are
     given as a list or a comma-separated string of names, globs (``tag_*``) and ranges (``first..last``).
     ``seed`` steers only ``false_labels``, ``map_views`` and ``drop_views``.
 
@@ -73,8 +74,19 @@ def load_dataset(
     _check_choice("--date-order", date_order, ORDERS)
     _check_choice("--orientation", orientation, ["rows", "columns"])
     _check_protocols(false_labels or 0, map_views or (), drop_views or 0, seed)
+    conditions = [Condition.parse(text) for text in _several(test_where)]
+    if test and conditions:
+        raise InputError("Give the test rows with --test or with --test-where, not with both.")
+    if (test or conditions) and map_views:
+        raise InputError("--map-views makes views that test rows would lack. Leave it out.")
+    if order_by is not None and fold_column is not None:
+        raise InputError("--order-by draws folds, and --fold-column gives them. Choose one.")
     roles = Roles.from_keywords(
         views,
+        order_by=order_by,
+        fold_column=fold_column,
+        weight=weight,
+        test_where=[condition.column for condition in conditions],
         labels=labels,
         target=target,
         truth=truth,
@@ -97,42 +109,25 @@ def load_dataset(
         "map_views": map_views or (),
         "drop_views": drop_views or 0,
     }
-    lists_checked = [checked] if isinstance(checked, str | os.PathLike) else list(checked or ())
-    read = partial(_read, sources, lists_checked, request, protocols | {"seed": seed})
-    dataset = read(choose_kind)
-    if date_order and not any(isinstance(column.kind, Date) for column in dataset.schema.columns):
+    reading = Reading(
+        sources, request, _several(checked), _several(test), conditions, protocols | {"seed": seed}
+    )
+    dataset = reading.read(choose_kind)
+    has_dates = roles.order_by or any(isinstance(column.kind, Date) for column in dataset.schema.columns)
+    if date_order and not has_dates:
         idle = "--date-order has no effect: no column was read as dates. Name them with --dates."
         dataset = replace(dataset, warnings=(*dataset.warnings, idle))
-    # A flag that settles a newer kind must take effect, so no earlier run can be meant.
-    is_newer = roles.text or roles.dates or roles.lists or date_order
-    return dataset if is_newer else replace(dataset, with_basic_kinds=partial(read, choose_basic_kind))
+    # A newer flag must take effect, so no earlier run can be meant.
+    is_newer = (
+        date_order or test or any(getattr(roles, role) for role in ("text", "dates", "lists", *SPLIT_ROLES))
+    )
+    return (
+        dataset if is_newer else replace(dataset, with_basic_kinds=partial(reading.read, choose_basic_kind))
+    )
 
 
-def _read(
-    sources: Sequence[PathLike],
-    checked: Sequence[PathLike],
-    request: Request,
-    protocols: Mapping[str, Any],
-    choose: Chooser,
-) -> Dataset:
-    found = find_sources(sources)
-    tables = read_tables(found, request)
-    check_patterns([table for table, _ in tables], request.roles)
-    if (request.features or request.mask or request.orientation) and not any(t.variables for t, _ in tables):
-        raise InputError(
-            "--features, --mask and --orientation are for the arrays in .mat and .npz files. "
-            "Choose the columns of a table with --view and --ignore."
-        )
-    name = data_name(sources, found)
-    if request.roles.annotator:
-        parts, agreed = read_voted_parts(tables, request, choose)
-        dataset = with_votes(assemble(name, parts, request.task), agreed)
-    else:
-        dataset = assemble(
-            name, [read_part(table, view, request, choose) for table, view in tables], request.task
-        )
-    dataset = corrupt(dataset, **protocols)
-    return with_checked_rows(dataset, checked) if checked else dataset
+def _several(given: Any) -> list[Any]:
+    return [given] if isinstance(given, str | os.PathLike) else list(given or ())
 
 
 def _check_choice(flag: str, value: str | None, choices: Sequence[str]) -> None:

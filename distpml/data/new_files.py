@@ -54,12 +54,14 @@ def read_new_rows(
         mask,
         orientation,
         date_order=date_order,
-        model=_inputs(schema),
+        model=model_inputs(schema),
     )
     for source in found:
-        if source.view and source.view not in schema.declared_views:
-            hint = suggest(source.view, schema.declared_views)
-            raise InputError(f"{source.location}: the model has no view {quoted(source.view)}. {hint}")
+        _require_view(source, schema)
+    if schema.form:
+        tables = (table for source in found for table in source.read(request))
+        yield from (NewRows(None, schema.form.from_table(table, decimal)) for table in tables)
+        return
     if len(found) > 1:
         firsts = [_fit(next(source.read(request)), source, schema) for source in found]
         pairs = list(zip(found, firsts, strict=True))
@@ -82,10 +84,13 @@ def read_new_rows(
             yield from _chunks(schema, [(view, np.arange(table.rows)) for view in views], ids, table.source)
 
 
-def _inputs(schema: Schema) -> ModelInputs:
+def model_inputs(schema: Schema) -> ModelInputs:
     def spellings(columns: Iterable[Column]) -> Names:
         return tuple(name for c in columns for name in (c.name, c.name.removeprefix(f"{c.view}:")))
 
+    if form := schema.form:
+        width = (len(form.dtypes),)
+        return ModelInputs(form.named, tuple(form.dtypes), tuple(form.text_columns), width, width)
     widths = Counter(column.view for column in schema.columns)
     return ModelInputs(
         schema.named,
@@ -94,6 +99,23 @@ def _inputs(schema: Schema) -> ModelInputs:
         tuple(width for view, width in widths.items() if view not in schema.added_views),
         (len(schema.columns), *widths.values(), *map(len, schema.layouts)),
     )
+
+
+def views_in(table: Table, source: Source, schema: Schema, request: Request, needed: bool) -> list[Features]:
+    """The model's views that a whole table has. Unless it is ``needed``, it may have none."""
+    if not needed and source.view not in (None, *schema.declared_views):
+        return []
+    _require_view(source, schema)
+    table, columns = _fit(table, source, schema)
+    if not columns and (not needed or _only_answers(table, source, schema)):
+        return []
+    return read_views(table, columns or _expected(source, schema), request.decimal, request.date_order)
+
+
+def _require_view(source: Source, schema: Schema) -> None:
+    if source.view and source.view not in schema.declared_views:
+        hint = suggest(source.view, schema.declared_views)
+        raise InputError(f"{source.location}: the model has no view {quoted(source.view)}. {hint}")
 
 
 def _only_answers(table: Table, source: Source, schema: Schema) -> bool:

@@ -29,6 +29,8 @@ _SOURCE = "The new rows"
 
 def encode(schema: Schema, rows: Any) -> Matrix:
     """A frame goes by name where the schema has names. All else goes by position, in the schema's order."""
+    if schema.form:
+        return schema.form.arranged(rows)
     if isinstance(rows, dict) or (isinstance(rows, list) and rows and isinstance(rows[0], dict)):
         rows = pd.DataFrame(rows)
     table = rows_table(rows, _SOURCE, {column.name for column in schema.columns if not column.is_number})

@@ -6,6 +6,7 @@ from itertools import combinations
 
 import pandas as pd
 
+from distpml.data.fact_columns import read_fact_columns
 from distpml.data.labels import read_flags, read_labels
 from distpml.data.targets import may_be_classes, read_target
 from distpml.errors import InputError, suggest
@@ -14,13 +15,14 @@ from distpml.features.kinds.category import Category
 from distpml.features.planner import Wishes, plan_features
 from distpml.features.recognition import Chooser, choose_kind
 from distpml.numerics.arrays import Array
-from distpml.tables.categories import gap_warnings, missing_cells
+from distpml.tables.categories import gap_warnings
 from distpml.tables.numbers import NumberReader
-from distpml.tables.request import CORRECTION, KIND_ROLES, ROLES, Finder, Request, Roles
+from distpml.tables.request import CORRECTION, KIND_ROLES, ONE_COLUMN, ROLES, Finder, Request, Roles, flag_of
 from distpml.tables.table import Table
 from distpml.tables.words import listed, quoted
 
 ONLY_VIEW, OTHER_VIEW = "features", "other"
+_EXCLUSIVE = ("labels", "target", "truth", "verified", "id", "annotator", "fold_column", "weight")
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +31,7 @@ class Part:
     roles: Roles
     features: Features | None
     texts: Mapping[str, Array]
-    answers: Mapping[str, pd.DataFrame]  # by role: labels, target, truth, verified, group
+    answers: Mapping[str, pd.DataFrame]  # by role: labels, target, truth, verified, and the row facts
     id_column: str | None
     warnings: tuple[str, ...]
 
@@ -65,14 +67,14 @@ def resolve_roles(table: Table, asked: Roles) -> Roles:
     found["ignore"] = (*ignored, *own.labels, *own.target, *own.truth, *own.id, *corrections)
     settled = {name for role in KIND_ROLES for name in found[role]}
     found["categories"] = (*found["categories"], *(name for name in own.categories if name not in settled))
-    for role in ("target", "verified", "id", "group", "annotator"):
-        if len(found[role]) > 1:
-            raise InputError(f"{table.source}: --{role} takes one column, but matches {listed(found[role])}.")
+    for role in ONE_COLUMN:
+        if len(names := found[role]) > 1:
+            raise InputError(
+                f"{table.source}: {flag_of(role)} takes one column, but matches {listed(names)}."
+            )
     views = {view: finder.find_all(patterns) for view, patterns in asked.views.items()}
     views = {view: names for view, names in views.items() if names}
-    exclusive = {
-        f"--{role}": found[role] for role in ("labels", "target", "truth", "verified", "id", "annotator")
-    }
+    exclusive = {flag_of(role): found[role] for role in _EXCLUSIVE}
     kinds = {f"--{role}": found[role] for role in KIND_ROLES}
     for uses in (exclusive, kinds, {f"--view {view}": names for view, names in views.items()}):
         for (first, ours), (second, theirs) in combinations(uses.items(), 2):
@@ -109,7 +111,8 @@ def read_part(table: Table, view: str | None, request: Request, choose: Chooser 
     if others := [column.name for column in columns if column.name in left_over and not column.is_counted]:
         warnings.append(f"No --view takes {listed(others)}, so they are the view {OTHER_VIEW!r}.")
 
-    answers: dict[str, pd.DataFrame] = {}
+    answers, remarks = read_fact_columns(table, roles, request)
+    warnings += remarks
     for role, names in (("labels", roles.labels), ("truth", roles.truth)):
         if role == "truth" and len(names) == 1 and (request.roles.target or roles.target):
             answers[role] = pd.DataFrame({"text": pd.Series(table.text(names[0]), dtype="string[pyarrow]")})
@@ -127,10 +130,6 @@ def read_part(table: Table, view: str | None, request: Request, choose: Chooser 
     if roles.verified:
         flags = read_flags(table, roles.verified, "Mark checked rows with 1, and others with 0 or nothing.")
         answers["verified"] = pd.DataFrame({"verified": flags[:, 0]})
-    for name in roles.group:
-        answers["group"] = pd.DataFrame({"group": pd.Series(table.text(name), dtype="string[pyarrow]")})
-        if name not in roles.categories:
-            warnings += gap_warnings({name: missing_cells(table.text(name))}, "group")
     id_column = roles.id[0] if roles.id else plan.id_column
     return Part(table, roles, plan.features, plan.texts, answers, id_column, tuple(warnings))
 

@@ -15,6 +15,10 @@ class RowFacts:
 
     ids: Array | None = None  # text
     groups: Array | None = None  # integer codes; rows with the same code share a fold
+    group_names: Array | None = None  # text
+    times: Array | None = None  # numbers that rise with time; NaN where it is unknown
+    folds: Array | None = None  # the user's own, as text; empty in rows that are only trained on
+    weights: Array | None = None
     verified: Array | None = None  # true in rows whose answer is exact
     source_rows: Array | None = None  # where rows were left out: each row's place among all, from 0
     given: Array | None = None  # where rows were checked: every row's answer as it was before
@@ -28,4 +32,4 @@ class RowFacts:
 
     def for_fitting(self) -> "RowFacts":
         """Those that may reach a trial."""
-        return replace(self, ids=None, source_rows=None, texts={})
+        return replace(self, ids=None, group_names=None, folds=None, source_rows=None, texts={})

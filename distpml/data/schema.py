@@ -1,11 +1,12 @@
 """What a data set's columns mean. It travels with the model, so that new rows are read the same way."""
 
-from dataclasses import dataclass, fields
+from dataclasses import asdict, dataclass, fields
 from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 
+from distpml.data.untouched import Form
 from distpml.features.column import Column, View, views_of
 from distpml.features.kind import PLAIN
 from distpml.numerics.arrays import Array
@@ -24,6 +25,11 @@ class Schema:
     added_views: tuple[str, ...] = ()  # made by a benchmark protocol, so no file has them
     layouts: tuple[tuple[str, ...], ...] = ()  # of each source that goes by position: all its columns
     answer_columns: tuple[str, ...] = ()  # where the labels or the target stood; none in the first format
+    group_column: str | None = None
+    weight_column: str | None = None
+    form: Form | None = (
+        None  # set where the model takes its rows untouched, and ``columns`` only describe them
+    )
 
     @cached_property
     def views(self) -> tuple[View, ...]:
@@ -62,6 +68,7 @@ class Schema:
     def to_dict(self) -> dict[str, Any]:
         """Plain values that survive JSON."""
         stored = {each.name: getattr(self, each.name) for each in fields(self)}
+        stored["form"] = self.form and asdict(self.form)
         return stored | {"task": self.task.value, "columns": [column.to_dict() for column in self.columns]}
 
     @classmethod
@@ -71,6 +78,9 @@ class Schema:
             columns=tuple(map(Column.from_dict, stored["columns"])),
             outputs=tuple(stored["outputs"]),
             answer_columns=tuple(stored.get("answer_columns", ())),
+            group_column=stored.get("group_column"),
+            weight_column=stored.get("weight_column"),
+            form=Form(**stored["form"]) if stored.get("form") else None,
             named=stored["named"],
             id_column=stored["id_column"],
             sparse=stored["sparse"],

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import combinations
+from typing import TypeAlias
 
 from distpml.data.join_files import Join, join_by_id, join_by_position
 from distpml.data.roles import Part, resolve_roles
@@ -12,9 +13,11 @@ from distpml.tables.request import Finder, Request
 from distpml.tables.table import Table, collect, stack
 from distpml.tables.words import listed, quoted
 
+Tables: TypeAlias = list[tuple[Table, str | None]]  # each with the name of its view
 
-def read_tables(sources: Sequence[Source], request: Request) -> list[tuple[Table, str | None]]:
-    """Each table with the name of its view. Files that only add rows become one table."""
+
+def read_tables(sources: Sequence[Source], request: Request) -> Tables:
+    """Files that only add rows become one table."""
     tables = [collect(source.read(request)) for source in sources]
     if len(tables) == 1:
         return [(tables[0], sources[0].view)]

@@ -6,9 +6,11 @@ import numpy as np
 
 from distpml.evaluation.fitting import prepare
 from distpml.evaluation.folds import Folds
+from distpml.evaluation.quality import Quality, judge_quality, trivial_answer
 from distpml.evaluation.reviewed import feature_forms
+from distpml.evaluation.sample import Sample, for_every_row
 from distpml.evaluation.true_scores import TrueScores
-from distpml.evaluation.uncertainty import Interval
+from distpml.evaluation.uncertainty import Interval, objection
 from distpml.metrics.prediction import Prediction
 from distpml.model.calibration import Calibration, fit_calibration
 from distpml.model.recipe import Recipe
@@ -17,14 +19,6 @@ from distpml.noise.review import FEWEST_ROWS, Review
 from distpml.noise.shares import false_share, forgotten_share
 from distpml.numerics.arrays import Array
 from distpml.numerics.class_noise import as_probabilities
-
-
-@dataclass(frozen=True)
-class TrueQuality:
-    score: Interval
-    metrics: dict[str, float]
-    lead: Interval | None  # the score minus the baseline's
-    baseline_metrics: dict[str, float]
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +32,7 @@ class Audit:
     # The rest needs rows that were checked at random.
     false_share: Interval | None = None
     forgotten_share: Interval | None = None  # none where each row has one class
-    quality: TrueQuality | None = None  # on the true labels
+    quality: Quality | None = None  # on the true labels
 
 
 def audit_labels(
@@ -67,23 +61,23 @@ def audit_labels(
 
 def _quality(
     folds: Folds, name: str, review: Review, beliefs: Beliefs, unseen: Prediction, baseline: Prediction | None
-) -> TrueQuality | None:
-    rows, metric, groups = folds.everything, folds.task.metric(name), folds.facts.groups
-    assessed = np.arange(len(folds.holdout) or len(rows))
-    scores = TrueScores(
-        review, folds.y[rows], beliefs.unseen, assessed, None if groups is None else groups[rows]
-    )
-    score = scores.interval(metric, unseen)
-    if not np.isfinite([score.value, score.high]).all():
-        return None
+) -> Quality | None:
+    rows, metric, facts = folds.everything, folds.task.metric(name), folds.facts.at(folds.everything)
+    assessed = folds.holdout if folds.has_holdout else np.unique(folds.tested)
+    scores = TrueScores(review, folds.y[rows], beliefs.unseen, assessed, facts.groups, facts.weights)
+    why_none = objection(metric, Sample(folds.task, folds.y[rows], rows, facts.groups)[assessed])
 
-    def every_metric(prediction: Prediction) -> dict[str, float]:
+    def interval(prediction: Prediction, minus: Prediction | None) -> Interval:
+        found = scores.interval(metric, prediction, minus)
+        return Interval(found.value, None, None, why_none) if why_none else found
+
+    def measure(prediction: Prediction) -> dict[str, float]:
         values = {each.name: scores.value(each, prediction) for each in folds.task.metrics}
         return {name: value for name, value in values.items() if np.isfinite(value)}
 
-    if baseline is None or not np.isfinite((lead := scores.interval(metric, unseen, baseline)).high):
-        return TrueQuality(score, every_metric(unseen), None, {})
-    return TrueQuality(score, every_metric(unseen), lead, every_metric(baseline))
+    trivial = for_every_row(trivial_answer(folds, folds.outputs.astype(str).tolist())[0], len(rows))
+    quality = judge_quality(interval, measure, unseen, baseline, trivial)
+    return quality if np.isfinite(quality.score.value) else None
 
 
 def _share(value: float, margin: float) -> Interval:

@@ -8,15 +8,18 @@ from scipy.optimize import minimize, nnls
 from scipy.special import expit
 
 from distpml.evaluation.folds import Folds
+from distpml.metrics.classes import OF_ANSWERS
 from distpml.metrics.labels import macro_f1, micro_f1
 from distpml.metrics.metric import Metric
 from distpml.metrics.prediction import Prediction
 from distpml.model.blend import Blend
 from distpml.numerics.arrays import Array
 from distpml.numerics.cuts import false_rate, label_cuts
+from distpml.tasks.classes import class_weights
 
 MOST_MEMBERS = 5
 _LEAST_WEIGHT = 0.03
+_CLASS_WEIGHT_POWERS = (0, 0.5, 1)
 _CALIBRATION_CELLS = 100_000
 _MOST_FALSE = 0.1  # share of the candidates; with more, a rare label's low cut would let in accidents
 _LEAST_RETURN = 2.0  # in macro F1, for what cuts per label cost in micro F1
@@ -43,26 +46,36 @@ def choose(folds: Folds, metric: Metric, predictions: Mapping[int, Prediction]) 
     if len(numbers) < 2:
         return Selection((numbers[0],))
     judged = folds.judged(folds.tested)
-    y, members = folds.answers[folds.tested][judged], [predictions[number][judged] for number in numbers]
-    fold_of_row = np.repeat(np.arange(len(folds.splits)), [len(split.test) for split in folds.splits])[judged]
-    in_fold = [fold_of_row == fold for fold in range(len(folds.splits))]
+    tested, members = folds.tested[judged], [folds.by_fit(predictions[number])[judged] for number in numbers]
+    y, counts = folds.answers[tested], folds.weights(tested)
+    part_of = folds.parts[folds.rows[tested]] if len(folds.splits) > 1 else folds.halves(tested)
+    in_fold = [part_of == part for part in np.unique(part_of)]
     calibrations = np.array([calibrate(m.scores, y) for m in members]) if folds.task.has_candidates else None
-    products = [_products(folds, y[rows], [m[rows] for m in members], calibrations) for rows in in_fold]
+    products = [_products(folds, tested[rows], [m[rows] for m in members], calibrations) for rows in in_fold]
 
-    def fit(product: Array) -> tuple[Array, Blend]:
+    def gain(prediction: Prediction, rows: Array) -> float:
+        return metric.gain(y[rows], prediction[rows], None if counts is None else counts[rows])
+
+    def fit(product: Array, rows: Array) -> tuple[Array, Blend]:
         kept, weights = _stack(product)
         blend = Blend(folds.task.value, weights, None if calibrations is None else calibrations[kept])
+        own = [members[index] for index in kept]
         if folds.task.has_candidates:
-            blend = _with_cut(blend, [members[index] for index in kept])
+            blend = _with_cut(blend, own)
+        elif metric.name in OF_ANSWERS and folds.task.is_imbalanced(y):
+            cuts = (class_weights(y, counts, len(folds.outputs), power) for power in _CLASS_WEIGHT_POWERS)
+            blends = (replace(blend, cut=cut) for cut in cuts)
+            blend = max(blends, key=lambda each: gain(each.combine(own), rows))
         return kept, blend
 
-    gains = np.array([[metric.gain(y[rows], member[rows]) for member in members] for rows in in_fold])
+    gains = np.array([[gain(member, rows) for member in members] for rows in in_fold])
     leads = []
     for rows, product, own in zip(in_fold, products, gains, strict=True):
-        kept, blend = fit(np.sum(products, axis=0) - product)
+        kept, blend = fit(np.sum(products, axis=0) - product, ~rows)
         blended = blend.combine([members[index][rows] for index in kept])
-        leads.append(metric.gain(y[rows], blended) - own[np.argmax(gains.sum(axis=0) - own)])
-    kept, blend = fit(np.sum(products, axis=0))
+        best = own[np.argmax(gains.sum(axis=0) - own)]
+        leads.append(metric.gain(y[rows], blended, None if counts is None else counts[rows]) - best)
+    kept, blend = fit(np.sum(products, axis=0), np.ones(len(y), bool))
     lead = float(np.mean(leads))
     if len(kept) < 2 or not lead > 0:
         return Selection((numbers[0],))
@@ -89,8 +102,9 @@ def calibrate(scores: Array, labels: Array) -> tuple[float, float]:
     return slope / spread, intercept - slope * centre / spread
 
 
-def _products(folds: Folds, y: Array, members: Sequence[Prediction], calibrations: Array | None) -> Array:
+def _products(folds: Folds, rows: Array, members: Sequence[Prediction], calibrations: Array | None) -> Array:
     """Inner products of the members' errors, from which any blend's squared error follows."""
+    y, weights = folds.answers[rows], folds.weights(rows)
     if calibrations is None:
         target = folds.task.targets(y, len(folds.outputs))
         errors = np.array([member.scores - target for member in members])
@@ -99,6 +113,8 @@ def _products(folds: Folds, y: Array, members: Sequence[Prediction], calibration
         errors = np.array([expit(a * member.scores + b) - y for member, (a, b) in pairs])
         if y.shape[1] > 1:
             errors -= errors.mean(axis=2, keepdims=True)  # a ranking is blind to a row's level
+    if weights is not None:
+        errors *= np.sqrt(weights)[:, None]
     flat = errors.reshape(len(members), -1)
     return flat @ flat.T
 

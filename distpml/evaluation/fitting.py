@@ -15,15 +15,20 @@ from distpml.features.preprocessing import Preprocessor
 from distpml.features.weighting import Weighting
 from distpml.model.correction import FEWEST_ROWS, fit_correction, rows_to_correct_by
 from distpml.model.predictor import Predictor
-from distpml.model.recipe import DENSE_COMPONENTS, Recipe
+from distpml.model.recipe import CLASS_WEIGHT, DENSE_COMPONENTS, Recipe
 from distpml.noise.answers import in_form_of, likeliest
 from distpml.numerics.arrays import Array, Matrix
+from distpml.tasks.classes import class_weights
 
 
 def fit_predictor(recipe: Recipe, folds: Folds, rows: Array) -> Predictor:
     """Fit the preprocessing, the estimator and any correction by verified rows, on those rows alone."""
     predictor, verified = _fit(recipe, folds, rows), folds.facts.verified
-    if verified is None or not (folds.verified_at_random and folds.task.has_candidates):
+    if (
+        verified is None
+        or predictor.preprocessor is None
+        or not (folds.verified_at_random and folds.task.has_candidates)
+    ):
         return predictor
     held = rows_to_correct_by(verified[rows], shared=has_fit_parameter(predictor.estimator, "verified"))
     if held.sum() < FEWEST_ROWS:
@@ -40,18 +45,40 @@ def _fit(recipe: Recipe, folds: Folds, rows: Array) -> Predictor:
     if chances is not None:
         y = in_form_of(y, likeliest(chances, task.picks_one))
     predictor, X = prepare(recipe, folds, rows, task.targets(y, len(folds.outputs)))
+    estimator, weights = predictor.estimator, folds.weights(rows)
     known = {"verified": folds.facts.at(rows).verified, "chances": chances}
-    estimator = predictor.estimator
+    known["row_weights"] = None if weights is None else weights / weights.mean()
     taken = {
         name: part for name, part in known.items() if part is not None and has_fit_parameter(estimator, name)
     }
+    if weights is not None and (name := weight_parameter(estimator)):
+        taken[name] = weights
+    if recipe.untouched and folds.untouched:
+        taken |= folds.untouched.params_at(folds.rows[rows])
     estimator.fit(X, task.fit_target(y, folds.outputs), **taken)
+    if power := recipe.params.get(CLASS_WEIGHT):
+        return replace(predictor, class_weights=class_weights(y, weights, len(folds.outputs), power))
     return predictor
+
+
+def weight_parameter(estimator: Any) -> str | None:
+    """The name under which ``fit`` takes scikit-learn's weights of the rows, if it does."""
+    if isinstance(estimator, Pipeline):
+        step, last = estimator.steps[-1]
+        return (name := weight_parameter(last)) and f"{step}__{name}"
+    return "sample_weight" if has_fit_parameter(estimator, "sample_weight") else None
+
+
+def learns_by_weights(estimator: Any) -> bool:
+    return bool(weight_parameter(estimator) or has_fit_parameter(estimator, "row_weights"))
 
 
 def prepare(recipe: Recipe, folds: Folds, rows: Array, targets: Array) -> tuple[Predictor, Matrix]:
     """A predictor whose estimator is still to be fitted, and the rows' features as that takes them."""
-    estimator, X, view_sizes = recipe.build(), folds.features(rows), folds.view_sizes
+    estimator, X, view_sizes = recipe.build(), folds.features(rows, recipe.untouched), folds.view_sizes
+    if recipe.untouched:
+        estimator = folds.task.adapted(_prepared(estimator, folds, None))
+        return Predictor(folds.task.value, folds.outputs, None, estimator), X
     if weighting := _weighting(recipe, folds, _tags(estimator).input_tags.sparse):
         X = weighting.fit_transform(X, targets.astype(float))
         view_sizes = weighting.view_sizes_
@@ -91,7 +118,7 @@ def _takes_nan(estimator: Any) -> bool:
     return True
 
 
-def _prepared(estimator: Any, folds: Folds, view_sizes: tuple[int, ...]) -> Any:
+def _prepared(estimator: Any, folds: Folds, view_sizes: tuple[int, ...] | None) -> Any:
     """The estimator, told the views and the seed."""
     known = {"view_sizes": view_sizes, "random_state": folds.seed}
     unset = [name for name, value in estimator.get_params().items() if value is None]

@@ -10,18 +10,22 @@ only a fast path: a split is any numbers of stored rows, and those that do not r
 
 import hashlib
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
 from distpml.data.dataset import Dataset
 from distpml.data.row_facts import RowFacts
-from distpml.evaluation.splits import Split, draw_parts
+from distpml.data.untouched import Untouched
+from distpml.evaluation.splits import Division, Split, divide
+from distpml.metrics.prediction import Prediction
 from distpml.noise.review import Review
 from distpml.numerics.arrays import Array, Matrix
 from distpml.tasks.task import Task
 
+UNTESTED, HELD = 0, -1
 _FEWEST_VERIFIED_PER_FOLD = 10
 
 
@@ -37,13 +41,18 @@ class Folds:
     rows: Array  # each stored row's place in the data set
     holdout: Array
     searched: Array  # every other row, once
-    splits: tuple[Split, ...]
+    before_holdout: Array  # what the fit for the holdout is trained on
+    splits: tuple[Split, ...]  # one repeat after the other
+    repeats: int
+    drawn_by: str
     seed: int
     class_codes: Mapping[str, int]  # by name, where estimators get the classes as 0, 1, …; else empty
     chances: Mapping[str, Array] = field(default_factory=dict)  # what fits learn, by their rows' key
     recounted: Mapping[str, Array] = field(default_factory=dict)  # annotators' answers, likewise
     likely_y: Array | None = None  # one truth drawn from such chances, for the searched rows
     verified_at_random: bool = False  # as in a comparison: they may then correct each fit, and judge it
+    untouched: Untouched | None = None  # the rows as the user gave them, for the user's own estimator
+    scorers: Mapping[str, Any] = field(default_factory=dict)  # scikit-learn's, by the name of their score
 
     @property
     def has_holdout(self) -> bool:
@@ -59,15 +68,40 @@ class Folds:
         return np.concatenate([split.test for split in self.splits])
 
     @property
+    def untested(self) -> Array:
+        """The rows that are only ever trained on."""
+        return np.setdiff1d(self.searched, self.tested)
+
+    @property
     def parts(self) -> Array:
-        """For each row of the data set, the fold that tests it, from 1, or else 0."""
-        parts = np.zeros(len(self.everything), dtype=int)
-        for fold, split in enumerate(self.splits, start=1):
+        return self.parts_in(0)
+
+    def parts_in(self, repeat: int) -> Array:
+        """For each row of the data set, the fold that tests it, from 1; or else UNTESTED or HELD."""
+        parts, count = np.full(len(self.everything), UNTESTED), len(self.splits) // self.repeats
+        parts[self.rows[self.holdout]] = HELD
+        for fold, split in enumerate(self.splits[repeat * count :][:count], start=1):
             parts[self.rows[split.test]] = fold
         return parts
 
-    def features(self, rows: Array) -> Matrix:
+    def by_fit(self, prediction: Prediction) -> Prediction:
+        """A prediction of ``tested``, which knows the fold of each of its rows."""
+        sizes = [len(split.test) for split in self.splits]
+        return replace(prediction, fits=np.repeat(np.arange(len(sizes)), sizes))
+
+    def halves(self, rows: Array) -> Array:
+        """0 or 1 for each of these rows, and the same within a group unless they are all one."""
+        groups = self.facts.groups
+        units = rows if groups is None or not len(rows) or not np.ptp(groups[rows]) else groups[rows]
+        return np.unique(units, return_inverse=True)[1] % 2
+
+    def weights(self, rows: Array) -> Array | None:
+        return None if self.facts.weights is None else self.facts.weights[rows]
+
+    def features(self, rows: Array, untouched: bool = False) -> Matrix:
         """Without a copy, if the rows stand side by side."""
+        if untouched and self.untouched:
+            return self.untouched.at(self.rows[rows])
         runs_on = len(rows) and (np.diff(rows) == 1).all()
         return self.X[rows[0] : rows[-1] + 1] if runs_on else self.X[rows]
 
@@ -132,12 +166,21 @@ def make_folds(
     dataset: Dataset, n_folds: int, holdout: float | Array, seed: int, classes: Array | None = None
 ) -> Folds:
     """Split a data set. ``holdout`` is a share of the rows, or marks the very rows to keep back."""
-    held, folds = draw_parts(dataset, n_folds, holdout, seed)
-    rows = np.concatenate([held, *folds, *folds[:-2]])
-    bounds = np.cumsum([len(held), *map(len, folds)])
+    return lay_out(dataset, divide(dataset, n_folds, holdout, seed), seed, classes)
+
+
+def lay_out(dataset: Dataset, division: Division, seed: int, classes: Array | None = None) -> Folds:
+    held, count = division.holdout.test, len(dataset.y)
+    ring, rows = [], np.concatenate([held, np.setdiff1d(np.arange(count), held)])
+    if division.drawn_by in ("chance", "groups"):
+        folds = [split.test for split in division.splits[: len(division.splits) // division.repeats]]
+        rows = np.concatenate([held, *folds, *folds[:-2]])
+        ring = _ring_splits(np.cumsum([len(held), *map(len, folds)]))
+    place, searched = np.argsort(rows[:count]), np.arange(len(held), count)
+    splits = [*ring, *(Split(place[each.train], place[each.test]) for each in division.splits[len(ring) :])]
+    before_holdout = np.sort(place[division.holdout.train])
     coded = dataset.task.has_classes and classes is None
-    searched, splits = np.arange(bounds[0], bounds[-1]), _ring_splits(bounds)
-    taught = [*(split.train for split in splits), *[searched] * bool(len(held))]
+    taught = [*(split.train for split in splits), *[searched, before_holdout] * bool(len(held))]
     return Folds(
         task=dataset.task,
         outputs=np.arange(len(dataset.outputs)) if classes is None else classes,
@@ -147,9 +190,13 @@ def make_folds(
         y=dataset.y[rows],
         facts=dataset.facts.for_fitting().at(rows),
         rows=rows,
-        holdout=np.arange(bounds[0]),
+        holdout=np.arange(len(held)),
         searched=searched,
-        splits=splits,
+        before_holdout=before_holdout,
+        splits=tuple(splits),
+        repeats=division.repeats,
+        drawn_by=division.drawn_by,
+        untouched=dataset.untouched,
         seed=seed,
         class_codes={name: code for code, name in enumerate(dataset.outputs) if coded},
         recounted=_recounted(dataset, {rows_key(stored): rows[stored] for stored in taught}),
@@ -164,10 +211,10 @@ def _recounted(dataset: Dataset, sets: Mapping[str, Array]) -> dict[str, Array]:
     return {key: recount(rows, given, dataset.outputs, picks_one) for key, rows in sets.items()}
 
 
-def _ring_splits(bounds: Array) -> tuple[Split, ...]:
+def _ring_splits(bounds: Array) -> list[Split]:
     """Each fold is trained on the rows that follow it, and the last on those before it."""
     size = bounds[-1] - bounds[0]
     splits = [
         Split(np.arange(stop, start + size), np.arange(start, stop)) for start, stop in pairwise(bounds)
     ]
-    return (*splits[:-1], Split(np.arange(bounds[0], bounds[-2]), splits[-1].test))
+    return [*splits[:-1], Split(np.arange(bounds[0], bounds[-2]), splits[-1].test)]

@@ -1,6 +1,7 @@
 """The fits that follow the search. Each runs in a worker, like a fold."""
 
 import warnings
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -12,6 +13,7 @@ from distpml.evaluation.splits import Split
 from distpml.metrics.prediction import Prediction
 from distpml.model.predictor import Predictor
 from distpml.model.recipe import Recipe
+from distpml.numerics.arrays import Matrix
 from distpml.numerics.views import hide_views
 
 
@@ -28,10 +30,24 @@ def fit_everything(recipe: Recipe, folds: Folds) -> Predictor:
 def probe(recipe: Recipe, folds: Folds, split: Split, hide_each_view: bool) -> Probe:
     """Predict the split's test rows as they are and, if asked, once without each view."""
     predictor = fit_predictor(recipe, folds, split.train)
-    X, sizes = folds.features(split.test), folds.view_sizes
-    masks = list(np.eye(len(sizes), dtype=bool)) if hide_each_view else []
+    return probe_with(
+        predictor, folds.features(split.test, recipe.untouched), folds.view_sizes, hide_each_view
+    )
+
+
+def probe_with(predictor: Predictor, X: Matrix, sizes: Sequence[int], hide_each_view: bool) -> Probe:
+    masks = list(np.eye(len(sizes), dtype=bool)) if hide_each_view and not predictor.untouched else []
     without: list[Prediction] = []
     # Some rows are left with no view at all, and an estimator that cannot cope should still be delivered.
-    with warnings.catch_warnings(action="ignore"), suppress(ValueError):
-        without = [predictor.predict(hide_views(X, sizes, np.tile(mask, (X.shape[0], 1)))) for mask in masks]
-    return Probe(predictor.predict(X), without)
+    with warnings.catch_warnings(action="ignore"):
+        with suppress(ValueError):
+            without = [predictor.predict(hide_views(X, sizes, np.tile(m, (X.shape[0], 1)))) for m in masks]
+        return Probe(predictor.predict(X), without)
+
+
+def spare_splits(folds: Folds) -> list[Split]:
+    """For the lists, which need an unseen score even for the rows that no fold tests."""
+    rows = folds.untested
+    half = folds.halves(rows)
+    parts = [rows] if 2 * len(rows) <= len(folds.searched) else [rows[half == 0], rows[half == 1]]
+    return [Split(np.setdiff1d(folds.searched, part), part) for part in parts if len(part)]

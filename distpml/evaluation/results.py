@@ -14,6 +14,7 @@ class FoldScore:
     seconds: float
     node: str = ""
     history: Sequence[float] = ()  # the solver's objective, round by round
+    scoring_seconds: float = 0.0  # part of ``seconds``
 
 
 class State(StrEnum):

@@ -25,6 +25,8 @@ def training_sets(folds: Folds) -> list[Array]:
     if folds.verified_at_random or not folds.task.has_scores or not can_learn(folds.review(folds.everything)):
         return []
     whole = [folds.everything, folds.searched] if folds.has_holdout else [folds.everything]
+    if len(folds.before_holdout) < len(folds.searched):
+        whole.append(folds.before_holdout)
     return [*whole, *(split.train for split in folds.splits)]
 
 

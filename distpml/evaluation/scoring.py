@@ -1,6 +1,9 @@
 """Fitting and scoring one fold."""
 
 import time
+from collections.abc import Mapping
+from inspect import signature
+from typing import Any
 
 import numpy as np
 
@@ -11,6 +14,7 @@ from distpml.evaluation.results import FoldScore
 from distpml.metrics.metric import Metric
 from distpml.metrics.prediction import Prediction
 from distpml.model.recipe import Recipe
+from distpml.numerics.arrays import Array
 
 _HISTORY_POINTS = 200
 
@@ -20,11 +24,36 @@ def score_fold(recipe: Recipe, folds: Folds, fold: int) -> tuple[FoldScore, Pred
     started, clock = time.time(), time.perf_counter()
     split = folds.splits[fold]
     predictor = fit_predictor(recipe, folds, split.train)
-    prediction = predictor.predict(folds.features(split.test))
-    judged = folds.judged(split.test)
-    metrics = folds.task.measure(folds.answers[split.test][judged], prediction[judged])
-    history = _history(predictor.estimator)
-    return FoldScore(metrics, started, time.perf_counter() - clock, history=history), prediction
+    fitted, X = time.perf_counter(), folds.features(split.test, recipe.untouched)
+    prediction, judged = predictor.predict(X), folds.judged(split.test)
+    rows = split.test[judged]
+    metrics = folds.task.measure(folds.answers[rows], prediction[judged], folds.weights(rows))
+    if folds.scorers:
+        y = folds.task.fit_target(folds.answers[split.test], folds.outputs)
+        metrics |= _scores(
+            folds.scorers, predictor.estimator, predictor.prepared(X), y, folds.weights(split.test)
+        )
+    ended, history = time.perf_counter(), _history(predictor.estimator)
+    return FoldScore(
+        metrics, started, ended - clock, history=history, scoring_seconds=ended - fitted
+    ), prediction
+
+
+def _scores(
+    scorers: Mapping[str, Any], estimator: Any, X: Any, y: Array, weights: Array | None
+) -> dict[str, float]:
+    """As in scikit-learn's searches, a scorer gets the weights if it takes any."""
+    scores = {}
+    for name, scorer in scorers.items():
+        weighed = {"sample_weight": weights} if weights is not None and _takes_weights(scorer) else {}
+        scores[name] = float(scorer(estimator, X, y, **weighed))
+    return {name: score for name, score in scores.items() if np.isfinite(score)}
+
+
+def _takes_weights(scorer: Any) -> bool:
+    if hasattr(scorer, "_accept_sample_weight"):
+        return bool(scorer._accept_sample_weight())
+    return "sample_weight" in signature(scorer).parameters
 
 
 def _history(estimator: object) -> list[float]:
@@ -38,16 +67,22 @@ def require_defined(metric: Metric, folds: Folds, name: str) -> None:
     """Refuse a metric that no model could have on some fold, such as AUC where one class is absent."""
     if fold := undefined_fold(metric, folds):
         lack = "too few rows with labels" if folds.task.has_candidates else "only one value of the target"
+        if (weights := folds.weights(folds.splits[fold - 1].test)) is not None and not weights.any():
+            lack = "no row with any weight"
+        remedy = "Join it to another fold" if folds.drawn_by == "the user" else "Lower --folds"
         raise InputError(
             f"{name}: {metric.name} is undefined on fold {fold}, which has {lack}. "
-            "Lower --folds, or choose another --metric."
+            f"{remedy}, or choose another --metric."
         )
 
 
 def undefined_fold(metric: Metric, folds: Folds) -> int | None:
     """The first, from 1."""
     for fold, split in enumerate(folds.splits, start=1):
-        y = folds.answers[split.test][folds.judged(split.test)]
-        if np.isnan(metric.compute(y, Prediction(np.zeros((len(y), len(folds.outputs))), y))):
+        rows = split.test[folds.judged(split.test)]
+        y = folds.answers[rows]
+        if np.isnan(
+            metric.compute(y, Prediction(np.zeros((len(y), len(folds.outputs))), y), folds.weights(rows))
+        ):
             return fold
     return None

@@ -1,6 +1,8 @@
 """Which rows are kept back, and which are tested together."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 from scipy import sparse
@@ -9,6 +11,9 @@ from distpml.data.dataset import Dataset
 from distpml.errors import InputError
 from distpml.evaluation.stratification import stratify
 from distpml.numerics.arrays import Array
+
+_MOST_GIVEN_FOLDS = 200
+_SEEDS_APART = 1_000_003  # so that a repeat's folds are not those of the next seed
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,27 +24,108 @@ class Split:
     test: Array
 
 
-def draw_parts(
-    dataset: Dataset, n_folds: int, holdout: float | Array, seed: int
-) -> tuple[Array, list[Array]]:
-    """The rows of the holdout, and of each fold. ``holdout`` is a share, or marks the rows to keep back."""
+@dataclass(frozen=True, eq=False)
+class Division:
+    """In the data set's own row numbers."""
+
+    holdout: Split  # it tests no row, if none is kept back
+    splits: Sequence[Split]  # one repeat after the other
+    drawn_by: str  # "chance", "groups", "time" or "the user"
+    repeats: int = 1
+
+
+def divide(dataset: Dataset, n_folds: int, holdout: float | Array, seed: int, repeats: int = 1) -> Division:
+    """``holdout`` is a share, or marks the rows to keep back."""
+    if dataset.facts.times is not None:
+        division = _by_time(dataset, dataset.facts.times, n_folds, float(holdout))
+    else:
+        division = _by_lot(dataset, n_folds, holdout, seed, repeats)
+    _require_two_classes(dataset, division.splits)
+    return division
+
+
+def given_division(dataset: Dataset, splits: Sequence[Split]) -> Division:
+    _require_two_classes(dataset, splits)
+    return Division(Split(np.arange(len(dataset.y)), np.arange(0)), splits, "the user")
+
+
+def fold_names(cells: Array) -> list[str]:
+    """Those of --fold-column, in the order of the folds."""
+    return sorted(
+        set(cells.tolist()) - {""},
+        key=lambda name: (not name.isdecimal(), name.zfill(20) if name.isdecimal() else name),
+    )
+
+
+def _by_lot(dataset: Dataset, n_folds: int, holdout: float | Array, seed: int, repeats: int) -> Division:
     n_rows, strata = len(dataset.y), dataset.task.strata(dataset.y)
     if dataset.verified is not None:
         strata = sparse.hstack([strata, sparse.csr_array(dataset.verified[:, None])], format="csr")
     if isinstance(holdout, np.ndarray):
         held = holdout
+    elif holdout:
+        _require_enough(dataset, np.arange(n_rows), n_folds + 1, n_folds)
+        held = stratify(strata, dataset.groups, [1 - holdout, holdout], seed) == 1
     else:
-        _require_enough(dataset, np.arange(n_rows), n_folds + (holdout > 0), n_folds)
-        shares = [1 - holdout, holdout]
-        held = stratify(strata, dataset.groups, shares, seed) == 1 if holdout else np.zeros(n_rows, bool)
-
+        held = np.zeros(n_rows, bool)
     searched = np.flatnonzero(~held)
+    kept_back = Split(searched, np.flatnonzero(held))
+    if dataset.facts.folds is not None:
+        return Division(
+            kept_back, _by_column(dataset.name, dataset.facts.folds[searched], searched), "the user"
+        )
     _require_enough(dataset, searched, n_folds, n_folds)
-    groups = None if dataset.groups is None else dataset.groups[searched]
-    fold_of_row = stratify(strata[searched], groups, [1 / n_folds] * n_folds, seed)
-    folds = [searched[fold_of_row == fold] for fold in range(n_folds)]
-    _require_two_classes(dataset, folds)
-    return np.flatnonzero(held), folds
+    groups, splits = None if dataset.groups is None else dataset.groups[searched], []
+    for repeat in range(repeats):
+        fold_of_row = stratify(
+            strata[searched], groups, [1 / n_folds] * n_folds, seed + repeat * _SEEDS_APART
+        )
+        splits += [Split(searched[fold_of_row != k], searched[fold_of_row == k]) for k in range(n_folds)]
+    return Division(kept_back, splits, "chance" if groups is None else "groups", repeats)
+
+
+def _by_column(name: str, cells: Array, rows: Array) -> list[Split]:
+    names = fold_names(cells)
+    if not names or (cells == names[0]).all():
+        raise InputError(f"{name}: --fold-column must part the rows. Give it two values or more.")
+    if len(names) > _MOST_GIVEN_FOLDS:
+        raise InputError(
+            f"{name}: --fold-column has {len(names):,} folds, past the limit of {_MOST_GIVEN_FOLDS}. "
+            "To keep such rows together in fewer folds, give --group."
+        )
+    return [Split(rows[cells != fold], rows[cells == fold]) for fold in names]
+
+
+def _by_time(dataset: Dataset, times: Array, n_folds: int, holdout: float) -> Division:
+    """The earliest block of rows is only trained on. A group stands where it first appears."""
+    times = starts = np.where(np.isnan(times), -np.inf, times)
+    if dataset.groups is not None:
+        firsts = np.full(dataset.groups.max() + 1, np.inf)
+        np.minimum.at(firsts, dataset.groups, times)
+        starts = firsts[dataset.groups]
+    moments, counts = np.unique(starts, return_counts=True)
+    if len(moments) < n_folds + 1 + (holdout > 0):
+        what = "different times" if dataset.groups is None else "different times at which a group begins"
+        raise InputError(
+            f"{dataset.name}: --order-by has {len(moments)} {what}, too few for {n_folds} folds that each "
+            "follow earlier rows. Lower --folds, pass --holdout 0, or give a finer time."
+        )
+    earlier = np.cumsum(counts) - counts  # rows, before each moment
+
+    def nearest(rows: float, lowest: int, highest: int) -> int:
+        return int(np.clip(np.abs(earlier - rows).argmin(), lowest, highest))
+
+    end = nearest((1 - holdout) * len(times), n_folds + 1, len(moments) - 1) if holdout else len(moments)
+    cuts = [0]
+    for left in range(n_folds, 0, -1):
+        done = earlier[cuts[-1]]
+        cuts.append(nearest(done + (counts[:end].sum() - done) / (left + 1), cuts[-1] + 1, end - left))
+    bounds = np.append(moments, np.inf)[[*cuts[1:], end, len(moments)]]
+    *splits, kept_back = (
+        Split(np.flatnonzero(times < start), np.flatnonzero((starts >= start) & (starts < stop)))
+        for start, stop in pairwise(bounds)
+    )
+    return Division(kept_back, splits, "time")
 
 
 def _require_enough(dataset: Dataset, rows: Array, needed: int, n_folds: int) -> None:
@@ -54,15 +140,18 @@ def _require_enough(dataset: Dataset, rows: Array, needed: int, n_folds: int) ->
         )
 
 
-def _require_two_classes(dataset: Dataset, folds: list[Array]) -> None:
-    if dataset.y.ndim > 1 or not dataset.task.has_classes:
+def _require_two_classes(dataset: Dataset, splits: Sequence[Split]) -> None:
+    if not dataset.task.has_classes:
         return
-    in_fold = [set(dataset.y[rows].tolist()) for rows in folds]
-    for fold in range(len(folds)):
-        trained = set().union(*in_fold[:fold], *in_fold[fold + 1 :])
-        if len(trained) < 2:
+    for fold, split in enumerate(splits, start=1):
+        if len(trained := np.unique(dataset.y[split.train])) < 2:
+            by_time = dataset.facts.times is not None
+            remedy = (
+                "Lower --folds."
+                if by_time
+                else "A second class needs at least three rows, in different groups."
+            )
             raise InputError(
-                f"{dataset.name}: without fold {fold + 1}, every row is of class "
-                f"{dataset.outputs[trained.pop()]!r}, so nothing can be learned. "
-                "A second class needs at least three rows, in different groups."
+                f"{dataset.name}: {'before' if by_time else 'without'} fold {fold}, every row is of class "
+                f"{dataset.outputs[trained[0]]!r}, so nothing can be learned. {remedy}"
             )

@@ -28,8 +28,15 @@ class TrueScores:
     """``y`` and ``chances`` are of every row; no row's chances may rest on its own verification."""
 
     def __init__(
-        self, review: Review, y: Array, chances: Array, assessed: Array, groups: Array | None
+        self,
+        review: Review,
+        y: Array,
+        chances: Array,
+        assessed: Array,
+        groups: Array | None,
+        weights: Array | None = None,
     ) -> None:
+        self._weights = weights
         self._y, self._assessed, self._drawn = y, assessed, np.flatnonzero(review.drawn)
         random = np.random.default_rng(0)
         units = np.arange(len(y)) if groups is None else np.unique(groups, return_inverse=True)[1]
@@ -42,12 +49,12 @@ class TrueScores:
         self._imagined, self._imagined_drawn = imagine(assessed), imagine(self._drawn)
 
     def value(self, metric: Metric, prediction: Prediction) -> float:
-        statistic = _statistic(metric, prediction, None)
+        statistic = _statistic(metric, prediction, None, self._weights)
         return _bounded(metric, self._imagined_score(statistic, None) + self._error(statistic, None))
 
     def interval(self, metric: Metric, prediction: Prediction, minus: Prediction | None = None) -> Interval:
         """Of the metric, or of its difference from another model's. Predictions are of every row."""
-        statistic = _statistic(metric, prediction, minus)
+        statistic = _statistic(metric, prediction, minus, self._weights)
         value = self._imagined_score(statistic, None) + self._error(statistic, None)
         # Rare errors may all lie outside the sample, so there is always the doubt that one more would add.
         squares = [
@@ -56,8 +63,10 @@ class TrueScores:
             (2 / len(self._drawn)) ** 2 * (minus is None),
         ]
         margin = float(np.sqrt(sum(squares)))
-        ends = (value, value - margin, value + margin)
-        return Interval(*(ends if minus else (_bounded(metric, end) for end in ends)))
+        found = Interval(value, value - margin, value + margin)
+        if not np.isfinite(margin):
+            found = Interval(value, None, None, "too few of the rows checked at random have this score")
+        return found if minus else found.within(*metric.bounds)
 
     def _imagined_score(self, statistic: Statistic, left_out: Array | None) -> float:
         return statistic(*_without(*self._imagined, left_out))
@@ -76,11 +85,16 @@ class TrueScores:
         return float(stdtrit(len(values) - 1, 0.975) ** 2 * (len(values) - 1) * values.var())
 
 
-def _statistic(metric: Metric, prediction: Prediction, minus: Prediction | None) -> Statistic:
+def _statistic(
+    metric: Metric, prediction: Prediction, minus: Prediction | None, weights: Array | None
+) -> Statistic:
     def statistic(y: Array, rows: Array) -> float:
         if not len(rows):
             return np.nan
-        return metric.compute(y, prediction[rows]) - (metric.compute(y, minus[rows]) if minus else 0)
+        own = None if weights is None else weights[rows]
+        return metric.compute(y, prediction[rows], own) - (
+            metric.compute(y, minus[rows], own) if minus else 0
+        )
 
     return statistic
 
@@ -91,4 +105,4 @@ def _without(y: Array, rows: Array, left_out: Array | None) -> tuple[Array, Arra
 
 
 def _bounded(metric: Metric, value: float) -> float:
-    return float(np.clip(value, 0, np.inf if metric.name == "log_loss" else 1))
+    return float(np.clip(value, *metric.bounds))

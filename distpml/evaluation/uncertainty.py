@@ -1,80 +1,194 @@
-"""How far a score can be trusted: its sampling interval, and what it gained by being the one chosen."""
+"""A score's 95% interval, or the reason why it has none.
+
+It is a Bayesian bootstrap (Rubin, 1981) with one imagined row more: a bad surprise for the lower end, and a
+good one for the upper. So a sample without a single error still leaves room for some. For an accuracy,
+this is exactly the interval of Clopper and Pearson.
+"""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import lru_cache
 
 import numpy as np
-from scipy.special import ndtr
+from scipy.special import ndtri, stdtrit
 
-from distpml.evaluation.results import State, Trial
+from distpml.evaluation.sample import Sample
 from distpml.metrics.metric import Metric
 from distpml.metrics.prediction import Prediction
 from distpml.numerics.arrays import Array
+from distpml.tables.words import counted
 
-_RESAMPLES = 200
-_MOST_CELLS = 40_000  # per resample
+FEWEST_GROUPS = 5
+_FEWEST_ROWS = 10  # for a metric without bounds
+_FEWEST_CARRIERS, _MOST_UNKNOWN = 5, 0.2  # rows of a label or class; the share of them that may have fewer
+_DRAWS = (300, 2000)  # the fewest and the most
+_DRAWN_CELLS = 400_000  # draws × rows
+_MOST_ROWS, _MOST_CELLS, _FEWEST_TAKEN = 10_000, 600_000, 500  # beyond the first two, a subsample stands in
+_HARSHNESS, _MARKED = 0.6, 0.25  # a harsh surprise is this quantile of those above this share of the largest
+_FEW_ROWS, _MILDNESS = 30, 0.15  # beyond so many rows it fades, down to this share of the standard error
+_NOTHING = 1e-12
+_SHARED_TRAINING = 1.15  # folds' errors move together, since their fits share rows
 
 
 @dataclass(frozen=True)
 class Interval:
-    """A value with its 95% interval."""
-
     value: float
-    low: float
-    high: float
+    low: float | None
+    high: float | None
+    why_none: str | None = None
 
-    def shifted(self, by: float) -> "Interval":
-        return Interval(self.value + by, self.low + by, self.high + by)
+    def corrected(self, by: float) -> "Interval":
+        """A correction is itself a guess, so the interval also keeps what it covered."""
+        if self.low is None or self.high is None:
+            return replace(self, value=self.value + by)
+        return Interval(self.value + by, self.low + min(by, 0), self.high + max(by, 0))
+
+    def within(self, lowest: float, highest: float) -> "Interval":
+        value = float(np.clip(self.value, lowest, highest))
+        if self.low is None or self.high is None:
+            return replace(self, value=value)
+        return Interval(value, max(self.low, float(lowest)), min(self.high, float(highest)))
 
 
-def bootstrap(
-    metric: Metric, y: Array, prediction: Prediction, groups: Array | None, minus: Prediction | None = None
+def interval(
+    metric: Metric, sample: Sample, prediction: Prediction, minus: Prediction | None = None
 ) -> Interval:
-    """The metric, or its difference from another model's, by resampling rows or whole groups.
+    """Of the metric, or of its difference from another model's on the same rows."""
+    value = sample.score(metric, prediction) - (sample.score(metric, minus) if minus else 0)
+    if why := objection(metric, sample):
+        return Interval(value, None, None, why)
+    below, above = _margins(metric, sample, prediction, minus)
+    if not np.isfinite([value, below, above]).all():
+        return Interval(value, None, None, "the score is undefined on part of these rows")
+    if prediction.fits is not None:
+        below, above = _SHARED_TRAINING * below, _SHARED_TRAINING * above
+    unknown = float(np.mean(_carriers(sample) < _FEWEST_CARRIERS)) if metric.by_output else 0.0
+    if minus:
+        return Interval(value, value - below - unknown / 2, value + above + unknown / 2)
+    found = Interval(value, value - below - unknown * value, value + above + unknown * (1 - value))
+    return found.within(*metric.bounds)
 
-    On large data the resamples are smaller than the data, and their spread is scaled to match.
-    """
 
-    def statistic(rows: Array | slice) -> float:
-        return metric.compute(y[rows], prediction[rows]) - (
-            metric.compute(y[rows], minus[rows]) if minus else 0
+def objection(metric: Metric, sample: Sample) -> str | None:
+    """Why no interval would be honest, if none would."""
+    if sample.groups is not None and (groups := len(np.unique(sample.groups))) < FEWEST_GROUPS:
+        return f"{counted(groups, 'group')} cannot show how much groups differ, which takes {FEWEST_GROUPS}"
+    if (rows := len(sample.firsts)) < (_FEWEST_ROWS if np.isinf(metric.bounds).any() else 2):
+        return f"{counted(rows, 'row')} cannot show how large an error may be"
+    if metric.by_output and (rare := _carriers(sample) < _FEWEST_CARRIERS).mean() > _MOST_UNKNOWN:
+        noun = sample.task.output_noun
+        return (
+            f"every {noun} counts alike, and {rare.sum():,} of {counted(len(rare), noun)} "
+            f"{'has' if rare.sum() == 1 else 'have'} fewer than {_FEWEST_CARRIERS} of these rows"
         )
-
-    order = np.arange(len(y)) if groups is None else np.argsort(groups, kind="stable")
-    sizes = np.ones(len(y), dtype=int) if groups is None else np.unique(groups, return_counts=True)[1]
-    starts = sizes.cumsum() - sizes
-    drawn = min(len(sizes), max(100, len(sizes) * _MOST_CELLS // prediction.scores.size))
-    random, values = np.random.default_rng(0), []
-    for _ in range(_RESAMPLES):
-        units = random.integers(len(sizes), size=drawn)
-        offsets = np.repeat(starts[units] - (sizes[units].cumsum() - sizes[units]), sizes[units])
-        values.append(statistic(order[offsets + np.arange(len(offsets))]))
-    value, finite = statistic(slice(None)), np.array(values)[np.isfinite(values)]
-    # Centred on the median, since some metrics, like macro F1, sink in a resample that lacks rare labels.
-    low, middle, high = np.quantile(finite, [0.025, 0.5, 0.975]) if len(finite) else (value,) * 3
-    shrink = (drawn / len(sizes)) ** 0.5
-    return Interval(value, float(value + (low - middle) * shrink), float(value + (high - middle) * shrink))
+    return None
 
 
-def optimism(metric: Metric, trials: Sequence[Trial]) -> float:
-    """How much of the winner's cross-validated gain is luck, from being the best of many.
-
-    It is the expected maximum of the noise in the scores of the contenders: the trials that the winner does
-    not clearly beat on the same folds. Pruned trials count too. A clear winner has no contender, and no luck.
-    """
-    winner, *_ = metric.ranked(trials)
-    best = np.array(winner.scores(metric.name))
-    others = [trial for trial in trials if trial.state is not State.FAILED and trial is not winner]
-    gaps = [metric.sign * (best[: len(trial.folds)] - trial.scores(metric.name)) for trial in others]
-    spread = _pooled_spread(gaps) or float(best.std(ddof=1)) * 2**0.5
-    for _ in range(2):  # the spread among contenders is smaller than among all
-        gaps = [gap for gap in gaps if gap.mean() <= 3.5 * spread / len(gap) ** 0.5]
-        spread = _pooled_spread(gaps) or spread
-    z = np.linspace(0, 8, 801)
-    expected_maximum = np.trapezoid(1 - ndtr(z) ** (len(gaps) + 1) - ndtr(-z) ** (len(gaps) + 1), z)
-    return float(max(expected_maximum, 0) * spread / (2 * len(best)) ** 0.5)
+def _carriers(sample: Sample) -> Array:
+    return sample.task.output_rows(sample.y[sample.firsts], 0)
 
 
-def _pooled_spread(gaps: Sequence[Array]) -> float:
-    freedom = sum(len(gap) - 1 for gap in gaps)
-    return float(sum(len(gap) * gap.var() for gap in gaps) / freedom) ** 0.5 if freedom else 0.0
+def _margins(
+    metric: Metric, sample: Sample, prediction: Prediction, minus: Prediction | None
+) -> tuple[float, float]:
+    """How far the interval reaches below the value, and above it."""
+    kept, share = _subsample(metric, sample, prediction.scores.shape[1])
+    sample = sample[kept]
+    score, units = _Score(metric, sample, prediction[kept], minus and minus[kept]), _units(sample)
+    weights = np.ones(len(kept)) if sample.weights is None else sample.weights / sample.weights.mean()
+    value, effects = score.effects(weights)
+
+    # Two further columns hold the weights of the surprises.
+    luck = _exponentials(int(np.clip(_DRAWN_CELLS // len(units), *_DRAWS)), len(units) + 1)
+    drawn = luck[:, np.append(units, [-1, -1])] * np.append(weights, [0, 0])
+    plain = score(drawn, [0, 0])
+    spread, sunk = plain.std(), plain.mean() - value
+
+    # A surprise weighs as much as the entries that one independent row is worth.
+    worth = size = _mean_size(units, weights)
+    if sample.groups is not None and spread > _NOTHING:
+        worth = np.clip((spread / max(score(luck[:, 1:] * weights, []).std(), _NOTHING)) ** 2, 1, size)
+    evidence = _carriers(sample).clip(_FEWEST_CARRIERS).min() if metric.by_output else len(units) / worth
+    chosen = [_telling(side * effects, spread / worth, evidence) for side in (-1, 1)]
+
+    margins = []
+    for side, column in ((-1, -2), (1, -1)):
+        drawn[:, -2:] = 0
+        drawn[:, column] = worth * luck[:, -1] * (side * effects[chosen[column]] > _NOTHING)
+        reach = np.quantile(side * (score(drawn, chosen) - value - sunk), 0.975)
+        # Where the draws sink, as F1 does on rare labels, the sample's own score has sunk before them.
+        margins.append(max(reach + max(-side * sunk, 0) * metric.by_output, 0))
+    below, above = np.multiply(margins, share**0.5 * _small_sample_factor(metric, sample, len(units) / size))
+    return float(below), float(above)
+
+
+class _Score:
+    """The metric, or a difference in it, by the weights of the entries and of some surprises."""
+
+    def __init__(
+        self, metric: Metric, sample: Sample, prediction: Prediction, minus: Prediction | None
+    ) -> None:
+        random, entries = np.random.default_rng(0), np.arange(len(sample.y))
+        imagined, rows = sample.task.surprises(sample.y, prediction, random)
+        self._metric, self._y, self._entries = metric, np.concatenate([sample.y, imagined]), entries
+        self._own = prediction[np.append(entries, rows)]
+        if sample.task.has_scores:  # two models that agree on every row here may differ on the next
+            rows = np.where(random.random(len(rows)) < 0.5, rows, random.permutation(rows))
+        self._rival = minus and minus[np.append(entries, rows)]
+
+    def __call__(self, weights: Array, surprises: Sequence[int]) -> Array:
+        used = np.append(self._entries, len(self._entries) + np.array(surprises, dtype=int))
+        own = self._metric.compute(self._y[used], self._own[used], weights)
+        return own - self._metric.compute(self._y[used], self._rival[used], weights) if self._rival else own
+
+    def effects(self, weights: Array) -> tuple[float, Array]:
+        """The value, and how far each surprise would move it."""
+        count = len(self._y) - len(weights)
+        values = self(np.hstack([np.tile(weights, (count + 1, 1)), np.eye(count + 1, count)]), range(count))
+        return values[-1], values[:-1] - values[-1]
+
+
+def _telling(effects: Array, spread: float, evidence: float) -> int:
+    """A harsh surprise where the rows are few. Many rows show their own tail, and a milder one will do."""
+    ordered = np.sort(effects[effects > _NOTHING])
+    if not len(ordered):
+        return 0
+    marked = ordered[ordered >= _MARKED * ordered[-1]]  # a row like any other moves the score a little too
+    harsh = marked[int(_HARSHNESS * len(marked))]
+    enough = min(harsh, max(harsh * _FEW_ROWS / evidence, _MILDNESS * spread))
+    return int(np.where(effects >= enough, effects, np.inf).argmin())
+
+
+def _subsample(metric: Metric, sample: Sample, outputs: int) -> tuple[Array, float]:
+    """The entries of some whole groups or rows, and the share of them that this is."""
+    units = _units(sample)
+    most = 5 * _MOST_ROWS if metric.by_output else min(_MOST_ROWS, _MOST_CELLS // outputs)
+    count = units.max() + 1
+    taken = min(max(count * most // len(units), _FEWEST_TAKEN), count)
+    return np.flatnonzero(np.random.default_rng(0).permutation(count)[units] < taken), taken / count
+
+
+@lru_cache(maxsize=2)
+def _exponentials(draws: int, units: int) -> Array:
+    return np.random.default_rng(0).standard_exponential((units, draws)).T
+
+
+def _small_sample_factor(metric: Metric, sample: Sample, units: float) -> float:
+    """Student's correction, where the spread is learned from few groups, rows of a class or numbers."""
+    counts = [units] if sample.groups is not None or not sample.task.has_scores else [np.inf]
+    if metric.by_output:
+        counts.append(np.quantile(np.maximum(_carriers(sample), _FEWEST_CARRIERS), 0.25) * 2)
+    if np.isinf(count := max(min(counts), 2)):
+        return 1.0
+    return float(stdtrit(count - 1, 0.975) / ndtri(0.975) * ((count + 1) / (count - 1)) ** 0.5)
+
+
+def _mean_size(units: Array, weights: Array) -> float:
+    """The weight of the unit that a typical entry is in."""
+    sizes = np.bincount(units, weights)
+    return float(sizes @ sizes / sizes.sum())
+
+
+def _units(sample: Sample) -> Array:
+    """What is independent: groups, or else rows. They are numbered from 0."""
+    return np.unique(sample.rows if sample.groups is None else sample.groups, return_inverse=True)[1]

@@ -28,7 +28,8 @@ def submit(head: Head, words: Sequence[str], search: argparse.Namespace) -> int:
     checked = search.checked or []
     for path in checked:
         read_sheet(path)  # a wrong list is reported here
-    inputs = _data_files(search.data) + [_absolute(path) for path in (*search.space, *checked)]
+    inputs = _data_files(search.data) + (_data_files(search.test) if search.test else [])
+    inputs += [_absolute(path) for path in (*search.space, *checked)]
     modules = f"modules/{secrets.token_hex(4)}"
     with tempfile.TemporaryDirectory() as scratch:
         _import_estimators(search.space)
@@ -44,6 +45,7 @@ def words_on_head(words: Sequence[str], search: argparse.Namespace) -> list[str]
     flags: dict[str, Callable[[str], str] | None] = {
         "--space": _on_head,
         "--checked": _on_head,
+        "--test": _data_on_head,
         "--out": lambda path: f"runs/{_absolute(path).name}",
         "--tracking-uri": None,
     }
@@ -56,8 +58,7 @@ def words_on_head(words: Sequence[str], search: argparse.Namespace) -> list[str]
         elif word.startswith("--") and not joined and _takes_value(word, search):
             rewritten += [word, next(rest)]  # which may be spelt like a file
         elif word in data:
-            view, location = _split_view(word)
-            rewritten += [word if location.startswith("demo:") else view + _on_head(location)]
+            rewritten += [_data_on_head(word)]
         else:
             rewritten += [word]
     return rewritten
@@ -86,6 +87,11 @@ def _import_estimators(spaces: Sequence[Path]) -> None:
 def _split_view(word: str) -> tuple[str, str]:
     view, sign, location = word.partition("=")
     return (view + sign, location) if sign and not os.path.lexists(word) else ("", word)
+
+
+def _data_on_head(word: str) -> str:
+    view, location = _split_view(word)
+    return word if location.startswith("demo:") else view + _on_head(location)
 
 
 def _on_head(path: str) -> str:

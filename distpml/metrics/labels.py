@@ -1,8 +1,10 @@
 """Metrics for sets of labels."""
 
+from typing import Any
+
 import numpy as np
 
-from distpml.metrics.metric import Metric, mean_or_nan
+from distpml.metrics.metric import Metric, mean, ratio, total
 from distpml.metrics.prediction import Prediction
 from distpml.numerics.arrays import Array
 
@@ -32,51 +34,71 @@ def row_precisions(labels: Array, prediction: Prediction) -> Array:
     return (true * hits / rank).sum(axis=1) / true.sum(axis=1)
 
 
-def average_precision(labels: Array, prediction: Prediction) -> float:
+def average_precision(labels: Array, prediction: Prediction, weights: Array | None = None) -> Any:
     """Over the rows that have a label, as most of the field reports it."""
-    return mean_or_nan(row_precisions(labels, prediction))
+    return mean(row_precisions(labels, prediction), weights, labels.any(axis=1))
 
 
-def average_precision_all_rows(labels: Array, prediction: Prediction) -> float:
+def average_precision_all_rows(labels: Array, prediction: Prediction, weights: Array | None = None) -> Any:
     """Rows without a label score 1, as in scikit-learn."""
-    return 1 - float((1 - row_precisions(labels, prediction)).sum()) / len(labels)
+    precisions = np.ones(len(labels))
+    precisions[labels.any(axis=1)] = row_precisions(labels, prediction)
+    return mean(precisions, weights)
 
 
-def coverage(labels: Array, prediction: Prediction) -> float:
+def coverage(labels: Array, prediction: Prediction, weights: Array | None = None) -> Any:
     """(Worst rank of a true label − 1) / labels, over the rows that have a label."""
     true, rank, _ = _labelled_ranks(labels, prediction)
-    return mean_or_nan(((true * rank).max(axis=1) - 1) / labels.shape[1])
+    return mean(((true * rank).max(axis=1) - 1) / labels.shape[1], weights, labels.any(axis=1))
 
 
-def ranking_loss(labels: Array, prediction: Prediction) -> float:
+def ranking_loss(labels: Array, prediction: Prediction, weights: Array | None = None) -> Any:
     """The share of (true, false) pairs in the wrong order, over the rows that have such a pair."""
-    true, rank, hits = _labelled_ranks(labels, prediction)
-    pairs = true.sum(axis=1) * (~true).sum(axis=1)
-    return mean_or_nan((true * (rank - hits)).sum(axis=1)[pairs > 0] / pairs[pairs > 0])
+    mixed = labels.any(axis=1) & ~labels.all(axis=1)
+    true, rank, hits = _ranks(labels[mixed], prediction.scores[mixed])
+    return mean((true * (rank - hits)).sum(axis=1) / (true.sum(axis=1) * (~true).sum(axis=1)), weights, mixed)
 
 
-def one_error(labels: Array, prediction: Prediction) -> float:
+def one_error(labels: Array, prediction: Prediction, weights: Array | None = None) -> Any:
     """How often the best-scored label is false, over the rows that have a label."""
-    top = labels[np.arange(len(labels)), prediction.scores.argmax(axis=1)]
-    return mean_or_nan(top[labels.any(axis=1)] == 0)
+    top, labelled = labels[np.arange(len(labels)), prediction.scores.argmax(axis=1)], labels.any(axis=1)
+    return mean(top[labelled] == 0, weights, labelled)
 
 
-def hamming_loss(labels: Array, prediction: Prediction) -> float:
-    return mean_or_nan(labels != prediction.decided)
+def _precision_at(k: int) -> Metric:
+    def precision(labels: Array, prediction: Prediction, weights: Array | None = None) -> Any:
+        """Over the rows that have a label. Of tied labels the earlier comes first, as in `predict --top`."""
+        labelled = labels.any(axis=1)
+        scores, labels = prediction.scores[labelled].astype(float), labels[labelled]
+        rows, hits = np.arange(len(labels)), np.zeros(len(labels))
+        for _ in range(min(k, labels.shape[1])):
+            best = scores.argmax(axis=1)
+            hits += labels[rows, best]
+            scores[rows, best] = -np.inf
+        return mean(hits / k, weights, labelled)
+
+    precision.__name__ = f"precision_at_{k}"
+    return Metric(precision, +1, f"the share of right labels among a row's top {k}; higher is better")
 
 
-def _f1(labels: Array, decided: Array, axis: int | None) -> Array:
-    both = np.count_nonzero(np.logical_and(labels, decided), axis=axis)
-    either = np.count_nonzero(labels, axis=axis) + np.count_nonzero(decided, axis=axis)
-    return np.asarray(2 * both / np.maximum(either, 1))
+def hamming_loss(labels: Array, prediction: Prediction, weights: Array | None = None) -> Any:
+    return mean((labels != prediction.decided).mean(axis=1), weights)
 
 
-def macro_f1(labels: Array, prediction: Prediction) -> float:
-    return mean_or_nan(_f1(labels, prediction.decided, axis=0))
+def _f1(labels: Array, decided: Array, weights: Array | None, pooled: bool) -> Any:
+    both, either = np.logical_and(labels, decided), (labels != 0).astype(np.uint8) + (decided != 0)
+    if pooled:
+        both, either = both.sum(axis=1, keepdims=True), either.sum(axis=1, keepdims=True)
+    f1 = np.nan_to_num(ratio(2 * total(both, weights), total(either, weights)))
+    return ratio(f1.sum(axis=-1), f1.shape[-1])
 
 
-def micro_f1(labels: Array, prediction: Prediction) -> float:
-    return float(_f1(labels, prediction.decided, axis=None))
+def macro_f1(labels: Array, prediction: Prediction, weights: Array | None = None) -> Any:
+    return _f1(labels, prediction.decided, weights, pooled=False)
+
+
+def micro_f1(labels: Array, prediction: Prediction, weights: Array | None = None) -> Any:
+    return _f1(labels, prediction.decided, weights, pooled=True)
 
 
 LABEL_METRICS = (
@@ -86,6 +108,7 @@ LABEL_METRICS = (
     Metric(ranking_loss, -1, "how often a wrong label outranks a right one; 0 is perfect"),
     Metric(one_error, -1, "how often a row's top label is wrong; 0 is perfect"),
     Metric(hamming_loss, -1, "the share of wrong yes-or-no answers; 0 is perfect"),
-    Metric(macro_f1, +1, "F1 with every label counting alike; 1 is perfect"),
+    Metric(macro_f1, +1, "F1 with every label counting alike; 1 is perfect", by_output=True),
     Metric(micro_f1, +1, "F1 with every answer counting alike; 1 is perfect"),
+    *map(_precision_at, (1, 3, 5)),
 )

@@ -14,13 +14,17 @@ class Prediction:
 
     ``scores`` has a column per label or class (probabilities, for classes), or one for a number.
     ``decided`` has the form of the target: label sets, class indices or numbers.
+    ``fits`` numbers the fit that gave each row, where there were several: their scores need not agree.
     """
 
     scores: Array
     decided: Array
+    fits: Array | None = None
 
     def __getitem__(self, rows: Array | slice) -> "Prediction":
-        return Prediction(self.scores[rows], self.decided[rows])
+        return Prediction(
+            self.scores[rows], self.decided[rows], None if self.fits is None else self.fits[rows]
+        )
 
     @staticmethod
     def join(parts: Sequence["Prediction"]) -> "Prediction":

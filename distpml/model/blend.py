@@ -18,11 +18,11 @@ class Blend:
     task: str
     weights: Array
     calibrations: Array | None = None  # per member, the slope and intercept of a logistic curve
-    cut: float | Array = 0.5  # the blended score above which a label is predicted; one, or one per label
+    cut: float | Array = 0.5  # the blended score above which a label is predicted; or the classes' weights
 
     def combine(self, predictions: Sequence[Prediction]) -> Prediction:
         scores = [prediction.scores for prediction in predictions]
         if self.calibrations is not None:
             scores = [expit(a * raw + b) for raw, (a, b) in zip(scores, self.calibrations, strict=True)]
         mean = np.average(scores, axis=0, weights=self.weights)
-        return Prediction(mean, TASKS[self.task].decide(mean, self.cut))
+        return Prediction(mean, TASKS[self.task].decide(mean, self.cut), predictions[0].fits)

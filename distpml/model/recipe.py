@@ -6,6 +6,7 @@ from pkgutil import resolve_name
 from typing import Any
 
 FEATURES = "features."  # a parameter whose name starts so is for the weighting of text, not the estimator
+CLASS_WEIGHT = "class_weight_power"  # nor is this: at 0 rows count alike in an answer, and at 1 classes do
 DENSE_COMPONENTS = 64  # for each view of counts, where an estimator would make them dense
 
 
@@ -14,6 +15,7 @@ class Recipe:
     estimator: Any  # "module:Class", or an unfitted estimator
     params: Mapping[str, Any] = field(default_factory=dict)
     scale: bool = False  # standardise the features first; built-in methods see to that themselves
+    untouched: bool = False  # give it the rows as the user gave them
 
     @property
     def feature_params(self) -> dict[str, Any]:
@@ -22,7 +24,7 @@ class Recipe:
     def build(self) -> Any:
         from sklearn.base import clone
 
-        params = {name: value for name, value in self.params.items() if not name.startswith(FEATURES)}
+        params = {k: v for k, v in self.params.items() if not k.startswith(FEATURES) and k != CLASS_WEIGHT}
         if not isinstance(self.estimator, str):
             return clone(self.estimator).set_params(**clone(params, safe=False))
         own = {name: value for name, value in params.items() if "__" not in name}

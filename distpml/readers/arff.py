@@ -199,7 +199,7 @@ def _roles(
 ) -> tuple[Roles, list[str]]:
     names = tuple(attribute.name for attribute in attributes)
     categories = tuple(a.name for a in attributes if a.kind == "nominal" and not a.is_binary)
-    if request.model and request.model.named:
+    if request.model and request.model.named and not request.with_answers:
         return Roles(), []
     labels, warnings = mulan_labels(path, names), []
     if not labels and (meka := _MEKA.search(relation)) and (count := int(meka[1])):

@@ -9,8 +9,10 @@ import numpy as np
 from scipy import sparse
 
 from distpml.errors import InputError, suggest
-from distpml.tables.request import Request
+from distpml.tables.request import SPLIT_ROLES, Request
 from distpml.tables.words import listed, quoted
+
+ROW_ROLES = ("verified", "group", "id", *SPLIT_ROLES)
 
 # Names are compared in lower case, without punctuation.
 _FEATURES = "x|data|features?|feas?|feats?|views|xs|instances|inputs?|samples"
@@ -87,7 +89,7 @@ def choose(source: str, variables: Mapping[str, Any], request: Request) -> Varia
         found = [name for name in variables if name not in taken and re.fullmatch(pattern, key(name))]
         if (
             flag
-            and not request.model
+            and (request.with_answers or not request.model)
             and not all(_same(variables[found[0]], variables[n]) for n in found[1:])
         ):
             raise InputError(
@@ -101,7 +103,7 @@ def choose(source: str, variables: Mapping[str, Any], request: Request) -> Varia
             raise InputError(f"{source}: there is no variable {quoted(name)}. {suggest(name, variables)}")
     features = request.features or tuple(n for names in roles.views.values() for n in names if n in variables)
     answers, truth = given(roles.labels + roles.target), given(roles.truth)
-    others = {"verified": given(roles.verified), "group": given(roles.group), "id": given(roles.id)}
+    others = {role: given(getattr(roles, role)) for role in ROW_ROLES}
     others["mask"] = request.mask
     taken = {*features, answers, truth, *others.values(), *roles.ignore}
     for role, pattern in _OTHERS.items():

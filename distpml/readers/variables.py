@@ -12,7 +12,7 @@ from distpml.errors import InputError
 from distpml.numerics.arrays import Array, Matrix, dense
 from distpml.numerics.views import observed_views
 from distpml.readers.masks import absent_rows
-from distpml.readers.variable_roles import VariableRoles, choose, is_array, split_parts
+from distpml.readers.variable_roles import ROW_ROLES, VariableRoles, choose, is_array, split_parts
 from distpml.tables.frames import cell_text
 from distpml.tables.limits import check_shape
 from distpml.tables.request import Names, Request, Roles
@@ -25,7 +25,7 @@ def variables_table(source: str, variables: Mapping[str, Any], request: Request,
     parts = split_parts(variables, request)
     places = {part: f"{source} ({part} part)" if part else source for part in parts}
     tables = [_Arrays(places[part], own, request, matlab).table() for part, own in parts.items()]
-    if request.model:
+    if request.model and not request.with_answers:
         tables = [_features_and_ids(table) for table in tables]
     if any(list(table.columns) != list(tables[0].columns) for table in tables):
         raise InputError(
@@ -51,7 +51,7 @@ class _Arrays:
     def table(self) -> Table:
         choice, views = self.choice, self._views()
         per_row = {"answers": choice.answers, "truth": choice.truth}
-        per_row |= {role: choice.others.get(role) for role in ("verified", "group", "id")}
+        per_row |= {role: choice.others.get(role) for role in ROW_ROLES}
         values = {role: self._per_row(name) for role, name in per_row.items() if name}
         rows = self._count_rows(views, values.get("answers"))
         views = {name: self._features(name, view, rows) for name, view in views.items()}

@@ -3,7 +3,7 @@
 from distpml.evaluation.uncertainty import Interval
 from distpml.noise.review import FEWEST_ROWS
 from distpml.reporting.summary import Noise, Summary
-from distpml.reporting.wording import number
+from distpml.reporting.wording import number, span
 from distpml.tasks.catalog import TASKS
 
 
@@ -30,9 +30,9 @@ def _measured(summary: Summary, noise: Noise, false_share: Interval) -> list[str
             f"{basis} {_share(false_share)} of the given tags are false, "
             f"and {_share(noise.forgotten_share)} of the true ones were forgotten."
         ]
-    if noise.score and summary.estimate and summary.estimate.measured_on == "truth":
-        ends = f"{number(noise.score.low)} to {number(noise.score.high)}"
-        lines.append(f"Those rows alone put its {summary.metric} at {number(noise.score.value)} ({ends}).")
+    if noise.score and summary.estimate and summary.estimate.measured_on != "checked rows":
+        score = f"{number(noise.score.value)} ({span(noise.score)})"
+        lines.append(f"Those rows alone put its {summary.assessed_by} at {score}.")
     if noise.verified_rows == summary.data.rows:
         return lines
     outlook = "looks worth it" if noise.worth_checking else "would change little"
@@ -43,7 +43,7 @@ def _unmeasured(summary: Summary, noise: Noise, noun: str) -> list[str]:
     lines = []
     if noise.verified_score is not None:
         lines.append(
-            f"On {noise.verified_rows:,} verified rows its {summary.metric} is "
+            f"On {noise.verified_rows:,} verified rows its {summary.assessed_by} is "
             f"{number(noise.verified_score)}. That has no interval, and may be far off: "
             "they may not be a random sample."
         )

@@ -15,7 +15,7 @@ from distpml.reporting.charts import axis_over, history
 from distpml.reporting.importance import FEWEST_TRIALS, importances
 from distpml.reporting.noise_wording import noise_verdict
 from distpml.reporting.summary import Leader, Summary
-from distpml.reporting.wording import number, plain, verdict, with_spread
+from distpml.reporting.wording import number, plain, span, verdict, with_spread
 from distpml.tasks.catalog import METRICS
 
 MOST_SUSPECTS = 50
@@ -78,6 +78,7 @@ def _templates() -> Environment:
     templates.filters |= {"number": _number, "counted": _counted, "name": _name, "setting": _setting}
     templates.globals |= {
         "axis_over": axis_over,
+        "span": span,
         "with_spread": with_spread,
         "meanings": {name: metric.meaning for name, metric in METRICS.items()},
         "fewest_trials": FEWEST_TRIALS,

@@ -1,6 +1,6 @@
 """summary.json: a run's result, for programs and for the words and pages that people read."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any, Self
 
@@ -57,16 +57,44 @@ class Baseline:
 
 
 @dataclass(frozen=True)
+class Trivial:
+    answer: str  # in words: "always answering 'ok'"
+    score: float
+    metrics: Mapping[str, float]
+    difference: Interval  # the model's score minus this one
+
+
+@dataclass(frozen=True)
+class GroupScore:
+    name: str
+    rows: int
+    score: float | None
+
+
+@dataclass(frozen=True)
 class Estimate:
     value: float
-    low: float
-    high: float
+    low: float | None
+    high: float | None
     source: str  # "holdout" or "cross-validation"
     measured_on: str  # "truth", "checked rows", "verified rows", "candidates" or "target"
     rows: int
     correction: float
     metrics: Mapping[str, float]
     baseline: Baseline | None
+    why_none: str | None = None  # why there is no interval
+    trivial: Trivial | None = None
+    metric: str | None = None  # the summary's, unless a scorer chose the model
+    weighted: bool = False
+    groups: Sequence[GroupScore] = ()  # unless they are many
+
+
+@dataclass(frozen=True)
+class Splits:
+    drawn_by: str = "chance"  # or "groups", "time" or "the user"
+    repeats: int = 1
+    own_test: bool = False  # the holdout is the user's test rows, which the model is not fitted to
+    too_small: bool = False  # for a holdout, so that by default all rows were searched
 
 
 @dataclass(frozen=True)
@@ -127,6 +155,11 @@ class Summary:
     versions: Mapping[str, str]
     mlflow: MlflowRun | None = None
     noise: Noise | None = None  # none for numbers
+    splits: Splits = Splits()
+
+    @property
+    def assessed_by(self) -> str:
+        return (self.estimate and self.estimate.metric) or self.metric
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)

@@ -5,6 +5,7 @@ from typing import Any
 
 from distpml.reporting.summary import FailedMethod, Leader, Summary
 from distpml.reporting.wording import plain, with_spread
+from distpml.tables.words import counted
 
 
 def table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> str:
@@ -17,7 +18,10 @@ def leaderboard(summary: Summary) -> str:
     """Each method's best trial."""
     against = "" if summary.cv_measured_on == "target" else f" on {summary.cv_measured_on}"
     counts = ", ".join(f"{count} {state}" for state, count in summary.trials.items() if count)
-    title = f"{summary.metric}{against}, over {summary.folds} folds (trials: {counts or 'none'})"
+    folds = counted(summary.folds, "fold") + f", {summary.splits.repeats} times" * (
+        summary.splits.repeats > 1
+    )
+    title = f"{summary.metric}{against}, over {folds} (trials: {counts or 'none'})"
     rows = list(map(_row, summary.leaderboard))
     return f"{title}\n\n{table(('method', 'best', 'trials', 'seconds', 'parameters'), rows)}"
 

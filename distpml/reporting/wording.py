@@ -1,10 +1,15 @@
 """A run's result in plain words, for the terminal and the report alike."""
 
 import re
-from dataclasses import astuple
+from collections.abc import Sequence
 
-from distpml.reporting.summary import Baseline, Summary
+from distpml.evaluation.uncertainty import Interval
+from distpml.reporting.summary import Baseline, Estimate, GroupScore, Summary, Trivial
+from distpml.tables.words import counted, quoted
+from distpml.tasks.catalog import METRICS
 
+_MOST_GROUPS = 10  # that are each named
+_ROUNDING = 1e-9
 _AGAINST = {
     "truth": "the true labels of",
     "verified rows": "the verified labels of",
@@ -29,44 +34,105 @@ def with_spread(mean: float, spread: float) -> str:
     return f"{number(mean)} ± {number(round(spread, 3) if abs(mean) >= 0.01 else spread)}"
 
 
-def verdict(summary: Summary) -> list[str]:
-    """What the model is, how good it is, and whether it beats the plain baseline."""
-    best, estimate = summary.best, summary.estimate
-    if summary.ensemble:
-        parts = ", ".join(f"{member.weight:.0%} {member.method}" for member in summary.ensemble)
-        lines = [f"The model is a blend of {len(summary.ensemble)} trials ({parts}), refitted on all rows."]
-    elif best.number is None:
-        lines = [f"No trial finished in time, so the model is {best.method} with its defaults."]
-    else:
-        lines = [f"The model is {best.method} (trial {best.number}), refitted on all rows."]
-    if estimate is None:
-        return [*lines, f"Its {summary.metric} is undefined on the rows kept back. Raise --holdout."]
+def span(found: Interval | Estimate, signed: bool = False) -> str:
+    if found.low is None or found.high is None:
+        return "no interval"
+    return f"{number(found.low, signed)} to {number(found.high, signed)}"
 
-    rows = f"{_AGAINST[estimate.measured_on]} {estimate.rows:,} rows".strip()
-    how = "that the search never saw" if estimate.source == "holdout" else "by cross-validation"
-    if estimate.correction:
-        how += f", corrected by {number(estimate.correction, signed=True)} for having been chosen"
-    interval = f"95% interval {number(estimate.low)} to {number(estimate.high)}"
-    basis = f"measured on {rows} {how}"
-    if estimate.measured_on == "checked rows":
-        basis = f"on the true labels, as estimated from {rows} {how}, and the rows checked at random"
-    lines.append(f"Its {summary.metric} is {number(estimate.value)} ({interval}), {basis}.")
+
+def verdict(summary: Summary) -> list[str]:
+    """What the model is, how good it is, and whether it beats the trivial answer and the plain baseline."""
+    estimate, metric = summary.estimate, summary.assessed_by
+    if estimate is None:
+        remedy = "Choose another --metric." if summary.splits.own_test else "Raise --holdout."
+        return [_model(summary), f"Its {metric} is undefined on the rows kept back. {remedy}"]
+    lines = [_model(summary), _score(summary, estimate)]
+    if summary.splits.too_small:
+        lines.append(
+            "The data is too small for a holdout to say much, so all rows were used. For one, give --holdout."
+        )
+    if estimate.groups:
+        lines.append(_groups(estimate.groups))
+    if trivial := estimate.trivial:
+        line, is_beaten = against_trivial(metric, estimate.value, trivial)
+        lines.insert(len(lines) if is_beaten else 0, line)
     if baseline := estimate.baseline:
         lines.append(_comparison(summary, baseline))
     return lines
 
 
+def against_trivial(metric: str, score: float, trivial: Trivial) -> tuple[str, bool]:
+    """A sentence, and whether the model beats the trivial answer."""
+    lead, sign = trivial.difference, METRICS[metric].sign
+    if sign * lead.value > _ROUNDING and not _may_be_zero(lead):
+        return f"The trivial answer ({trivial.answer}) has {number(trivial.score)}.", True
+    doubt = " by more than chance" if sign * lead.value > _ROUNDING else ""
+    return (
+        f"The model does not beat the trivial answer{doubt}: its {metric} is {number(score)}, and "
+        f"{trivial.answer} has {number(trivial.score)}."
+    ), False
+
+
+def _may_be_zero(difference: Interval) -> bool:
+    return (
+        difference.low is not None and difference.high is not None and difference.low <= 0 <= difference.high
+    )
+
+
+def _model(summary: Summary) -> str:
+    best, rows = summary.best, "all rows but the test rows" if summary.splits.own_test else "all rows"
+    if summary.ensemble:
+        parts = ", ".join(f"{member.weight:.0%} {member.method}" for member in summary.ensemble)
+        return f"The model is a blend of {len(summary.ensemble)} trials ({parts}), refitted on {rows}."
+    if best.number is None:
+        return f"No trial finished in time, so the model is {best.method} with its defaults."
+    return f"The model is {best.method} (trial {best.number}), refitted on {rows}."
+
+
+def _score(summary: Summary, estimate: Estimate) -> str:
+    splits, by_time = summary.splits, summary.splits.drawn_by == "time"
+    noun = " ".join(["weighted"] * estimate.weighted + ["test"] * splits.own_test + ["rows"])
+    rows = f"{_AGAINST[estimate.measured_on]} {estimate.rows:,} {noun}".strip()
+    if estimate.source == "holdout":
+        how = "that the search never saw" + ", the latest ones" * (by_time and not splits.own_test)
+    else:
+        how = "by cross-validation" + " forward in time" * by_time
+        how += f", repeated {splits.repeats} times" if splits.repeats > 1 else ""
+    if estimate.correction:
+        how += f", corrected by {number(estimate.correction, signed=True)} for having been chosen"
+    basis = f"measured on {rows} {how}"
+    if estimate.measured_on == "checked rows":
+        basis = f"on the true labels, as estimated from {rows} {how}, and the rows checked at random"
+    start = f"Its {summary.assessed_by} is {number(estimate.value)}"
+    if estimate.why_none:
+        return f"{start}, {basis}. There is no honest interval: {estimate.why_none}."
+    return f"{start} (95% interval {span(estimate)}), {basis}."
+
+
+def _groups(groups: Sequence[GroupScore]) -> str:
+    def said(group: GroupScore) -> str:
+        score = "undefined" if group.score is None else number(group.score)
+        return f"{quoted(group.name)} {score} ({counted(group.rows, 'row')})"
+
+    scored = sorted(
+        (group for group in groups if group.score is not None), key=lambda group: group.score or 0
+    )
+    if len(groups) <= _MOST_GROUPS or not scored:
+        return f"By group: {', '.join(map(said, groups[:_MOST_GROUPS]))}."
+    return f"The {len(groups)} groups range from {said(scored[0])} to {said(scored[-1])}."
+
+
 def _comparison(summary: Summary, baseline: Baseline) -> str:
     if not summary.ensemble and summary.best.method == baseline.method and baseline.tuned:
         return "That is the plain baseline: nothing else that was tried did better."
-    value, low, high = astuple(baseline.difference)
-    if low <= 0 <= high:
-        judgement = "too close to call"
-    else:
-        judgement = (
-            "the model is better" if (value > 0) == summary.higher_is_better else "the baseline is better"
-        )
-    name = f"{baseline.method}, {'tuned' if baseline.tuned else 'with its defaults'}"
-    difference = f"{number(value, signed=True)} ({number(low, signed=True)} to {number(high, signed=True)})"
-    score = number(baseline.score)
-    return f"The plain baseline ({name}) has {score}. The difference is {difference}: {judgement}."
+    lead, name = (
+        baseline.difference,
+        f"{baseline.method}, {'tuned' if baseline.tuned else 'with its defaults'}",
+    )
+    start = f"The plain baseline ({name}) has {number(baseline.score)}."
+    start += f" The difference is {number(lead.value, True)}"
+    if lead.low is None:
+        return f"{start}, which may be chance."
+    is_better = lead.value * METRICS[summary.assessed_by].sign > 0
+    judgement = f"the {'model' if is_better else 'baseline'} is better"
+    return f"{start} ({span(lead, True)}): {'too close to call' if _may_be_zero(lead) else judgement}."

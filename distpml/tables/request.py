@@ -11,12 +11,18 @@ from distpml.tables.words import is_id_name, name_key
 
 CORRECTION = "correction:"  # starts the columns in which `distpml correct` says what it changed
 KIND_ROLES = ("categories", "text", "dates", "lists")
-ROLES = ("labels", "target", "truth", "verified", "id", "group", "annotator", "ignore", *KIND_ROLES)
+SPLIT_ROLES = ("order_by", "fold_column", "weight", "test_where")
+_ANSWER_ROLES = ("labels", "target", "truth", "verified")
+ROLES = (*_ANSWER_ROLES, "id", "group", "annotator", "ignore", *KIND_ROLES, *SPLIT_ROLES)
 
 Names = tuple[str, ...]
 Columns: TypeAlias = str | int | Sequence[str | int] | None
 
-_ONE_COLUMN = ("target", "verified", "id", "group", "annotator")
+ONE_COLUMN = ("target", "verified", "id", "group", "annotator", "order_by", "fold_column", "weight")
+
+
+def flag_of(role: str) -> str:
+    return f"--{role.replace('_', '-')}"
 
 
 def column_patterns(columns: Columns) -> Names:
@@ -47,25 +53,29 @@ class Roles:
     dates: Names = ()
     lists: Names = ()
     annotator: Names = ()
+    order_by: Names = ()
+    fold_column: Names = ()
+    weight: Names = ()
+    test_where: Names = ()
     views: Mapping[str, Names] = field(default_factory=dict)
 
     @classmethod
     def from_keywords(cls, views: Mapping[str, Columns] | None = None, **roles: Any) -> Self:
         """From the roles as ``load_dataset`` takes them. A role of one column is not split at commas."""
         return cls(
-            **{role: (_one if role in _ONE_COLUMN else column_patterns)(roles[role]) for role in roles},
+            **{role: (_one if role in ONE_COLUMN else column_patterns)(roles[role]) for role in roles},
             views={name: column_patterns(columns) for name, columns in (views or {}).items()},
         )
 
     def by_flag(self) -> Iterator[tuple[str, Names]]:
-        yield from ((f"--{role}", getattr(self, role)) for role in ROLES)
+        yield from ((flag_of(role), getattr(self, role)) for role in ROLES)
         yield from ((f"--view {view}", names) for view, names in self.views.items())
 
     def not_features(self) -> set[str]:
-        """A group stays a feature if its kind is given too, so that copies of a text can share a fold."""
-        groups = set(self.group) - {*self.text, *self.dates, *self.lists}
-        others = (role for role in ROLES if role not in (*KIND_ROLES, "group"))
-        return groups | {name for role in others for name in getattr(self, role)}
+        """A column that splits the rows stays a feature if its kind is given too."""
+        splitting = {*self.group, *self.order_by, *self.test_where} - {*self.text, *self.dates, *self.lists}
+        others = (role for role in ROLES if role not in (*KIND_ROLES, "group", "order_by", "test_where"))
+        return splitting | {name for role in others for name in getattr(self, role)}
 
 
 @dataclass(frozen=True)
@@ -94,6 +104,7 @@ class Request:
     task: str | None = None
     date_order: str | None = None
     model: ModelInputs | None = None
+    with_answers: bool = False  # the new rows are to be scored against their labels or target
 
     @cached_property
     def expected_names(self) -> frozenset[str]:
@@ -105,7 +116,7 @@ class Request:
     def text_columns(self, names: Sequence[str]) -> set[str]:
         """The columns to keep as written, since ``007`` and ``1.10`` would not survive as numbers."""
         finder, roles = Finder(names), self.roles
-        patterns = [*roles.target, *roles.id, *roles.group, *roles.annotator]
+        patterns = [*roles.target, *roles.id, *roles.group, *roles.annotator, *roles.fold_column]
         patterns += [pattern for role in KIND_ROLES for pattern in getattr(roles, role)]
         patterns += self.model.text_names if self.model else ()
         tags = [found[0] for found in map(finder.find_all, (roles.labels, roles.truth)) if len(found) == 1]

@@ -77,6 +77,24 @@ class Table:
         values = dense(self.numbers([name])).ravel()
         return as_text(pa.array(values.astype(np.uint8) if values.dtype == bool else values))
 
+    def take(self, rows: Array) -> "Table":
+        """These rows, given in rising order."""
+        matrices = {
+            id(cells.matrix): cells.matrix for cells in self.columns.values() if isinstance(cells, Slot)
+        }
+        taken = {key: matrix[rows] for key, matrix in matrices.items()}
+        columns = {
+            name: Slot(taken[id(cells.matrix)], cells.place) if isinstance(cells, Slot) else cells.take(rows)
+            for name, cells in self.columns.items()
+        }
+        spans, start = [], 0
+        for span in self.spans:
+            own = rows[(rows >= start) & (rows < start + len(span.numbers))] - start
+            spans.append(span._replace(numbers=np.asarray(span.numbers)[own].tolist()))
+            start += len(span.numbers)
+        absent = {view: lacks[rows] for view, lacks in self.absent.items()}
+        return replace(self, columns=columns, spans=tuple(spans), absent=absent)
+
     def matrix_id(self, name: str) -> int | None:
         """Equal for columns that share a matrix, and None for text."""
         cells = self.columns[name]

@@ -10,7 +10,7 @@ from distpml.metrics.classes import CLASS_METRICS
 from distpml.metrics.labels import LABEL_METRICS
 from distpml.metrics.prediction import Prediction
 from distpml.numerics.arrays import Array, Matrix
-from distpml.tables.words import counted
+from distpml.tables.words import counted, quoted
 from distpml.tasks.classes import Classes
 from distpml.tasks.labels import Labels
 from distpml.tasks.outputs import scarcity_warnings, score_columns
@@ -35,6 +35,12 @@ class CandidateClasses(Labels):
 
     def decide(self, scores: Array, cut: float | Array) -> Array:
         return (scores.argmax(axis=1)[:, None] == np.arange(scores.shape[1])).astype(np.uint8)
+
+    def trivial(self, y: Array, names: Sequence[str], weights: Array | None) -> tuple[Prediction, str]:
+        scores = super().trivial(y, names, weights)[0].scores
+        return Prediction(
+            scores, self.decide(scores, 0)
+        ), f"always answering {quoted(names[int(scores.argmax())])}"
 
     def output_values(self, names: Sequence[str]) -> Array:
         return Classes().output_values(names)

@@ -10,10 +10,18 @@ from scipy.special import softmax
 
 from distpml.metrics.classes import CLASS_METRICS
 from distpml.metrics.prediction import Prediction
-from distpml.numerics.arrays import Array, Matrix
-from distpml.tables.words import counted, listed
-from distpml.tasks.outputs import one_hot, scarcity_warnings, score_columns
+from distpml.numerics.arrays import Array, Matrix, row_count
+from distpml.tables.words import counted, listed, quoted
+from distpml.tasks.outputs import SURPRISES, one_hot, scarcity_warnings, score_columns
 from distpml.tasks.task import Task
+
+_IMBALANCE = 4  # the commonest class's rows, per row of a rare one
+
+
+def class_weights(y: Array, weights: Array | None, classes: int, power: float) -> Array:
+    """At the power 1, every class that occurs weighs the same in all."""
+    counts = np.bincount(y, weights, classes)
+    return (counts.max() / np.where(counts > 0, counts, counts.max())) ** power
 
 
 class Classes(Task):
@@ -33,23 +41,38 @@ class Classes(Task):
     def output_rows(self, y: Array, outputs: int) -> Array:
         return np.bincount(y, minlength=outputs)
 
+    def surprises(self, y: Array, prediction: Prediction, random: np.random.Generator) -> tuple[Array, Array]:
+        """Each class, the rarest first, where the model sees a row of any class."""
+        classes, counts = np.unique(y, return_counts=True)
+        imagined = np.resize(classes[np.argsort(counts, kind="stable")], SURPRISES)
+        chances = 1 / counts[np.searchsorted(classes, y)] / len(classes)
+        rows = random.choice(len(y), SURPRISES, p=chances)
+        if prediction.scores.shape[1] > 1:  # whatever the sample holds, the model can be right and be wrong
+            imagined[-2:] = (prediction.decided[rows[-2:]] + np.arange(2)) % prediction.scores.shape[1]
+        return imagined, rows
+
+    def trivial(self, y: Array, names: Sequence[str], weights: Array | None) -> tuple[Prediction, str]:
+        counts = np.bincount(y, weights, len(names))[None]
+        commonest = counts.argmax(axis=1)
+        return Prediction(counts / counts.sum(), commonest), f"always answering {quoted(names[commonest[0]])}"
+
     def fit_target(self, y: Array, outputs: Array) -> Array:
         return outputs[y]
 
     def read(self, estimator: Any, X: Matrix, outputs: Array) -> Prediction:
-        answers = np.asarray(estimator.predict(X)).reshape(X.shape[0])
+        answers = np.asarray(estimator.predict(X)).reshape(row_count(X))
         if not np.isin(answers, outputs).all():
             stray = answers[~np.isin(answers, outputs)][0]
             raise ValueError(f"the estimator predicted {stray}, which is not one of the classes")
         order = np.argsort(outputs)
         decided = order[np.searchsorted(outputs, answers, sorter=order)]
-        chances = np.zeros((X.shape[0], len(outputs)))
+        chances = np.zeros((row_count(X), len(outputs)))
         # A rare class may be absent from the training rows.
         seen = order[np.searchsorted(outputs, getattr(estimator, "classes_", outputs[order]), sorter=order)]
         if hasattr(estimator, "predict_proba"):
             chances[:, seen] = estimator.predict_proba(X)
         elif hasattr(estimator, "decision_function"):
-            margins = np.asarray(estimator.decision_function(X)).reshape(X.shape[0], -1)
+            margins = np.asarray(estimator.decision_function(X)).reshape(row_count(X), -1)
             margins = np.column_stack([np.zeros(len(margins)), margins]) if margins.shape[1] == 1 else margins
             chances[:, seen] = softmax(margins, axis=1)
         else:
@@ -57,7 +80,8 @@ class Classes(Task):
         return Prediction(chances, decided)
 
     def decide(self, scores: Array, cut: float | Array) -> Array:
-        return scores.argmax(axis=1)
+        """``cut`` may weigh the classes."""
+        return (scores * cut if np.ndim(cut) else scores).argmax(axis=1)
 
     def output_values(self, names: Sequence[str]) -> Array:
         """Classes that are all written as whole numbers are numbers again; all else is text."""
@@ -78,7 +102,20 @@ class Classes(Task):
         return {"classes": tuple(names), "class_rows": tuple(self.output_rows(y, len(names)).tolist())}
 
     def warnings(self, y: Array, names: Sequence[str]) -> list[str]:
-        return scarcity_warnings("classes", names, self.output_rows(y, len(names)))
+        counts = self.output_rows(y, len(names))
+        warnings = scarcity_warnings("classes", names, counts)
+        if self.is_imbalanced(y):
+            rare, share = (counts > 0) & (counts * _IMBALANCE <= counts.max()), counts / len(y)
+            warnings.append(
+                f"The classes are imbalanced: {quoted(names[int(counts.argmax())])} has {share.max():.0%} of "
+                f"the rows, and {listed(np.array(names, dtype=object)[rare])} {share[rare].sum():.1%}. "
+                "Accuracy hardly sees a rare class; --metric balanced_accuracy or pr_auc does."
+            )
+        return warnings
+
+    def is_imbalanced(self, y: Array) -> bool:
+        counts = np.unique(y, return_counts=True)[1]
+        return bool(counts.min() * _IMBALANCE <= counts.max())
 
 
 def _is_whole_number(name: str) -> bool:

@@ -10,9 +10,9 @@ from scipy import sparse
 from distpml.metrics.labels import LABEL_METRICS
 from distpml.metrics.metric import Metric
 from distpml.metrics.prediction import Prediction
-from distpml.numerics.arrays import Array, Matrix, dense
+from distpml.numerics.arrays import Array, Matrix, dense, row_count
 from distpml.tables.words import counted, listed
-from distpml.tasks.outputs import scarcity_warnings, score_columns
+from distpml.tasks.outputs import SURPRISES, scarcity_warnings, score_columns
 from distpml.tasks.task import Task
 
 
@@ -32,6 +32,19 @@ class Labels(Task):
     def output_rows(self, y: Array, outputs: int) -> Array:
         return y.sum(axis=0)
 
+    def surprises(self, y: Array, prediction: Prediction, random: np.random.Generator) -> tuple[Array, Array]:
+        """Another row's labels, and those that the model is surest of."""
+        labelled = np.flatnonzero(y.any(axis=1)) if y.any() else len(y)
+        imagined, rows = y[random.choice(labelled, SURPRISES)], random.integers(len(y), size=SURPRISES)
+        imagined[-1] = np.argsort(np.argsort(-prediction.scores[rows[-1]])) < y.sum(axis=1).max()
+        return imagined, rows
+
+    def trivial(self, y: Array, names: Sequence[str], weights: Array | None) -> tuple[Prediction, str]:
+        """It gives as many of the commonest labels as a row has on average."""
+        shares = np.average(y, axis=0, weights=weights)[None]
+        given = np.argsort(np.argsort(-shares, kind="stable")) < max(round(shares.sum()), 1)
+        return Prediction(shares, given.astype(np.uint8)), "ranking the labels by their frequency"
+
     def adapted(self, estimator: Any) -> Any:
         if not _fits_one_label(estimator):
             return estimator
@@ -42,7 +55,7 @@ class Labels(Task):
         return MultiOutputRegressor(estimator) if is_regressor(estimator) else OneVsRestClassifier(estimator)
 
     def read(self, estimator: Any, X: Matrix, outputs: Array) -> Prediction:
-        answers = np.asarray(dense(estimator.predict(X)), dtype=float).reshape(X.shape[0], -1)
+        answers = np.asarray(dense(estimator.predict(X)), dtype=float).reshape(row_count(X), -1)
         if hasattr(estimator, "decision_function"):
             scores = estimator.decision_function(X)
         elif hasattr(estimator, "predict_proba"):
@@ -52,7 +65,7 @@ class Labels(Task):
                 scores = np.column_stack([table[:, classes == 1].sum(axis=1) for table, classes in pairs])
         else:
             scores = answers
-        scores = np.asarray(scores, dtype=float).reshape(X.shape[0], -1)
+        scores = np.asarray(scores, dtype=float).reshape(row_count(X), -1)
         if type(estimator).__name__ == "OneVsRestClassifier" and hasattr(estimator, "decision_function"):
             scores = _with_constant_labels_outermost(scores, estimator.estimators_)
         # With a single label, a classifier may score its absence too.

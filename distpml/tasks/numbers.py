@@ -9,12 +9,13 @@ from scipy import sparse
 
 from distpml.metrics.numbers import NUMBER_METRICS
 from distpml.metrics.prediction import Prediction
-from distpml.numerics.arrays import Array, Matrix
+from distpml.numerics.arrays import Array, Matrix, row_count
 from distpml.tables.words import listed
 from distpml.tasks.outputs import one_hot
 from distpml.tasks.task import Task
 
 _STRATA = 10
+_UNSEEN_TAIL = 2.0
 
 
 class Numbers(Task):
@@ -31,8 +32,20 @@ class Numbers(Task):
         edges = np.quantile(y, np.linspace(0, 1, _STRATA + 1)[1:-1])
         return one_hot(np.searchsorted(edges, y))
 
+    def surprises(self, y: Array, prediction: Prediction, random: np.random.Generator) -> tuple[Array, Array]:
+        """Errors from none at all to beyond the largest seen. More rows leave less of the tail unseen."""
+        errors = y - prediction.decided
+        rows, reach = np.argsort(-np.abs(errors))[:2], 1 + _UNSEEN_TAIL / len(y) ** 0.5
+        factors = np.array([0, 0.6, -0.7, 0.8, -0.9, reach, reach, -reach, -reach])
+        stretched = np.outer(factors, errors[rows]) + prediction.decided[rows]
+        return stretched.ravel(), np.tile(rows, len(factors))
+
+    def trivial(self, y: Array, names: Sequence[str], weights: Array | None) -> tuple[Prediction, str]:
+        average = np.average(y, weights=weights, keepdims=True)
+        return Prediction(average[:, None], average), "always answering the mean"
+
     def read(self, estimator: Any, X: Matrix, outputs: Array) -> Prediction:
-        numbers = np.asarray(estimator.predict(X), dtype=float).reshape(X.shape[0])
+        numbers = np.asarray(estimator.predict(X), dtype=float).reshape(row_count(X))
         return Prediction(numbers[:, None], numbers)
 
     def decide(self, scores: Array, cut: float | Array) -> Array:

@@ -10,6 +10,7 @@ from distpml.metrics.prediction import Prediction
 from distpml.numerics.arrays import Array
 from distpml.tables.words import listed
 
+SURPRISES = 48
 _RARE = 5  # rows; fewer cannot appear in each of five folds
 
 

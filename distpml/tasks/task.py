@@ -58,9 +58,21 @@ class Task(str, ABC):
     def warnings(self, y: Array, names: Sequence[str]) -> list[str]:
         """What looks wrong with the answers."""
 
+    @abstractmethod
+    def surprises(self, y: Array, prediction: Prediction, random: np.random.Generator) -> tuple[Array, Array]:
+        """Answers that rows beyond this sample might have, and for each, a row whose prediction it meets."""
+
+    @abstractmethod
+    def trivial(self, y: Array, names: Sequence[str], weights: Array | None) -> tuple[Prediction, str]:
+        """What to answer without a look at the features, as one row and in words."""
+
     def output_rows(self, y: Array, outputs: int) -> Array:
         """How many rows have each label or class."""
         return np.zeros(0, dtype=int)
+
+    def is_imbalanced(self, y: Array) -> bool:
+        """Whether some class is so rare that weighing the classes is worth a try."""
+        return False
 
     def adapted(self, estimator: Any) -> Any:
         """The estimator, wrapped if it cannot learn this task as it is."""
@@ -99,7 +111,9 @@ class Task(str, ABC):
             raise InputError(f"{name!r} is not a metric for {self}. {suggest(name, known)}")
         return known[name] if name else self.metrics[0]
 
-    def measure(self, target: Array, prediction: Prediction) -> dict[str, float]:
+    def measure(
+        self, target: Array, prediction: Prediction, weights: Array | None = None
+    ) -> dict[str, float]:
         """Every metric that is defined on these rows."""
-        values = {metric.name: metric.compute(target, prediction) for metric in self.metrics}
+        values = {metric.name: metric.compute(target, prediction, weights) for metric in self.metrics}
         return {name: value for name, value in values.items() if np.isfinite(value)}

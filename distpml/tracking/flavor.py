@@ -62,9 +62,16 @@ def download_model(uri: str, tracking_uri: str, into: Path) -> Path:
         raise InputError(hide_passwords(f"{uri}: cannot be fetched from {tracking_uri} : {error}")) from None
 
 
-def _signature(schema: Schema) -> ModelSignature:
+def _signature(schema: Schema) -> ModelSignature | None:
     inputs: list[Any]
-    if schema.named or not all(column.is_number or column.categories for column in schema.columns):
+    if schema.form and schema.form.container == "sequence":
+        return None
+    if schema.form:
+        names = list(schema.form.dtypes)
+        is_matrix = not schema.form.named and not schema.form.text_columns
+        tensor = [TensorSpec(np.dtype(float), (-1, len(names)))]
+        inputs = tensor if is_matrix else [ColSpec(AnyType(), name, required=False) for name in names]
+    elif schema.named or not all(column.is_number or column.categories for column in schema.columns):
         # Any type, or MLflow would refuse integers for floats; optional, since a view may be absent.
         inputs = [ColSpec(AnyType(), column.name, required=False) for column in schema.columns]
     else:

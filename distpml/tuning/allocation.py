@@ -59,7 +59,7 @@ def by_priority(standings: Sequence[Standing], by_clock: bool) -> list[Standing]
     top = max(bests, default=0.0)
     leader_freshness = complete[bests.index(top)].freshness if complete else 1.0
     # What tuning may add is judged by how far methods, and folds, lie apart.
-    noise = median(stdev(standing.leaders[0]) for standing in complete) if complete else 0.0
+    noise = median([stdev(each.leaders[0]) for each in complete if len(each.leaders[0]) > 1] or [0.0])
     reach = max(top - median(bests or [top]), noise, 1e-12)
 
     def promise(standing: Standing) -> float:

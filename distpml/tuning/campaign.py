@@ -40,6 +40,7 @@ class Rules:
     )
     prune: bool = True
     limits: FoldLimits = FoldLimits()  # noqa: RUF009 (frozen)
+    in_order: bool = False  # go through each space's grid in turn, as GridSearchCV does
 
 
 class Campaign:
@@ -145,8 +146,10 @@ class Campaign:
         return self._seen > last
 
     def _propose(self, number: int) -> Proposal | None:
-        for standing in by_priority(list(self._standings.values()), by_clock=self.rules.seconds is not None):
-            point = self._samplers[standing.space.name].ask((self.rules.seed, number))
+        rules, standings = self.rules, list(self._standings.values())
+        for standing in standings if rules.in_order else by_priority(standings, rules.seconds is not None):
+            sampler = self._samplers[standing.space.name]
+            point = sampler.next_in_grid() if rules.in_order else sampler.ask((rules.seed, number))
             if point is not None:
                 return self._expect(self.study.propose(standing.space, point))
             standing.used_up = True

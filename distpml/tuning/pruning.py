@@ -13,7 +13,7 @@ _PRIOR_WEIGHT = 0.25
 
 def thresholds(leaders: Sequence[Sequence[float]]) -> tuple[float, ...]:
     """The mean gain needed after each fold but the last, given the best complete trials' gains."""
-    if not leaders:
+    if not leaders or len(leaders[0]) < 2:
         return ()
     best, *others = np.array(leaders)
     # Until there are runners-up to say how much a difference varies, the folds' own spread stands in.

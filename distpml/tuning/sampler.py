@@ -84,6 +84,9 @@ class Sampler:
         for sampler in [tpe] * _TPE_TRIES + [RandomSampler(seed=state)] * _RANDOM_TRIES:
             if self._is_new(point := self._draw(sampler)):
                 return point
+        return self.next_in_grid()
+
+    def next_in_grid(self) -> Point | None:
         return next(filter(self._is_new, self._space.grid()), None)
 
     def _refined(self, fewest: int, seed: int) -> Point | None:

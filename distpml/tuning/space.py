@@ -87,16 +87,17 @@ class Space:
     scale: bool
     cost: float = 1.0  # estimated seconds per fit
     start: Mapping[str, Any] = field(default_factory=dict)  # the first trial's values, where they are given
+    untouched: bool = False
 
     def params(self, point: Point) -> dict[str, Any]:
         picked = (parameter for parameter in self.parameters if parameter.name in point)
         return {**self.fixed, **{p.name: p.domain.value(point[p.name]) for p in picked}}
 
     def recipe(self, point: Point) -> Recipe:
-        return Recipe(self.estimator, self.params(point), self.scale)
+        return Recipe(self.estimator, self.params(point), self.scale, self.untouched)
 
     def untuned(self) -> Recipe:
-        return Recipe(self.estimator, {**self.fixed, **self.start}, self.scale)
+        return Recipe(self.estimator, {**self.fixed, **self.start}, self.scale, self.untouched)
 
     def walk(self, pick: Callable[[Parameter], float | str]) -> Point:
         """The point made by picking each parameter that applies, in turn."""

@@ -91,7 +91,8 @@ def _defaults(
     for section in (fixed, search):
         for name in section:
             if str(name).startswith(FEATURES) and name not in features:
-                hint = suggest(name, features) if features else "This data has no text or lists to weigh."
+                known = [each for each in features if each.startswith(FEATURES)]
+                hint = suggest(name, known) if known else "This data has no text or lists to weigh."
                 raise section.error(name, f"{name} is not a parameter of the features. {hint}")
     if isinstance(estimator, str):
         signature = inspect.signature(kind).parameters

@@ -1,74 +1,95 @@
 """Scores the chosen model on the best labels at hand. True labels are read only here, once all is chosen."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
 
 from distpml.data.dataset import Dataset
 from distpml.evaluation.folds import Folds
+from distpml.evaluation.optimism import optimism
+from distpml.evaluation.quality import Quality, Rival, judge_quality, trivial_answer
 from distpml.evaluation.results import Trial
-from distpml.evaluation.uncertainty import Interval, bootstrap, optimism
+from distpml.evaluation.sample import Sample, for_every_row, sample_of, widened
+from distpml.evaluation.uncertainty import interval
 from distpml.metrics.metric import Metric
-from distpml.metrics.prediction import Prediction
 from distpml.numerics.arrays import Array
+from distpml.numerics.views import observed_views
 from distpml.workflows.conclusion import Conclusion
 
 
 @dataclass(frozen=True, eq=False)
 class Reference:
-    """What the assessed rows are scored against."""
+    """The assessed rows, with an entry for each prediction of one, and what they are scored against."""
 
     kind: str  # "truth", "verified rows", "candidates" or "target"
-    y: Array
-    groups: Array | None
-
-    def score(self, metric: Metric, prediction: Prediction) -> float:
-        return metric.compute(self.y, prediction)
+    sample: Sample
+    outputs: tuple[str, ...]
+    observed: Array  # the views of each entry
+    group_names: Array | None
 
 
 @dataclass(frozen=True)
 class Assessment:
     reference: Reference
     measured_on: str  # the reference's kind, or "checked rows"
-    on_holdout: bool
-    metrics: dict[str, float]
-    score: Interval
-    correction: float  # already in ``score``; without a holdout, for having been chosen on the same rows
-    baseline_metrics: dict[str, float]
-    lead: Interval | None  # the score minus the baseline's
+    on_holdout: bool  # drawn, or the user's test rows
+    quality: Quality
+    correction: float  # already in the score and its leads, for having been chosen on the same rows
+    trivial_answer: str
 
 
 def assess(
     dataset: Dataset, folds: Folds, metric: Metric, trials: Sequence[Trial], end: Conclusion
 ) -> Assessment:
-    reference = _reference(dataset, folds.rows[end.assessed])
-    y, prediction = reference.y, end.prediction
-    on_holdout = folds.has_holdout
-    correction = baseline_correction = 0.0
-    if not on_holdout and end.choice.numbers:
-        correction = -metric.sign * optimism(metric, trials)
-        if end.baseline_trial:
-            own = [trial for trial in trials if trial.method == end.baseline_trial.method]
-            same = end.choice.numbers == (end.baseline_trial.number,)
-            baseline_correction = correction if same else -metric.sign * optimism(metric, own)
-    measured_on, baseline_metrics, lead = reference.kind, {}, None
-    if reference.kind != "truth" and end.audit and (true := end.audit.quality):
-        measured_on, score, metrics = "checked rows", true.score, true.metrics
-        baseline_metrics, lead = true.baseline_metrics, true.lead
+    reference, on_holdout = _reference(dataset, folds), folds.has_holdout or dataset.test is not None
+    sample, measured_on = reference.sample, reference.kind
+    trivial, words = trivial_answer(folds, dataset.outputs)
+    if reference.kind != "truth" and not dataset.test and end.audit and end.audit.quality:
+        measured_on, quality = "checked rows", end.audit.quality
     else:
-        score, metrics = bootstrap(metric, y, prediction, reference.groups), folds.task.measure(y, prediction)
-        if end.baseline is not None:
-            baseline_metrics = folds.task.measure(y, end.baseline)
-            lead = bootstrap(metric, y, prediction, reference.groups, end.baseline)
-    score, lead = score.shifted(correction), lead and lead.shifted(correction - baseline_correction)
-    return Assessment(reference, measured_on, on_holdout, metrics, score, correction, baseline_metrics, lead)
+        trivial = for_every_row(widened(dataset.task, trivial, len(reference.outputs)), len(sample.y))
+        trivial = replace(trivial, fits=end.prediction.fits)
+        quality = judge_quality(
+            partial(interval, metric, sample), sample.measure, end.prediction, end.baseline, trivial
+        )
+    if on_holdout or not end.choice.numbers:
+        return Assessment(reference, measured_on, on_holdout, quality, 0.0, words)
+
+    correction, baselines = -metric.sign * optimism(metric, trials, folds.repeats), 0.0
+    if end.baseline_trial:
+        own = [trial for trial in trials if trial.method == end.baseline_trial.method]
+        same = end.choice.numbers == (end.baseline_trial.number,)
+        baselines = correction if same else -metric.sign * optimism(metric, own, folds.repeats)
+    quality = Quality(
+        quality.score.corrected(correction).within(*metric.bounds),
+        quality.metrics,
+        _corrected(quality.baseline, correction - baselines),
+        _corrected(quality.trivial, correction),
+    )
+    return Assessment(reference, measured_on, on_holdout, quality, correction, words)
 
 
-def _reference(dataset: Dataset, rows: Array) -> Reference:
-    kind, y = "candidates", dataset.y
+def _corrected(rival: Rival | None, by: float) -> Rival | None:
+    return rival and replace(rival, lead=rival.lead.corrected(by))
+
+
+def _reference(dataset: Dataset, folds: Folds) -> Reference:
+    task = dataset.task
+    if test := dataset.test:
+        kind, observed = "truth" if test.is_truth else task.given, observed_views(test.X, dataset.view_sizes)
+        return Reference(kind, sample_of(task, test), test.outputs, observed, test.facts.group_names)
+    rows = folds.rows[folds.holdout if folds.has_holdout else folds.tested]
+    kind, y, facts = task.given, dataset.y, replace(dataset.facts, texts={}).at(rows)
     if dataset.truth is not None:
         kind, y = "truth", dataset.truth
-    elif not dataset.task.has_candidates:
-        kind = "target"
-    elif dataset.verified is not None and dataset.verified[rows].all():
+    elif task.has_candidates and facts.verified is not None and np.all(facts.verified):
         kind = "verified rows"  # some of the rows would not do: they may have been picked for being odd
-    return Reference(kind, y[rows], None if dataset.groups is None else dataset.groups[rows])
+    return Reference(
+        kind,
+        Sample(task, y[rows], rows, facts.groups, facts.weights),
+        dataset.outputs,
+        observed_views(dataset.X, dataset.view_sizes)[rows],
+        facts.folds if facts.group_names is None else facts.group_names,
+    )

@@ -68,7 +68,7 @@ def learn_from_review(job: Job, session: Session, seconds: float, note: Callable
     with np.load(path) as stored:
         folds = with_chances(folds, dict(stored))
     # The drawn truth may leave a fold without its one row of a rare class.
-    return replace(folds, likely_y=None) if undefined_fold(job.metric, folds) else folds
+    return replace(folds, likely_y=None) if undefined_fold(job.assessed_by, folds) else folds
 
 
 def _seconds_to(deadline: float | None) -> float | None:

@@ -5,6 +5,7 @@ from statistics import fmean
 
 from distpml.evaluation.blending import MOST_MEMBERS
 from distpml.evaluation.folds import Folds
+from distpml.evaluation.refit import spare_splits
 from distpml.evaluation.results import Trial
 from distpml.metrics.metric import Metric
 
@@ -16,8 +17,9 @@ _ENSEMBLE_SHARE = 0.12  # the most of the limit that refitting further members m
 
 
 class Clock:
-    def __init__(self, seconds: float | None, started: float, folds: Folds) -> None:
-        self._seconds, self._started, self._folds = seconds, started, folds
+    def __init__(self, seconds: float | None, started: float, folds: Folds, test_rows: int = 0) -> None:
+        self._seconds, self._started, self._folds, self._test_rows = seconds, started, folds, test_rows
+        self._spare_fits = len(spare_splits(folds)) * folds.task.has_scores
         self.deadline = None if seconds is None else started + seconds
         self._closing = 0.0
         self._bests: dict[str, Trial] = {}
@@ -35,7 +37,8 @@ class Clock:
     def ready(self) -> None:
         """Start-up is over. It has measured this machine, and so tells what packaging and logging take."""
         folds, checked = self._folds, self._folds.facts.checked
-        self._closing = 1.5 + 1.2 * self.elapsed + _PER_CELL * len(folds.y) * len(folds.outputs)
+        rows = len(folds.y) * folds.repeats + self._test_rows * len(folds.view_sizes)
+        self._closing = 1.5 + 1.2 * self.elapsed + _PER_CELL * rows * len(folds.outputs)
         if checked is not None:
             self._closing += _AUDIT[0] + _AUDIT[1] * len(folds.outputs)
 
@@ -52,8 +55,11 @@ class Clock:
     def refit_seconds(self, trial: Trial) -> float:
         """One fit to deliver, and one to assess on the holdout, or one per fold to hide views without it."""
         folds = self._folds
-        assessing = _FULL_FIT if folds.has_holdout else len(folds.splits) * (len(folds.view_sizes) > 1)
-        return (_FULL_FIT + assessing) * fmean(fold.seconds for fold in trial.folds)
+        hides_views = len(folds.view_sizes) > 1 and not self._test_rows
+        assessing = _FULL_FIT if folds.has_holdout else len(folds.splits) * hides_views
+        # Folds that follow time grow, and the last is most like a full fit.
+        seconds = [fold.seconds for fold in trial.folds][-1 if folds.drawn_by == "time" else 0 :]
+        return (_FULL_FIT + assessing + self._spare_fits) * fmean(seconds)
 
     def search_is_over(self, logging: float) -> bool:
         """``logging`` is how many seconds MLflow is behind."""

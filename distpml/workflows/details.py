@@ -8,6 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from distpml.data.dataset import Dataset
+from distpml.evaluation.sample import Sample
 from distpml.metrics.prediction import Prediction
 from distpml.numerics.arrays import Array
 from distpml.numerics.views import observed_views
@@ -24,20 +25,25 @@ _FEWEST_SCORED = 10
 
 def describe(job: Job, end: Conclusion, assessment: Assessment) -> dict[str, Any]:
     dataset, reference = job.dataset, assessment.reference
-    prediction = end.prediction
+    once = reference.sample.firsts
+    sample, prediction, baseline = (
+        reference.sample[once],
+        end.prediction[once],
+        end.baseline and end.baseline[once],
+    )
     sections: dict[str, Callable[[], Any]] = {
-        "scatter": lambda: _scatter(dataset.outputs[0], reference.y, prediction.decided),
-        "outputs": lambda: _outputs(dataset.outputs, reference.y, prediction, end.baseline),
+        "scatter": lambda: _scatter(dataset.outputs[0], sample.y, prediction.decided),
+        "outputs": lambda: _outputs(reference.outputs, sample.y, prediction, baseline),
         "correlation": lambda: _correlation(dataset, _learned_correlation(end, len(dataset.outputs))),
     }
     details: dict[str, Any] = {
         "source": "holdout" if assessment.on_holdout else "cross-validation",
         "measured_on": reference.kind,
-        "rows": len(reference.y),
+        "rows": len(once),
         **{name: sections[name]() for name in dataset.task.findings},
     }
     if len(dataset.view_sizes) > 1:
-        details["missing"] = _missing(job, job.folds.rows[end.assessed], reference.y, prediction)
+        details["missing"] = _missing(job, reference.observed[once], sample, prediction)
     return details
 
 
@@ -122,18 +128,20 @@ def _correlation(dataset: Dataset, learned: Array | None) -> dict[str, Any] | No
     }
 
 
-def _missing(job: Job, scored_rows: Array, y: Array, prediction: Prediction) -> dict[str, Any]:
+def _missing(job: Job, scored_views: Array, sample: Sample, prediction: Prediction) -> dict[str, Any]:
     """The commonest sets of views that rows have, and the model's score on each."""
     observed = observed_views(job.dataset.X, job.dataset.view_sizes)
+    if job.dataset.test:
+        observed = np.vstack([observed, scored_views])
     packed = np.ascontiguousarray(np.packbits(~observed, axis=1))  # bytes sort far faster than rows
-    _, first, pattern_of, counts = np.unique(
-        packed.view(f"V{packed.shape[1]}").ravel(), return_index=True, return_inverse=True, return_counts=True
+    _, first, counts = np.unique(
+        packed.view(f"V{packed.shape[1]}").ravel(), return_index=True, return_counts=True
     )
     patterns = []
     for pattern in np.argsort(-counts, kind="stable")[:_MOST_PATTERNS]:
-        scored = pattern_of[scored_rows] == pattern
+        scored = (scored_views == observed[first[pattern]]).all(axis=1)
         enough = scored.sum() >= _FEWEST_SCORED
-        score = job.metric.compute(y[scored], prediction[scored]) if enough else float("nan")
+        score = sample[scored].score(job.assessed_by, prediction[scored]) if enough else float("nan")
         patterns.append(
             {
                 "observed": observed[first[pattern]].tolist(),

@@ -18,23 +18,26 @@ def default_folder(name: str, identity: Mapping[str, Any]) -> Path:
     return Path("runs", f"{name}-{digest(identity)[:8]}")
 
 
-def as_its_run_began(dataset: Dataset, asked: Mapping[str, Any], out: Path | None) -> Dataset:
+def as_its_run_began(dataset: Dataset, asked: Mapping[str, Any], out: Path | None) -> Dataset | None:
     """The data as that run read it, if there is such a run. Its trials mean nothing on other features."""
     folders = [out] if out else Path("runs").glob(f"{dataset.name}-????????")
     earlier = {folder: manifest for folder in folders if (manifest := _earlier_manifest(folder))}
-    if not earlier or dataset.with_basic_kinds is None:
-        return dataset
-    now = data_fingerprints(dataset)
-    if all(manifest["identity"]["data"] == now for manifest in earlier.values()):
+    if not earlier:
+        return None
+
+    def began_with(data: Dataset) -> bool:
+        parts = data_fingerprints(data)
+        manifest = earlier.get(out or default_folder(data.name, {"data": parts, **asked}))
+        return manifest is not None and manifest["identity"]["data"] == parts
+
+    if began_with(dataset):
         return dataset
     try:
-        basic = dataset.with_basic_kinds()
+        basic = dataset.with_basic_kinds and dataset.with_basic_kinds()
     except InputError:  # so no run began with this data
-        return dataset
-    then = data_fingerprints(basic)
-    folder = out or default_folder(dataset.name, {"data": then, **asked})
-    if then == now or folder not in earlier or earlier[folder]["identity"]["data"] != then:
-        return dataset
+        return None
+    if not basic or not began_with(basic):
+        return None
     unchanged = set(basic.schema.columns)
     changed = [column.name for column in dataset.schema.columns if column not in unchanged]
     note = (

@@ -1,4 +1,4 @@
-"""What each view is worth."""
+"""What each view is worth, and how the model does in each group."""
 
 import numpy as np
 import pandas as pd
@@ -9,11 +9,13 @@ from distpml.numerics.views import observed_views
 from distpml.workflows.assessment import Reference
 from distpml.workflows.conclusion import Conclusion
 
+_MOST_GROUPS = 1000
+
 
 def views(dataset: Dataset, metric: Metric, end: Conclusion, reference: Reference) -> pd.DataFrame:
     """``weight`` is the model's own, where it has one; otherwise the view's share of all that is lost."""
-    without = np.array([reference.score(metric, prediction) for prediction in end.without_view])
-    loss = metric.sign * (reference.score(metric, end.prediction) - without)
+    without = np.array([reference.sample.score(metric, prediction) for prediction in end.without_view])
+    loss = metric.sign * (reference.sample.score(metric, end.prediction) - without)
     members = end.model.members
     weights = getattr(members[0].estimator, "view_weights_", None) if len(members) == 1 else None
     if weights is None or np.shape(weights) != loss.shape:
@@ -28,3 +30,16 @@ def views(dataset: Dataset, metric: Metric, end: Conclusion, reference: Referenc
             "loss_without": loss,
         }
     )
+
+
+def groups(metric: Metric, end: Conclusion, reference: Reference) -> pd.DataFrame | None:
+    """``score`` is empty where the metric is undefined, as an AUC is in a group of one class."""
+    if reference.group_names is None:
+        return None
+    entries = pd.Series(reference.group_names).groupby(reference.group_names, sort=True).indices
+    entries.pop("", None)
+    if not 0 < len(entries) <= _MOST_GROUPS:
+        return None
+    samples = {name: (reference.sample[own], end.prediction[own]) for name, own in entries.items()}
+    lines = [(name, len(sample.firsts), sample.score(metric, own)) for name, (sample, own) in samples.items()]
+    return pd.DataFrame(lines, columns=["group", "rows", "score"])

@@ -7,11 +7,14 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+import joblib
 import numpy as np
 
 from distpml.data.dataset import Dataset
 from distpml.features.column import Column
 from distpml.numerics.arrays import Matrix
+
+TRUE_LABELS, TEST_ROWS = "true labels", "test rows"
 
 
 def digest(value: Any) -> str:
@@ -38,17 +41,29 @@ def data_fingerprints(dataset: Dataset) -> dict[str, str | None]:
     """One per part, so that a refusal can say which part changed."""
     schema, facts = dataset.schema, dataset.facts
     # Parts that the first release lacked are named only where they exist, so that its runs resume.
-    newer = {}
+    newer: dict[str, str | None] = {}
     if facts.given is not None:
         newer["checked rows"] = digest(
             [_matrix_digest(each) for each in (facts.given, facts.checked, facts.drawn)]
         )
     if dataset.task.learned_as != dataset.task:
         newer["task"] = dataset.task.value
+    newer |= {
+        name: _matrix_digest(part)
+        for name, part in (("times", facts.times), ("weights", facts.weights))
+        if part is not None
+    }
+    if facts.folds is not None:
+        newer["folds"] = digest(facts.folds.tolist())
+    if test := dataset.test:
+        parts = (test.X, test.y, test.facts.groups, test.facts.weights)
+        newer[TEST_ROWS] = digest([test.outputs, *map(_matrix_digest, parts)])
+    if dataset.untouched:
+        newer["rows as given"] = joblib.hash([dataset.untouched.X, dataset.untouched.fit_params])[:12]
     return {
         "features": _matrix_digest(dataset.X),
         "labels or target": _matrix_digest(dataset.y),
-        "true labels": _matrix_digest(dataset.truth),
+        TRUE_LABELS: _matrix_digest(dataset.truth),
         "verified rows": _matrix_digest(dataset.verified),
         "groups": _matrix_digest(dataset.groups),
         "ids": None if dataset.ids is None else digest(dataset.ids.tolist()),

@@ -7,27 +7,30 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from distpml.data.dataset import Dataset
-from distpml.evaluation.folds import Folds, make_folds
+from distpml.evaluation.folds import Folds, lay_out
 from distpml.evaluation.scoring import require_defined
-from distpml.metrics.metric import Metric
+from distpml.metrics.metric import Metric, scorer_metric
 from distpml.numerics.arrays import Array
 from distpml.tracking.destination import Destination, tracking_uri
 from distpml.tuning.space import Space
 from distpml.tuning.yaml_file import Section
 from distpml.workflows.earlier_runs import ALL_KINDS, as_its_run_began, default_folder
-from distpml.workflows.fingerprint import data_fingerprints, described, digest
+from distpml.workflows.fingerprint import TEST_ROWS, TRUE_LABELS, data_fingerprints, described, digest
 from distpml.workflows.run_folder import MANIFEST, RunFolder
 from distpml.workflows.settings import Settings
-from distpml.workflows.spaces import build_spaces, line_up, read_spaces
+from distpml.workflows.spaces import build_spaces, line_up, read_spaces, unweighted
+from distpml.workflows.splitting import Scheme, choose_scheme, draw, first_scheme, straddling_groups
 
 
 @dataclass(frozen=True)
 class Job:
     id: str
     dataset: Dataset
-    fingerprint: str  # of the data that a model may learn from: the true labels are no part of it
+    fingerprint: str  # of the data that a model may learn from: true labels and test rows are no part of it
     settings: Settings
-    metric: Metric
+    scheme: Scheme
+    metric: Metric  # that trials are chosen by
+    assessed_by: Metric  # the same, unless that is a scorer, which has no interval
     spaces: Sequence[Space]
     too_costly: Sequence[str]
     folds: Folds
@@ -38,32 +41,31 @@ class Job:
 @contextmanager
 def open_job(dataset: Dataset, settings: Settings, classes: Array | None = None) -> Iterator[Job]:
     """Begin or resume a run, and hold its folder meanwhile. Wrong input leaves nothing on disk."""
-    metric = dataset.task.metric(settings.metric)
+    assessed_by = dataset.task.metric(settings.metric)
+    metric = scorer_metric(next(iter(settings.scorers))) if settings.scorers else assessed_by
     destination = Destination(tracking_uri(settings.tracking_uri), settings.experiment or dataset.name)
-    own = read_spaces(settings.spaces)
-    asked = {
-        "methods": list(dict.fromkeys(settings.methods)),
-        "spaces": {document["name"]: described(document) for document in own},
-        "metric": metric.name,
-        "folds": settings.folds,
-        "holdout": float(settings.holdout),
-        "seed": settings.seed,
-        "prune": settings.prune,
-    }
-    dataset = as_its_run_began(dataset, asked, settings.out)
-    lineup = line_up(dataset, settings.methods, own, settings.seconds)
-    build_spaces(lineup.documents, dataset)  # to refuse a wrong one before there is a folder
-    folds = make_folds(dataset, settings.folds, settings.holdout, settings.seed, classes)
-    require_defined(metric, folds, dataset.name)
+    own, scheme = read_spaces(settings.spaces), first_scheme(settings)
+    if earlier := as_its_run_began(dataset, _asked(settings, own, metric, scheme), settings.out):
+        dataset = earlier
+    else:
+        scheme = choose_scheme(dataset, settings)
+    lineup = line_up(dataset, settings.methods, own, settings.seconds, metric.name)
+    spaces = build_spaces(lineup.documents, dataset)  # to refuse a wrong one before there is a folder
+    dataset = replace(
+        dataset, warnings=(*dataset.warnings, *straddling_groups(dataset), *unweighted(dataset, spaces))
+    )
+    folds = lay_out(dataset, draw(dataset, settings, scheme), settings.seed, classes)
+    if not settings.scorers:
+        require_defined(metric, folds, dataset.name)
 
     parts = data_fingerprints(dataset)
-    identity = {"data": parts, **asked}
+    identity = {"data": parts, **_asked(settings, own, metric, scheme)}
     folder = RunFolder(settings.out or default_folder(dataset.name, identity))
     with folder.locked():
         new: dict[str, Any] = {"id": uuid.uuid4().hex, "identity": identity, "shipped": {}, ALL_KINDS: True}
         manifest = folder.resume(identity) or new
         # Trials of the first release took verified rows for a random sample, so their run goes on so.
-        folds = replace(folds, verified_at_random=ALL_KINDS not in manifest)
+        folds = replace(folds, verified_at_random=ALL_KINDS not in manifest, scorers=settings.scorers)
         # A run keeps the built-in spaces that it has, whatever a later release ships. More time may add some.
         shipped = lineup.documents[: len(lineup.documents) - len(own)]
         wanted = manifest.get(
@@ -76,16 +78,39 @@ def open_job(dataset: Dataset, settings: Settings, classes: Array | None = None)
         folder.write(MANIFEST, manifest)
         stored = [Section(document, str(folder.path)) for document in manifest["shipped"].values()]
         spaces, too_costly = build_spaces([*stored, *own], dataset), manifest["left_out"]
-        fingerprint = digest({name: part for name, part in parts.items() if name != "true labels"})
+        fingerprint = digest(
+            {name: part for name, part in parts.items() if name not in (TRUE_LABELS, TEST_ROWS)}
+        )
         yield Job(
             manifest["id"],
             dataset,
             fingerprint,
             settings,
+            scheme,
             metric,
+            assessed_by,
             spaces,
             too_costly,
             folds,
             folder,
             destination,
         )
+
+
+def _asked(settings: Settings, own: Sequence[Section], metric: Metric, scheme: Scheme) -> dict[str, Any]:
+    """What the first release lacked is named only where it is used, so that its runs resume."""
+    newer = {
+        "repeats": settings.repeats if settings.repeats > 1 else None,
+        "cv": digest(described(settings.splits)) if settings.splits else None,
+        "scoring": described(settings.scorers),
+    }
+    return {
+        "methods": list(dict.fromkeys(settings.methods)),
+        "spaces": {document["name"]: described(document) for document in own},
+        "metric": metric.name,
+        "folds": scheme.folds,
+        "holdout": float(scheme.holdout),
+        "seed": settings.seed,
+        "prune": settings.prune,
+        **{name: value for name, value in newer.items() if value},
+    }

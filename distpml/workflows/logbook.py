@@ -28,11 +28,13 @@ def search_entry(job: Job) -> SearchEntry:
         "search.task": dataset.task.value,
         "search.methods": ",".join(space.name for space in job.spaces),
         "search.metric": job.metric.name,
-        "search.folds": settings.folds,
-        "search.holdout": settings.holdout,
+        "search.folds": job.scheme.folds,
+        "search.holdout": job.scheme.holdout,
         "search.seed": settings.seed,
         "search.prune": settings.prune,
     }
+    if settings.repeats > 1:
+        params["search.repeats"] = settings.repeats
     tags = {"data.fingerprint": job.fingerprint, **versions_tag()}
     return SearchEntry(job.id, job.folder.path.absolute().name, job.metric.name, params, tags)
 
@@ -47,11 +49,9 @@ def delivery(job: Job, summary: Summary) -> Delivery:
         metrics["best_score"] = best.cv_score
         score = best.cv_score + job.metric.sign * summary.ensemble_lead
     if estimate:
-        metrics |= {
-            "estimate": estimate.value,
-            "estimate_low": estimate.low,
-            "estimate_high": estimate.high,
-        }
+        figures = {"estimate": estimate.value, "estimate_low": estimate.low, "estimate_high": estimate.high}
+        figures["estimate_trivial"] = estimate.trivial.score if estimate.trivial else None
+        metrics |= {name: value for name, value in figures.items() if value is not None}
         tags |= {"estimate.measured_on": estimate.measured_on, "estimate.source": estimate.source}
         if estimate.baseline:
             metrics["estimate_baseline"] = estimate.baseline.score

@@ -41,5 +41,5 @@ def _verified_score(job: Job, end: Conclusion) -> float | None:
     rows, verified = job.folds.everything, job.folds.facts.verified
     if verified is None or end.out_of_fold is None or not verified.any() or verified.all():
         return None
-    score = job.metric.compute(job.folds.y[rows][verified[rows]], end.out_of_fold[verified[rows]])
+    score = job.assessed_by.compute(job.folds.y[rows][verified[rows]], end.out_of_fold[verified[rows]])
     return score if isfinite(score) else None

@@ -17,14 +17,18 @@ from distpml.workflows.details import describe
 from distpml.workflows.job import Job
 from distpml.workflows.label_lists import label_lists
 from distpml.workflows.run_folder import replacing
+from distpml.workflows.splitting import splits_table
 from distpml.workflows.summary import summarise, trials_table
 
 
 def write_results(job: Job, trials: Sequence[Trial], end: Conclusion) -> Summary:
     """Returns the summary, which the caller writes last: it marks the run as finished."""
-    dataset, folds, metric = job.dataset, job.folds, job.metric
+    dataset, folds, metric = job.dataset, job.folds, job.assessed_by
     assessment = assess(dataset, folds, metric, trials, end)
-    tables: dict[str, pd.DataFrame] = {"trials.csv": trials_table(trials, metric)}
+    tables: dict[str, pd.DataFrame] = {"trials.csv": trials_table(trials, job.metric)}
+    tables["splits.csv"] = splits_table(dataset, folds)
+    if (groups := findings.groups(metric, end, assessment.reference)) is not None:
+        tables["groups.csv"] = groups
     tables |= record_tables(dataset)
     if end.audit:
         tables |= label_lists(dataset, end.audit.review, end.audit.beliefs, folds.seed)
@@ -38,4 +42,4 @@ def write_results(job: Job, trials: Sequence[Trial], end: Conclusion) -> Summary
     job.folder.write("details.json", describe(job, end, assessment))
     with job.folder.replacing_model() as draft:
         safe = package_model(end.model, draft)
-    return summarise(job, trials, end, assessment, needs_trust=not safe)
+    return summarise(job, trials, end, assessment, needs_trust=not safe, groups=groups)

@@ -24,6 +24,8 @@ RESULT_FILES = (
     "annotators.csv",
     "consensus.csv",
     "views.csv",
+    "splits.csv",
+    "groups.csv",
     "details.json",
     "report.html",
 )

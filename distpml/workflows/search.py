@@ -1,7 +1,7 @@
 """A search, step by step: run the trials, conclude, write the run folder, and see MLflow up to date."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -30,12 +30,14 @@ class SearchResult:
     summary: Summary
     trials: Sequence[Trial]
     model: Ensemble | None  # none if the run was finished already, and its model is in its folder
-    best_params: dict[str, Any]  # the values themselves, where the summary has their JSON
+    params: Mapping[int, dict[str, Any]]  # by trial: the values themselves, where a trial has their JSON
 
 
 def run_search(job: Job, progress: Progress, started: float) -> SearchResult:
     """``started`` is the moment, on ``time.monotonic``, from which the time limit counts."""
-    clock = Clock(job.settings.seconds, started, job.folds)
+    clock = Clock(
+        job.settings.seconds, started, job.folds, len(job.dataset.test.y) if job.dataset.test else 0
+    )
     study = Study(job.folder.study, job.metric.name, job.metric.sign)
     mirror = Mirror(job.destination, logbook.search_entry(job), study.finished(), progress.note)
     if job.too_costly:
@@ -56,9 +58,8 @@ def run_search(job: Job, progress: Progress, started: float) -> SearchResult:
         except BaseException as error:
             mirror.abandon(error)
             raise
-    best = summary.best
-    space = next((space for space in job.spaces if space.name == best.method), None)
-    params = {} if space is None or best.number is None else space.params(study.proposals[best.number].point)
+    spaces = {space.name: space for space in job.spaces}
+    params = {each.number: spaces[each.method].params(each.point) for each in study.proposals}
     return SearchResult(summary, study.finished(), model, params)
 
 
@@ -78,7 +79,14 @@ def _search(
     settings, compute, metric = job.settings, job.settings.compute, job.metric
     limits = compute.limits
     rules = Rules(
-        metric, settings.folds, settings.seed, settings.trial_budget, settings.seconds, settings.prune, limits
+        metric,
+        len(job.folds.splits),
+        settings.seed,
+        settings.trial_budget,
+        settings.seconds,
+        settings.prune,
+        limits,
+        settings.in_order,
     )
     store = PredictionStore(job.folder.predictions, metric, study.finished())
 
@@ -117,13 +125,13 @@ def _search(
             predictions = store.read()
             pool, spare = predictions if settings.ensemble else {}, clock.spare() * slots()
             choice = choose_affordable(job.folds, metric, study.trials, pool, clock.refit_seconds, spare)
-            return job, conclude(job.dataset, job.folds, campaign, choice, predictions)
+            return job, conclude(job.dataset, job.folds, job.assessed_by, campaign, choice, predictions)
         if campaign.finished:
             raise SearchError(_all_failed(study.finished()))
     progress.note(
         "Time ran out before any trial was complete, so the model is the baseline with its defaults."
     )
-    return job, fall_back(job.dataset, job.folds, metric)
+    return job, fall_back(job.dataset, job.folds, job.assessed_by)
 
 
 def _all_failed(trials: Sequence[Trial]) -> str:

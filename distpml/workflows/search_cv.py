@@ -18,7 +18,6 @@ from distpml.data.dataset import Dataset
 from distpml.data.from_arrays import from_arrays
 from distpml.data.new_frames import encode, has_names
 from distpml.errors import InputError
-from distpml.evaluation.results import Trial
 from distpml.features.preprocessing import has_missing
 from distpml.metrics.prediction import Prediction
 from distpml.model.ensemble import Ensemble
@@ -28,6 +27,15 @@ from distpml.reporting.progress import Progress
 from distpml.tasks.catalog import CLASSES, METRICS, NUMBERS
 from distpml.tasks.task import Task
 from distpml.tuning.limits import FoldLimits
+from distpml.workflows.cv_arguments import (
+    grid_size,
+    methods_and_spaces,
+    nearest_metric,
+    read_cv,
+    read_scoring,
+)
+from distpml.workflows.cv_data import for_own_estimator, with_weights
+from distpml.workflows.cv_results import cv_results
 from distpml.workflows.job import open_job
 from distpml.workflows.load_model import load_ensemble
 from distpml.workflows.search import run_search
@@ -38,6 +46,15 @@ def _if_the_task(offers: Callable[[Task], bool]) -> Any:
     return available_if(lambda search: not hasattr(search, "task_") or offers(search.task_))
 
 
+def _has_margins(search: "SearchCV") -> bool:
+    if not hasattr(search, "task_"):
+        return True
+    if search.task_.has_classes:
+        is_own = search.best_estimator_ is search._model.members[0].estimator
+        return is_own and hasattr(search.best_estimator_, "decision_function")
+    return search.task_.has_scores
+
+
 class SearchCV(BaseEstimator):
     """Search built-in methods or any estimator on Ray, log to MLflow, and refit the winner on all rows.
 
@@ -45,10 +62,14 @@ class SearchCV(BaseEstimator):
     ----------
     method : str, list of str, estimator or None
         Built-in methods by name, or an estimator of your own. None takes the methods that suit the data.
+        It gets the rows of ``X`` as you give them.
     space : dict, path, list of them, or None
-        With an estimator or one method, its parameters' ranges, as under ``search:`` in a space file.
-        Otherwise whole spaces: files, or dicts of the same form.
-    n_trials, time, folds, holdout, metric, prune, ensemble :
+        With an estimator or one method, its parameters' lists, SciPy's or Optuna's distributions, or ranges
+        as under ``search:`` in a space file. Otherwise whole spaces: files, or dicts of the same form.
+    cv, scoring, refit :
+        As in GridSearchCV, but the winner is always refitted. With ``cv`` or ``scoring``, by default no
+        trial is pruned, and a space of lists is tried whole.
+    n_trials, time, folds, repeats, holdout, metric, prune, ensemble :
         As the flags of ``distpml search``, but by default no rows are kept back and nothing is blended.
     cpus, address, fold_cpus, fold_memory, fold_time, tracking_uri, experiment, register :
         As the flags.
@@ -66,7 +87,7 @@ class SearchCV(BaseEstimator):
     Attributes
     ----------
     best_estimator_ : the best trial's estimator, in a Pipeline if its input had to be prepared; for a blend,
-        text columns or a correction by verified rows, the whole model, as ``load_model`` gives it
+        encoded text or weighed classes, the whole model, as ``load_model`` gives it
     best_method_, best_params_, best_score_, best_index_ : of the best trial
     cv_results_ : dict of columns, with a row per trial
     summary_ : the content of summary.json, with the estimate of quality and the MLflow run
@@ -79,10 +100,14 @@ class SearchCV(BaseEstimator):
         *,
         n_trials: int | None = None,
         time: float | str | None = None,
+        cv: Any = None,
+        scoring: Any = None,
+        refit: bool | str = True,
         folds: int = 5,
+        repeats: int = 1,
         holdout: float = 0.0,
         metric: str | None = None,
-        prune: bool = True,
+        prune: bool | None = None,
         ensemble: bool = False,
         task: str | None = None,
         view_sizes: Sequence[int] | None = None,
@@ -102,7 +127,11 @@ class SearchCV(BaseEstimator):
         self.space = space
         self.n_trials = n_trials
         self.time = time
+        self.cv = cv
+        self.scoring = scoring
+        self.refit = refit
         self.folds = folds
+        self.repeats = repeats
         self.holdout = holdout
         self.metric = metric
         self.prune = prune
@@ -121,26 +150,36 @@ class SearchCV(BaseEstimator):
         self.out = out
         self.verbose = verbose
 
-    def fit(self, X: Any, y: Any = None, *, groups: Any = None, verified: Any = None) -> Self:
-        """``y`` holds candidates, classes or numbers. ``X`` may instead be what ``load_dataset`` returns."""
-        started, dataset = time.monotonic(), X
-        if not isinstance(X, Dataset):
-            task = self._declared_task() if len(np.shape(y)) == 1 else self.task
-            dataset = from_arrays(
-                X,
-                y,
-                view_sizes=self.view_sizes,
-                groups=groups,
-                verified=verified,
-                task=task,
-                keep_numbers=hasattr(self.method, "fit"),
-            )
+    def fit(
+        self,
+        X: Any,
+        y: Any = None,
+        *,
+        groups: Any = None,
+        verified: Any = None,
+        sample_weight: Any = None,
+        **params: Any,
+    ) -> Self:
+        """``y`` holds candidates, classes or numbers. ``X`` may instead be what ``load_dataset`` returns.
+
+        ``params`` go to the ``fit`` of your estimator.
+        """
+        started = time.monotonic()
+        dataset = with_weights(self._dataset(X, y, groups, verified, params), sample_weight)
         classes = None
         if dataset.task.has_classes:
-            classes = dataset.schema.output_values if dataset is X else np.unique(np.asarray(y))
+            classes = dataset.schema.output_values if isinstance(X, Dataset) else np.unique(np.asarray(y))
+        splits = []
+        if self.cv is not None:
+            rows: tuple[Any, Any, Any] = (X.X, X.y, X.groups) if isinstance(X, Dataset) else (X, y, groups)
+            splits = read_cv(self.cv, *rows, dataset.task.has_classes)
         with (
             tempfile.TemporaryDirectory(prefix="distpml-") as scratch,
-            open_job(dataset, self._settings(Path(self.out or Path(scratch, dataset.name))), classes) as job,
+            open_job(
+                dataset,
+                self._settings(dataset, splits, Path(self.out or Path(scratch, dataset.name))),
+                classes,
+            ) as job,
         ):
             result = run_search(job, Progress(quiet=not self.verbose), started)
             # The folder is this call's own, with the same data and spaces, so its model is no stranger's.
@@ -149,11 +188,15 @@ class SearchCV(BaseEstimator):
         best, dataset = result.summary.best, job.dataset
         self.summary_, self.task_ = result.summary.to_dict(), dataset.task
         self.best_method_, self.best_score_ = best.method, best.cv_score
-        self.cv_results_ = _cv_results(result.trials, job.metric.name, self.folds)
-        numbers = [trial.number for trial in result.trials]
+        numbers, scorers = [trial.number for trial in result.trials], job.settings.scorers
+        tried = [result.params[trial.number] if scorers else trial.params for trial in result.trials]
+        self.n_splits_, self._scorer = len(job.folds.splits), next(iter(scorers.values()), None)
+        self.cv_results_ = cv_results(result.trials, tried, job.metric, list(scorers), self.n_splits_)
         self.best_index_ = numbers.index(best.number) if numbers and best.number is not None else None
-        self.best_params_ = result.best_params
+        self.best_params_ = {} if best.number is None else result.params[best.number]
         names = list(map(str, X.columns)) if has_names(X) else [c.name for c in dataset.schema.columns]
+        if form := self._model.schema.form:
+            names = list(form.dtypes)
         self.best_estimator_ = _as_estimator(self._model, dataset, len(names))
         self.n_features_in_ = len(names)
         if dataset.schema.named:
@@ -167,9 +210,12 @@ class SearchCV(BaseEstimator):
         decided = self._predict(X).decided
         return self.task_.answers(decided, self._outputs)
 
-    @_if_the_task(lambda task: task.has_scores and not task.has_classes)
+    @available_if(_has_margins)
     def decision_function(self, X: Any) -> Array:
-        """A score per label."""
+        """A score per label, or your classifier's own margins."""
+        check_is_fitted(self)
+        if self.task_.has_classes:
+            return self.best_estimator_.decision_function(encode(self._model.schema, X))
         return self._predict(X).scores
 
     @_if_the_task(lambda task: task.has_scores)
@@ -177,15 +223,25 @@ class SearchCV(BaseEstimator):
         scores = self._predict(X).scores
         return self._model.probabilities(scores)
 
-    def score(self, X: Any, y: Any) -> float:
-        """The search's metric, negated if lower is better."""
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The search's scorer, or else its metric, negated if lower is better."""
+        check_is_fitted(self)
+        if self._scorer:
+            member, weighed = (
+                self._model.members[0],
+                {} if sample_weight is None else {"sample_weight": sample_weight},
+            )
+            return self._scorer(
+                member.estimator, member.prepared(encode(self._model.schema, X)), y, **weighed
+            )
+        weights = None if sample_weight is None else np.asarray(sample_weight, dtype=float)
         prediction, y = self._predict(X), np.asarray(dense(y) if hasattr(y, "toarray") else y)
         if self.task_.has_classes:
             unseen = np.setdiff1d(y, self.classes_)
             index = {name: place for place, name in enumerate([*self.classes_, *unseen])}
             y = np.array([index[name] for name in y.ravel()])
             prediction = Prediction(np.pad(prediction.scores, ((0, 0), (0, len(unseen)))), prediction.decided)
-        return METRICS[self.summary_["metric"]].gain(y.reshape(prediction.decided.shape), prediction)
+        return METRICS[self.summary_["metric"]].gain(y.reshape(prediction.decided.shape), prediction, weights)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -209,26 +265,69 @@ class SearchCV(BaseEstimator):
             get_tags(self.method).estimator_type
         )
 
-    def _settings(self, out: Path) -> Settings:
-        methods, spaces = _methods_and_spaces(self.method, self.space)
+    def _dataset(self, X: Any, y: Any, groups: Any, verified: Any, params: Mapping[str, Any]) -> Dataset:
+        is_own = hasattr(self.method, "fit") and not isinstance(X, Dataset)
+        if params and not is_own:
+            raise InputError(
+                f"fit takes {', '.join(params)} only to pass on to an estimator of your own, with X and y."
+            )
+        if isinstance(X, Dataset):
+            return X
+        task = self._declared_task() if len(np.shape(y)) == 1 else self.task
+        roles = {"view_sizes": self.view_sizes, "groups": groups, "verified": verified, "task": task}
+        return (
+            for_own_estimator(self.method, self.space, X, y, params, **roles)
+            if is_own
+            else from_arrays(X, y, **roles)
+        )
+
+    def _scoring(self, task: Task) -> tuple[dict[str, Any], str | None]:
+        """The scorers, and the metric of the estimate."""
+        scoring, metric = (self.metric, None) if callable(self.metric) else (self.scoring, self.metric)
+        by_default = (
+            self.cv is not None and metric is None and hasattr(self.method, "score") and not self.ensemble
+        )
+        if scoring is None and not by_default:
+            return {}, metric
+        if self.ensemble:
+            raise InputError(
+                "scoring judges one estimator, and a blend is several. Give metric, or ensemble=False."
+            )
+        scorers = read_scoring(scoring, self.refit, self.method)
+        return scorers, metric or nearest_metric(scoring, next(iter(scorers)), task)
+
+    def _settings(self, dataset: Dataset, splits: Sequence[tuple[Array, Array]], out: Path) -> Settings:
+        if splits and self.holdout:
+            raise InputError("cv gives all the splits, so no rows can be kept back. Leave out holdout.")
+        if callable(self.refit):
+            raise InputError("refit names the score that chooses the model. It cannot be a function.")
+        scorers, metric = self._scoring(dataset.task)
+        as_sklearn = bool(splits or scorers)
+        size = grid_size(self.space) if as_sklearn and self.time is None else None
+        whole_grid = size is not None and (self.n_trials is None or self.n_trials >= size)
+        methods, spaces = methods_and_spaces(self.method, self.space, whole_grid)
         memory = parse_bytes(self.fold_memory) if self.fold_memory else None
         limit, fold_limit = (None if t is None else parse_seconds(t) for t in (self.time, self.fold_time))
         return Settings(
             methods=methods,
             spaces=spaces,
-            trials=self.n_trials,
+            trials=size if whole_grid else self.n_trials,
             seconds=limit,
-            folds=self.folds,
+            folds=self.folds if dataset.facts.folds is None else None,
+            repeats=self.repeats,
             holdout=self.holdout,
             seed=self.random_state or 0,
-            metric=self.metric,
-            prune=self.prune,
+            metric=metric,
+            prune=not as_sklearn if self.prune is None else self.prune,
             ensemble=self.ensemble,
             compute=Compute(self.cpus, self.address, FoldLimits(self.fold_cpus, memory, fold_limit)),
             tracking_uri=self.tracking_uri,
             experiment=self.experiment,
             register=self.register,
             out=out,
+            splits=splits,
+            scorers=scorers,
+            in_order=whole_grid,
         )
 
 
@@ -236,47 +335,17 @@ def _as_estimator(model: Ensemble, dataset: Dataset, given_columns: int) -> Any:
     """The plainest thing that predicts as the search does."""
     first = model.members[0]
     numbers = sum(column.is_number for column in dataset.schema.columns)
-    if model.blend or first.correction or numbers < given_columns:
-        return Model(model)
     prepare = first.preprocessor
+    if (
+        model.blend
+        or first.correction
+        or first.class_weights is not None
+        or (prepare and numbers < given_columns)
+    ):
+        return Model(model)
+    if prepare is None:
+        return first.estimator
     densifies = dataset.schema.sparse and not prepare.sparse_
     if prepare.scale or densifies or (prepare.fill and has_missing(dataset.X)):
         return Pipeline([("prepare", prepare), ("estimator", first.estimator)])
     return first.estimator
-
-
-def _methods_and_spaces(method: Any, space: Any) -> tuple[list[str], list[Path | Mapping[str, Any]]]:
-    ranges_only = isinstance(space, Mapping) and not space.keys() & {"method", "estimator"}
-    if hasattr(method, "fit"):
-        if space is not None and not isinstance(space, Mapping):
-            raise InputError(
-                "With an estimator, space is a dict of ranges, such as {'C': {'low': 0.1, 'high': 10}}."
-            )
-        return [], [{"name": type(method).__name__, "estimator": method, "search": space}]
-    methods = method.split(",") if isinstance(method, str) else list(method or ())
-    if ranges_only and len(methods) == 1:
-        return [], [{"method": methods[0], "search": space}]
-    spaces = space if isinstance(space, list | tuple) else [] if space is None else [space]
-    return methods, [each if isinstance(each, Mapping) else Path(each) for each in spaces]
-
-
-def _cv_results(trials: Sequence[Trial], metric: str, n_folds: int) -> dict[str, Any]:
-    """Scores are in the metric's own units. Only complete trials have a mean, and they rank first."""
-    by_fold = np.full((len(trials), n_folds), np.nan)
-    for row, trial in zip(by_fold, trials, strict=True):
-        row[: len(trial.folds)] = trial.scores(metric)
-    ranks = {trial.number: rank for rank, trial in enumerate(METRICS[metric].ranked(trials), start=1)}
-    names = dict.fromkeys(name for trial in trials for name in trial.params)
-    return {
-        "number": np.array([trial.number for trial in trials]),
-        "method": [trial.method for trial in trials],
-        "state": [trial.state.value for trial in trials],
-        "params": [dict(trial.params) for trial in trials],
-        **{f"param_{name}": [trial.params.get(name) for trial in trials] for name in names},
-        **{f"split{fold}_test_score": by_fold[:, fold] for fold in range(n_folds)},
-        "mean_test_score": by_fold.mean(axis=1),
-        "std_test_score": by_fold.std(axis=1),
-        "rank_test_score": np.array([ranks.get(trial.number, len(ranks) + 1) for trial in trials]),
-        "seconds": np.array([trial.seconds for trial in trials]),
-        "error": [trial.error for trial in trials],
-    }

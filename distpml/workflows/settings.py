@@ -11,6 +11,7 @@ from distpml.errors import InputError
 from distpml.tuning.limits import FoldLimits
 
 DEFAULT_TRIALS = 50
+_MOST_REPEATS = 100
 _SECONDS = {"": 1, "s": 1, "m": 60, "min": 60, "h": 3600, "d": 86400}
 _BYTES = {"mb": 10**6, "m": 10**6, "gb": 10**9, "g": 10**9, "mib": 2**20, "gib": 2**30}
 
@@ -38,8 +39,9 @@ class Settings:
     spaces: Sequence[Path | Mapping[str, Any]] = ()
     trials: int | None = None
     seconds: float | None = None
-    folds: int = 5
-    holdout: float = 0.2
+    folds: int | None = None  # None, here and for the holdout, leaves it to the data
+    holdout: float | None = None
+    repeats: int = 1
     seed: int = 0
     metric: str | None = None
     prune: bool = True
@@ -49,12 +51,17 @@ class Settings:
     experiment: str | None = None
     register: str | None = None
     out: Path | None = None
+    # SearchCV's alone:
+    splits: Sequence[tuple[Any, Any]] = ()  # the rows to train on and to test, in place of drawn folds
+    scorers: Mapping[str, Any] = field(default_factory=dict)  # scikit-learn's; the first chooses
+    in_order: bool = False
 
     def __post_init__(self) -> None:
         require_whole("The number of trials", self.trials, least=1)
         require_whole("The number of folds", self.folds, least=2)
         require_whole("The seed", self.seed, least=0, most=2**32 - 1)
-        if not isinstance(self.holdout, Real) or not 0 <= self.holdout < 1:
+        require_whole("The number of repeats", self.repeats, least=1, most=_MOST_REPEATS)
+        if self.holdout is not None and not (isinstance(self.holdout, Real) and 0 <= self.holdout < 1):
             raise InputError(f"The holdout is a share of the rows, from 0 to under 1, not {self.holdout!r}.")
         if self.register is not None and not re.fullmatch(r"[^/:@\\]{1,256}", self.register.strip()):
             raise InputError(

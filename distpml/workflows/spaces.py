@@ -14,7 +14,9 @@ from distpml.data.dataset import Dataset
 from distpml.errors import InputError, suggest
 from distpml.methods.catalog import METHODS
 from distpml.methods.method import Method, Size
-from distpml.model.recipe import DENSE_COMPONENTS, FEATURES, Recipe
+from distpml.metrics.classes import OF_ANSWERS
+from distpml.model.recipe import CLASS_WEIGHT, DENSE_COMPONENTS, FEATURES, Recipe
+from distpml.tables.words import listed
 from distpml.tuning.space import Space
 from distpml.tuning.space_file import parse_space
 from distpml.tuning.yaml_file import Section, read_yaml
@@ -67,14 +69,22 @@ def let_import_from(folder: Path) -> None:
 
 
 def line_up(
-    dataset: Dataset, methods: Sequence[str], own: Sequence[Section], seconds: float | None
+    dataset: Dataset, methods: Sequence[str], own: Sequence[Section], seconds: float | None, metric: str = ""
 ) -> Lineup:
     """The methods named and the user's own; with neither, all that suit and can be afforded."""
-    for_text = dataset.schema.has_counts
+    weighs_classes = metric in OF_ANSWERS and dataset.task.is_imbalanced(dataset.y)
+
+    def shipped(name: str) -> Section:
+        document = shipped_space(name, dataset.schema.has_counts)
+        if weighs_classes:
+            document["search"] = {**document.get("search", {}), CLASS_WEIGHT: {"low": 0.0, "high": 1.0}}
+            document["start"] = {**document.get("start", {}), CLASS_WEIGHT: float(metric != "accuracy")}
+        return document
+
     if methods or own:
         for name in methods:
             require_suited(name, dataset)
-        return Lineup([*(shipped_space(name, for_text) for name in dict.fromkeys(methods)), *own])
+        return Lineup([*map(shipped, dict.fromkeys(methods)), *own])
     baseline = dataset.task.baseline
     suited = [
         m
@@ -87,7 +97,7 @@ def line_up(
         m.name for m in suited if cost(m, dataset) <= limit * (_LEADER_ROOM if m.leads_on_text else 1)
     ]
     too_costly = [method.name for method in suited if method.name not in affordable]
-    return Lineup([shipped_space(name, for_text) for name in (baseline, *affordable)], too_costly)
+    return Lineup([shipped(name) for name in (baseline, *affordable)], too_costly)
 
 
 def build_spaces(documents: Sequence[Section], dataset: Dataset) -> list[Space]:
@@ -96,24 +106,40 @@ def build_spaces(documents: Sequence[Section], dataset: Dataset) -> list[Space]:
     }
     spaces: dict[str, Space] = {}
     for document in documents:
-        space = parse_space(document, estimators, _feature_defaults(dataset))
+        space = parse_space(document, estimators, _further_defaults(dataset))
         if "method" in document and dataset.schema.has_counts:
             space = _fed_as_shipped(space, document["method"])
         if space.name in spaces:
             raise document.error("name", f"two spaces are called {space.name!r}. Give this one another name.")
         if "method" in document and "cost" not in document:
             space = replace(space, cost=cost(METHODS[document["method"]], dataset))
-        spaces[space.name] = space
+        spaces[space.name] = replace(
+            space, untouched=bool(dataset.untouched) and hasattr(space.estimator, "fit")
+        )
     return list(spaces.values())
 
 
-def _feature_defaults(dataset: Dataset) -> dict[str, Any]:
+def unweighted(dataset: Dataset, spaces: Sequence[Space]) -> list[str]:
+    """Warns of the methods that cannot learn by the rows' weights."""
+    if dataset.facts.weights is None:
+        return []
+    from distpml.evaluation.fitting import learns_by_weights
+
+    names = [s.name for s in spaces if not learns_by_weights(dataset.task.adapted(s.untuned().build()))]
+    return [f"The weights count in every score, but {listed(names, 12)} cannot learn by them."] * bool(names)
+
+
+def _further_defaults(dataset: Dataset) -> dict[str, Any]:
+    """Of the parameters that any space may have, beside its estimator's."""
+    of_classes = {CLASS_WEIGHT: 0.0} if dataset.task.has_classes else {}
     if not dataset.schema.has_counts:
-        return {}
+        return of_classes
     from distpml.features.weighting import Weighting
 
     parameters = inspect.signature(Weighting).parameters.values()
-    return {FEATURES + each.name: each.default for each in parameters if each.kind is each.KEYWORD_ONLY}
+    return of_classes | {
+        FEATURES + each.name: each.default for each in parameters if each.kind is each.KEYWORD_ONLY
+    }
 
 
 def _fed_as_shipped(space: Space, method: str) -> Space:

@@ -9,7 +9,6 @@ from typing import Any
 
 import pandas as pd
 
-from distpml.data.dataset import Dataset
 from distpml.data.leaks import shared_texts
 from distpml.evaluation.results import State, Trial
 from distpml.metrics.metric import Metric
@@ -18,16 +17,21 @@ from distpml.reporting.summary import (
     DataSummary,
     Estimate,
     FailedMethod,
+    GroupScore,
     Leader,
     Member,
     ScoredTrial,
+    Splits,
     Summary,
+    Trivial,
 )
 from distpml.workflows.assessment import Assessment
 from distpml.workflows.conclusion import Conclusion
 from distpml.workflows.job import Job
 from distpml.workflows.logbook import versions
 from distpml.workflows.noise_summary import summarise_noise
+
+_MOST_GROUPS = 50
 
 
 def trials_table(trials: Sequence[Trial], metric: Metric) -> pd.DataFrame:
@@ -50,7 +54,12 @@ def trials_table(trials: Sequence[Trial], metric: Metric) -> pd.DataFrame:
 
 
 def summarise(
-    job: Job, trials: Sequence[Trial], end: Conclusion, assessment: Assessment, needs_trust: bool
+    job: Job,
+    trials: Sequence[Trial],
+    end: Conclusion,
+    assessment: Assessment,
+    needs_trust: bool,
+    groups: pd.DataFrame | None = None,
 ) -> Summary:
     dataset, metric, choice = job.dataset, job.metric, end.choice
     ranked, by_number = metric.ranked(trials), {trial.number: trial for trial in trials}
@@ -63,12 +72,14 @@ def summarise(
         best=ScoredTrial(**_fields(ranked[0], metric)) if ranked else stand_in,
         ensemble=[Member(**_fields(by_number[number], metric), weight=weight) for number, weight in members],
         ensemble_lead=choice.lead,
-        holdout=assessment.metrics if assessment.on_holdout else {},
-        estimate=_estimate(dataset, end, assessment) if isfinite(assessment.score.value) else None,
+        holdout=_holdout_metrics(job, assessment),
+        estimate=_estimate(job, end, assessment, groups)
+        if isfinite(assessment.quality.score.value)
+        else None,
         trials={state.value: sum(trial.state is state for trial in trials) for state in State},
         leaderboard=_leaderboard(trials, metric),
         cv_measured_on=job.folds.judged_on,
-        folds=len(job.folds.splits),
+        folds=len(job.folds.splits) // job.folds.repeats,
         ensemble_allowed=job.settings.ensemble,
         too_costly=list(job.too_costly),
         model_needs_trust=needs_trust,
@@ -77,31 +88,46 @@ def summarise(
             job.fingerprint,
             len(dataset.y),
             len(dataset.schema.columns),
-            [*dataset.warnings, *shared_texts(dataset, job.folds.parts)],
+            [
+                *dataset.warnings,
+                *shared_texts(dataset, job.folds.parts),
+                *dataset.task.warnings(dataset.y, dataset.outputs),
+            ],
         ),
         versions=versions(),
         noise=summarise_noise(job, end, end.audit) if end.audit else None,
+        splits=Splits(job.folds.drawn_by, job.folds.repeats, dataset.test is not None, job.scheme.too_small),
     )
 
 
-def _estimate(dataset: Dataset, end: Conclusion, assessment: Assessment) -> Estimate:
-    baseline = None
-    if assessment.lead:
-        baseline = Baseline(
-            method=dataset.task.baseline,
-            tuned=end.baseline_trial is not None,
-            score=assessment.score.value - assessment.lead.value,
-            metrics=assessment.baseline_metrics,
-            difference=assessment.lead,
-        )
+def _holdout_metrics(job: Job, assessment: Assessment) -> dict[str, float]:
+    """Programs that leave the holdout to the default find their figures here, however small the data."""
+    quality = assessment.quality
+    if job.scheme.too_small and job.assessed_by.name in quality.metrics:
+        return quality.metrics | {job.assessed_by.name: quality.score.value}
+    return quality.metrics if assessment.on_holdout else {}
+
+
+def _estimate(job: Job, end: Conclusion, assessment: Assessment, groups: pd.DataFrame | None) -> Estimate:
+    quality, name, baseline, trivial = assessment.quality, job.assessed_by.name, None, None
+    if rival := quality.baseline:
+        score, tuned = quality.score.value - rival.lead.value, end.baseline_trial is not None
+        baseline = Baseline(job.dataset.task.baseline, tuned, score, rival.metrics, rival.lead)
+    if rival := quality.trivial:
+        trivial = Trivial(assessment.trivial_answer, rival.metrics[name], rival.metrics, rival.lead)
+    lines = [] if groups is None or len(groups) > _MOST_GROUPS else groups.itertuples(index=False)
     return Estimate(
-        **asdict(assessment.score),
+        **asdict(quality.score),
         source="holdout" if assessment.on_holdout else "cross-validation",
         measured_on=assessment.measured_on,
-        rows=len(assessment.reference.y),
+        rows=len(assessment.reference.sample.firsts),
         correction=assessment.correction,
-        metrics=assessment.metrics,
+        metrics=quality.metrics,
         baseline=baseline,
+        trivial=trivial,
+        metric=name,
+        weighted=assessment.reference.sample.weights is not None,
+        groups=[GroupScore(group, rows, score if isfinite(score) else None) for group, rows, score in lines],
     )
 
 

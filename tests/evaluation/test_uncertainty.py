@@ -2,43 +2,87 @@ import numpy as np
 import pytest
 from scipy.stats import binomtest
 
+from benchmarks import search_estimates
+from benchmarks.intervals import CASES, draw, simulate
+from distpml.evaluation.optimism import optimism
 from distpml.evaluation.results import FoldScore, State, Trial
-from distpml.evaluation.uncertainty import bootstrap, optimism
+from distpml.evaluation.sample import Sample
+from distpml.evaluation.uncertainty import interval
 from distpml.metrics.prediction import Prediction
-from distpml.tasks.catalog import METRICS
+from distpml.tasks.catalog import CLASSES, METRICS
 
 ACCURACY = METRICS["accuracy"]
 
 
-def guesses(right):
-    decided = (~right).astype(int)
-    return Prediction(np.eye(2)[decided], decided)
+def accuracy_interval(right, rows=None, groups=None, rival=None):
+    y = np.arange(len(right)) % 2
+
+    def guesses(right):
+        decided = np.where(right, y, 1 - y)
+        return Prediction(np.eye(2)[decided], decided)
+
+    sample = Sample(CLASSES, y, np.arange(len(y)) if rows is None else rows, groups)
+    return interval(ACCURACY, sample, guesses(right), None if rival is None else guesses(rival))
 
 
-@pytest.mark.parametrize("rows", [500, 60_000])
-def test_the_interval_of_an_accuracy_is_the_binomial_one(rows):
-    right = np.random.default_rng(0).random(rows) < 0.7
-    interval = bootstrap(ACCURACY, np.zeros(rows, dtype=int), guesses(right), None)
-    exact = binomtest(int(right.sum()), rows).proportion_ci()
-    assert interval.value == right.mean()
-    assert interval.high - interval.low == pytest.approx(exact.high - exact.low, rel=0.2)
+@pytest.mark.parametrize(("rows", "share"), [(6, 1), (30, 1), (30, 0.9), (500, 0.7), (60_000, 0.7)])
+def test_the_interval_of_an_accuracy_is_clopper_and_pearsons(rows, share):
+    right = np.random.default_rng(0).random(rows) < share
+    found, exact = accuracy_interval(right), binomtest(int(right.sum()), rows).proportion_ci()
+    assert found.value == right.mean()
+    assert (found.low, found.high) == pytest.approx(exact, abs=0.1 * (exact.high - exact.low))
 
 
-def test_copies_within_a_group_do_not_narrow_the_interval():
+@pytest.mark.parametrize("tie", ["rows", "groups"])
+def test_copies_of_a_row_do_not_narrow_the_interval(tie):
     right = np.random.default_rng(0).random(100) < 0.7
-    alone = bootstrap(ACCURACY, np.zeros(100, dtype=int), guesses(right), None)
-    copied = bootstrap(
-        ACCURACY, np.zeros(900, dtype=int), guesses(np.tile(right, 9)), np.tile(np.arange(100), 9)
+    alone, copied = (
+        accuracy_interval(right),
+        accuracy_interval(np.tile(right, 9), **{tie: np.tile(np.arange(100), 9)}),
     )
-    assert copied.high - copied.low == pytest.approx(alone.high - alone.low)
+    assert copied.high - copied.low == pytest.approx(alone.high - alone.low, rel=0.06)
 
 
 def test_a_difference_is_paired():
     right = np.random.default_rng(0).random(400) < 0.5
-    lead = bootstrap(
-        ACCURACY, np.zeros(400, dtype=int), guesses(right | (np.arange(400) < 30)), None, guesses(right)
-    )
+    lead = accuracy_interval(right | (np.arange(400) < 30), rival=right)
     assert 0 < lead.low < lead.value < lead.high < 0.08
+
+
+@pytest.mark.parametrize(
+    ("case", "metric", "why"),
+    [
+        ("1 groups, two classes", "accuracy", "1 group cannot"),
+        ("4 groups, numbers", "rmse", "4 groups cannot"),
+        ("a long tail, 200 rows", "macro_f1", "fewer than 5"),
+    ],
+)
+def test_where_no_interval_is_honest_there_is_none_and_a_reason(case, metric, why):
+    sample, model, _ = draw(CASES[case], np.random.default_rng(0), CASES[case].rows, CASES[case].groups)
+    found = interval(METRICS[metric], sample, model)
+    assert (found.low, found.high) == (None, None)
+    assert why in found.why_none
+
+
+@pytest.mark.parametrize(
+    ("case", "metric"),
+    [
+        ("5 groups, two classes", "accuracy"),
+        ("5 positive rows, signal 2.2", "balanced_accuracy"),
+        ("AP near .97, 15 rows", "average_precision"),
+        ("accuracy near .97, 15 rows", "accuracy"),
+        ("accuracy near .97, 114 rows", "accuracy"),
+        ("normal errors, 15 rows", "rmse"),
+    ],
+)
+def test_intervals_hold_the_true_score_in_simulation(case, metric):
+    line = simulate(CASES[case], runs=100, population=20_000, only=[metric]).loc[metric]
+    assert min(line["covered"], line["lead covered"]) >= 0.92
+
+
+def test_on_many_rows_an_interval_is_hardly_wider_than_a_plain_bootstraps():
+    lines = simulate(CASES["400 rows, two classes"], runs=10, population=2000, only=["accuracy", "auc"])
+    assert (lines["ratio"] < 1.15).all()
 
 
 def trials_of(table):
@@ -61,3 +105,10 @@ def test_a_clear_winner_has_no_luck():
     table = 0.5 + np.random.default_rng(0).normal(0, 0.02, size=(50, 5))
     table[7] += 0.3
     assert optimism(ACCURACY, trials_of(table)) == pytest.approx(0, abs=1e-6)
+
+
+def test_the_best_of_a_search_on_noise_is_corrected_to_about_chance():
+    line = search_estimates.simulate(METRICS["auc"], rows=60, signal=0, repeats=1, runs=25)
+    assert line["plain"] > 0.64
+    assert line["corrected"] < 0.57
+    assert line["covered"] >= 0.92

@@ -20,6 +20,7 @@ from distpml.workflows.details import describe
 from distpml.workflows.label_lists import label_lists
 from distpml.workflows.run_folder import RunFolder, replacing
 from distpml.workflows.settings import Settings
+from distpml.workflows.splitting import Scheme
 from distpml.workflows.summary import summarise, trials_table
 
 AWKWARD = (
@@ -72,7 +73,14 @@ def concluded(dataset, holdout=0.3):
     end = fall_back(dataset, folds, metric)
     end = replace(end, baseline=end.prediction)
     job = SimpleNamespace(
-        dataset=dataset, folds=folds, metric=metric, settings=Settings(), too_costly=(), fingerprint="0"
+        dataset=dataset,
+        folds=folds,
+        metric=metric,
+        assessed_by=metric,
+        scheme=Scheme(3, holdout),
+        settings=Settings(),
+        too_costly=(),
+        fingerprint="0",
     )
     return job, end, assess(dataset, folds, metric, [], end)
 

@@ -17,7 +17,7 @@ pytestmark = pytest.mark.filterwarnings("ignore:Rows with no view")
 def test_results_by_output_agree_with_scikit_learn(task):
     job, end, assessment = concluded(small_dataset(task, "abcd"), holdout=0)
     outputs = describe(job, end, assessment)["outputs"]
-    y, decided = assessment.reference.y, end.prediction.decided
+    y, decided = assessment.reference.sample.y, end.prediction.decided
     expected = precision_recall_fscore_support(y, decided, zero_division=np.nan)
     for key, values in zip(("precision", "recall", "f1", "rows"), expected, strict=True):
         np.testing.assert_allclose(np.array([line[key] for line in outputs], float), values)

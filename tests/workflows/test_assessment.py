@@ -26,7 +26,7 @@ def test_without_a_holdout_the_winners_luck_makes_the_estimate_worse(task, outpu
     trials = made_up_trials(40, job.metric)
     chosen = replace(end, choice=Selection((job.metric.ranked(trials)[0].number,)))
     corrected = assess(job.dataset, job.folds, job.metric, trials, chosen)
-    assert job.metric.sign * (corrected.score.value - plain.score.value) < 0
+    assert job.metric.sign * (corrected.quality.score.value - plain.quality.score.value) < 0
 
 
 @BOTH_SIGNS

@@ -43,9 +43,7 @@ def test_a_search_on_one_cpu_keeps_names_and_leaves_the_process_as_it_was():
     assert search.best_params_ == search.cv_results_["params"][search.best_index_]
     assert search.best_params_.items() <= search.best_estimator_.get_params().items()
     assert search.best_estimator_.shape_fit_ == (150, 4)
-    assert list(search.predict(iris.data.iloc[:, ::-1])) == list(
-        search.best_estimator_.predict(iris.data.to_numpy())
-    )
+    assert list(search.predict(iris.data.iloc[:, ::-1])) == list(search.best_estimator_.predict(iris.data))
     assert search.score(iris.data, species) == np.mean(search.predict(iris.data) == species) > 0.9
 
 

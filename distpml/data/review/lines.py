@@ -8,7 +8,7 @@ import pandas as pd
 import pyarrow.compute as pc
 
 from distpml.numerics.arrays import Array, dense
-from distpml.tables.table import Slot, Span, Table, Text, slots
+from distpml.tables.table import Slot, Table, Text, slots
 
 
 def one_row_per_id(table: Table, rows: Array, skipped: Collection[str]) -> tuple[Table, dict[str, int]]:
@@ -37,14 +37,4 @@ def one_row_per_id(table: Table, rows: Array, skipped: Collection[str]) -> tuple
             numbers[name] = values[lines]
     found = texts | (slots(numbers, np.column_stack(list(numbers.values()))) if numbers else {})
     columns = {name: found[name] for name in table.columns if name in found}
-    absent = {view: lacks[firsts] for view, lacks in table.absent.items()}
-    return replace(table, columns=columns, spans=_spans(table, firsts), absent=absent), differing
-
-
-def _spans(table: Table, lines: Array) -> tuple[Span, ...]:
-    spans, start = [], 0
-    for span in table.spans:
-        own = lines[(lines >= start) & (lines < start + len(span.numbers))] - start
-        spans.append(span._replace(numbers=np.asarray(span.numbers)[own].tolist()))
-        start += len(span.numbers)
-    return tuple(spans)
+    return replace(replace(table, columns={}).take(firsts), columns=columns), differing

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from distpml.data.dataset import Dataset
+from distpml.data.fact_columns import FACT_ROLES
 from distpml.data.join_files import find_ids
 from distpml.data.labels import read_labels
 from distpml.data.review.ballots import Ballots
@@ -54,14 +55,13 @@ def read_voted_parts(
         )
     votes = voting[0]
     roles = resolve_roles(votes, request.roles)
-    lines = _read_lines(votes, roles)
-    agreed = _agree_on_tags(lines, roles, request) if roles.labels else _agree_on_class(lines, roles, request)
+    rows, remarks, agreed = count_votes(votes, roles, request)
     parts = []
     for table, view in tables:
         own = resolve_roles(table, request.roles)
         answers = (*own.labels, *own.target)
         if table is votes:
-            table, notes = _rows_of(lines, roles)
+            table, notes = rows, remarks
         else:
             notes = [f"Left out {listed(answers)} of {table.source}: the votes give the answers."] * bool(
                 answers
@@ -78,6 +78,13 @@ def read_voted_parts(
             notes += agreed.warnings
         parts.append(replace(part, warnings=(*part.warnings, *notes)))
     return parts, agreed
+
+
+def count_votes(table: Table, roles: Roles, request: Request) -> tuple[Table, list[str], Agreed]:
+    """The table with a row per id and no votes, notes on that, and what the votes come to."""
+    lines = _read_lines(table, roles)
+    agreed = _agree_on_tags(lines, roles, request) if roles.labels else _agree_on_class(lines, roles, request)
+    return *_rows_of(lines, roles), agreed
 
 
 def with_votes(dataset: Dataset, agreed: Agreed) -> Dataset:
@@ -119,8 +126,9 @@ def _read_lines(table: Table, roles: Roles) -> _Lines:
 
 def _rows_of(lines: _Lines, roles: Roles) -> tuple[Table, list[str]]:
     skipped = {*roles.labels, *roles.target, *roles.annotator, *roles.ignore} - {*roles.id}
-    table, differing = one_row_per_id(lines.table, lines.rows, skipped - {*roles.truth, *roles.group})
-    for name in (*roles.truth, *roles.verified, *roles.group):
+    needed = [name for role in ("truth", *FACT_ROLES) for name in getattr(roles, role)]
+    table, differing = one_row_per_id(lines.table, lines.rows, skipped - {*needed})
+    for name in (*needed, *roles.verified):
         if name in differing:
             raise InputError(
                 f"{lines.table.place(differing[name], name)}: an earlier line of this id says otherwise. "

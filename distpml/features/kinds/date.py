@@ -12,6 +12,7 @@ import pandas as pd
 from distpml.features.cells import Cells
 from distpml.features.kind import PLAIN, Block, Kind, UnusableError
 from distpml.features.kinds.parsed import find_strays, nearly_all, refuse_strays, stray_warnings
+from distpml.numerics.arrays import Array
 from distpml.tables.dates import MONTH_AND_YEAR, NO_DAY, ORDERS, read_moment, with_separators
 from distpml.tables.words import quoted
 
@@ -101,6 +102,14 @@ class Date(Kind):
         values[np.ix_(index.year == NO_DAY.year, [part in _OF_DAYS for part in self.parts])] = np.nan
         values[index.isna()] = np.nan
         return {PLAIN: Block(values[cells.codes], index.isna()[cells.codes])}
+
+
+def read_moments(cells: Cells) -> Array:
+    """Each row's moment, for a column that must hold nothing else."""
+    order = cells.date_order or _find_order(cells)
+    moments = _read(cells, order, bool(cells.date_order) and _is_compact(cells, order))
+    refuse_strays(cells, find_strays(cells, moments), (), _wanted(order))
+    return np.array(moments, dtype="datetime64[us]")[cells.codes]
 
 
 def _read(cells: Cells, order: str, compact: bool) -> list[datetime | None]:

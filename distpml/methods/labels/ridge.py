@@ -1,6 +1,8 @@
 """The plain baseline for labels."""
 
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
+
+from sklearn.linear_model import Ridge
 
 from distpml.methods.labels.base import LabelMethod
 from distpml.methods.labels.parameters import POSITIVE
@@ -35,7 +37,17 @@ class CandidateRidge(LabelMethod):
         self.calibration_rows = calibration_rows
         self.random_state = random_state
 
-    def _fit(self, X: Matrix, Y: Array) -> None:
-        fit = fit_preconditioned_ridge if self.precondition else fit_ridge
-        W, self.intercept_ = fit(X, Y, self.alpha)
-        self.coef_ = W.T
+    def fit(
+        self, X: Matrix, y: Array, chances: Array | None = None, row_weights: Array | None = None
+    ) -> Self:
+        return self._fit_rows(X, y, chances, **({} if row_weights is None else {"weights": row_weights}))
+
+    def _fit(self, X: Matrix, Y: Array, weights: Array | None = None) -> None:
+        if weights is None:
+            W, self.intercept_ = (fit_preconditioned_ridge if self.precondition else fit_ridge)(
+                X, Y, self.alpha
+            )
+            self.coef_ = W.T
+        else:
+            model = Ridge(self.alpha, tol=1e-3).fit(X, Y, weights)
+            self.coef_, self.intercept_ = model.coef_.reshape(Y.shape[1], -1), model.intercept_

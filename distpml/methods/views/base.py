@@ -80,19 +80,19 @@ class ViewPredictor(ViewEstimator):
     def fit(self, X: Any, y: Any) -> Self:
         return self._fit_to(X, y, None)
 
-    def _fit_to(self, X: Any, y: Any, chances: Array | None) -> Self:
+    def _fit_to(self, X: Any, y: Any, chances: Array | None, **per_row: Array) -> Self:
         X, y = self._training_data(X, y)
         self._learn_targets(y)
         targets = self._targets(y)
         if chances is not None and np.shape(chances) == targets.shape:
             targets = np.asarray(chances, dtype=np.float64)
-        self.prior_ = targets.mean(axis=0)
+        self.prior_ = np.average(targets, axis=0, weights=per_row.get("weights"))
         informative = observed_views(X, self.view_sizes_).any(axis=1)
         if not informative.any():
             raise InputError("No training row has any view: all of X is missing.")
         if not informative.all():
             X, targets = X[informative], targets[informative]
-        self._fit(X, targets)
+        self._fit(X, targets, **{name: part[informative] for name, part in per_row.items()})
         return self
 
     def _scores_or(self, prior: Array, X: Any) -> Array:
@@ -105,6 +105,13 @@ class ViewPredictor(ViewEstimator):
         if informative.any():
             scores[informative] = self._scores(X[informative])
         return scores
+
+
+class WeighingPredictor(ViewPredictor):
+    """A method whose ``_fit`` also takes ``weights``."""
+
+    def fit(self, X: Any, y: Any, row_weights: Array | None = None) -> Self:
+        return self._fit_to(X, y, None, **({} if row_weights is None else {"weights": row_weights}))
 
 
 class ViewClassifier(ClassifierMixin, ViewPredictor):

@@ -19,17 +19,17 @@ _ROUGH_STEPS = 30
 class LinearModel:
     """Ridge regression for one target, else logistic regression."""
 
-    def fit(self, features: Matrix, targets: Array, ridge: float) -> Self:
+    def fit(self, features: Matrix, targets: Array, ridge: float, weights: Array | None = None) -> Self:
         self.weights_ = np.zeros((features.shape[1], targets.shape[1]))
         if targets.shape[1] == 1:
-            model = Ridge(alpha=ridge / SQUARED_ERROR_WEIGHT).fit(features, targets[:, 0])
+            model = Ridge(alpha=ridge / SQUARED_ERROR_WEIGHT).fit(features, targets[:, 0], weights)
             self.weights_[:, 0], self.intercept_ = model.coef_, np.array([model.intercept_])
             return self
         seen = np.flatnonzero(targets.any(axis=0))
         self.intercept_ = np.where(targets.any(axis=0), 0, _IMPOSSIBLE)
         if len(seen) > 1:
             with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-                model = _logistic(ridge).fit(features, targets.argmax(axis=1))
+                model = _logistic(ridge).fit(features, targets.argmax(axis=1), weights)
             fitted = seen[-len(model.coef_) :]  # two classes have one row of weights, the second's
             self.weights_[:, fitted], self.intercept_[fitted] = model.coef_.T, model.intercept_
         return self

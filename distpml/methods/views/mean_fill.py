@@ -1,14 +1,15 @@
 """The plain baseline: means in place of what is missing, then a linear model."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 
-from distpml.methods.views.base import ViewClassifier, ViewPredictor, ViewRegressor
+from distpml.methods.views.base import ViewClassifier, ViewRegressor, WeighingPredictor
 from distpml.methods.views.blocks import filled, scalers_for
 from distpml.methods.views.linear import LinearModel
 from distpml.numerics.arrays import Array, Matrix
 
 
-class _MeanFill(ViewPredictor):
+class _MeanFill(WeighingPredictor):
     """``scaling="keep"`` takes the features as they are, with zeros for what is missing."""
 
     scaling: str = "auto"
@@ -20,9 +21,12 @@ class _MeanFill(ViewPredictor):
         self.ridge = ridge
         self.scaling = scaling
 
-    def _fit(self, X: Matrix, targets: Array) -> None:
+    def _fit(self, X: Matrix, targets: Array, weights: Array | None = None) -> None:
         self.scalers_ = scalers_for(X, self.view_sizes_, self.scaling)
+        fit: Callable[..., LinearModel]
         fit = LinearModel().fit if self.scalers_ else LinearModel().fit_preconditioned
+        if weights is not None:
+            fit = partial(LinearModel().fit, weights=weights)
         self.model_ = fit(filled(X, self.scalers_), targets, self.ridge)
 
     def _scores(self, X: Matrix) -> Array:

@@ -7,23 +7,23 @@ import numpy as np
 from sklearn import ensemble
 from sklearn.base import BaseEstimator
 
-from distpml.methods.views.base import ViewClassifier, ViewPredictor, ViewRegressor, logits
+from distpml.methods.views.base import ViewClassifier, ViewRegressor, WeighingPredictor, logits
 from distpml.methods.views.blocks import dense_with_gaps
 from distpml.numerics.arrays import Array, Matrix
 
 _LARGEST = 1e30  # trees work in float32
 
 
-class _Trees(ViewPredictor):
+class _Trees(WeighingPredictor):
     def _model(self, classifies: bool) -> BaseEstimator:
         raise NotImplementedError
 
-    def _fit(self, X: Matrix, targets: Array) -> None:
+    def _fit(self, X: Matrix, targets: Array, weights: Array | None = None) -> None:
         classifies, cells = targets.shape[1] > 1, self._cells(X)
         self.empty_columns_ = np.isnan(cells).all(axis=0)
         cells[:, self.empty_columns_] = 0
         self.model_ = self._model(classifies).fit(
-            cells, targets.argmax(axis=1) if classifies else targets[:, 0]
+            cells, targets.argmax(axis=1) if classifies else targets[:, 0], sample_weight=weights
         )
 
     def _scores(self, X: Matrix) -> Array:

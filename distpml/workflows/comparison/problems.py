@@ -16,7 +16,7 @@ from distpml.data.dataset import Dataset
 from distpml.data.load import load_dataset
 from distpml.errors import InputError, suggest
 from distpml.numerics.arrays import Array
-from distpml.tables.request import KIND_ROLES
+from distpml.tables.request import KIND_ROLES, SPLIT_ROLES
 from distpml.tasks.catalog import CLASSES, NUMBERS, TASKS
 from distpml.tuning.yaml_file import Section
 from distpml.workflows.comparison.experiment import Experiment, listed, whole, word, words
@@ -24,9 +24,8 @@ from distpml.workflows.comparison.experiment import Experiment, listed, whole, w
 _DATA_FOLDER = "$DISTPML_DATA"
 _LEVELS = {"false_labels": (inf, "numbers from 0"), "drop_views": (1, "shares from 0 to below 1")}
 _OWN_KEYS = ("name", "files", "skip", "trials", "one_label", "verify", "map_views", *_LEVELS)
-_READING_KEYS = [
-    key for key in inspect.signature(load_dataset).parameters if key not in ("sources", "seed", *_OWN_KEYS)
-]
+_NOT_FOR_READING = ("sources", "seed", "test", *SPLIT_ROLES, *_OWN_KEYS)  # a comparison draws its own splits
+_READING_KEYS = [key for key in inspect.signature(load_dataset).parameters if key not in _NOT_FOR_READING]
 _COLUMN_LISTS = ("labels", "truth", "ignore", "features", *KIND_ROLES)
 
 

@@ -1,0 +1,89 @@
+"""Score a run's model on rows whose labels or target are known."""
+
+import argparse
+import json
+import sys
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from distpml.cli.data_options import add_format_options, format_keywords
+from distpml.cli.run_options import add_tracking_uri
+
+if TYPE_CHECKING:
+    from distpml.workflows.evaluate import Evaluation
+
+_EXAMPLES = """examples:
+  distpml evaluate runs/photos-1a2b3c4d checked_photos.csv
+  distpml evaluate runs/relapse blood=blood.csv scan=scan.csv outcome.csv --json"""
+_ROLES = {"labels": "COLS", "target": "COL", "truth": "COLS", "id": "COL", "group": "COL", "weight": "COL"}
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.usage, parser.epilog = "%(prog)s RUN DATA… [options]", _EXAMPLES
+    add = parser.add_argument
+    add("model", metavar="RUN", help="a run folder or an MLflow model URI")
+    add("data", metavar="DATA", nargs="+", help="the rows, with their labels or target")
+    add(
+        "--test-where",
+        action="append",
+        default=[],
+        metavar="COL=VALUE",
+        help="score only these rows; repeat it",
+    )
+    add("--json", action="store_true", help="print JSON, for programs")
+    add("--trust", action="store_true", help="load the model even if that may run code stored in it")
+    add_tracking_uri(parser)
+    add = parser.add_argument_group(
+        "what the columns are", "Needed only where they differ from the search's."
+    ).add_argument
+    for role, metavar in _ROLES.items():
+        add(f"--{role}", metavar=metavar)
+    add("--tag-separator", metavar="TEXT", help="what stands between tags")
+    add_format_options(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    from distpml.data.held_rows import Condition
+    from distpml.reporting.wording import plain
+    from distpml.tables.request import Request, Roles
+    from distpml.workflows.evaluate import evaluate
+    from distpml.workflows.load_model import load_ensemble
+
+    model, conditions = (
+        load_ensemble(args.model, args.tracking_uri, args.trust),
+        list(map(Condition.parse, args.test_where)),
+    )
+    roles = Roles.from_keywords(
+        test_where=[each.column for each in conditions], **{role: getattr(args, role) for role in _ROLES}
+    )
+    layout = format_keywords(args)
+    request = Request(
+        roles, tag_separator=args.tag_separator, features=tuple(layout.pop("features")), **layout
+    )
+    found = evaluate(model, Path(args.model), args.data, request, conditions)
+    for warning in found.warnings:
+        print(plain(f"Warning: {warning}"), file=sys.stderr)
+    print(json.dumps(asdict(found), indent=2) if args.json else plain(_text(found)))
+
+
+def _text(found: "Evaluation") -> str:
+    from distpml.reporting.terminal import table
+    from distpml.reporting.wording import against_trivial, number, span
+    from distpml.tables.words import counted
+
+    against = {"truth": "true labels", "candidates": "given labels"}.get(found.measured_on, "target")
+    lines, trivial = [f"Measured on {counted(found.rows, 'row')}, against their {against}."], found.trivial
+    if trivial is None:
+        return f"{lines[0]} No metric is defined on them."
+    sentence, is_beaten = against_trivial(found.metric, found.metrics[found.metric].value, trivial)
+    rows = [
+        (name, number(each.value), span(each), number(trivial.metrics[name]))
+        for name, each in found.metrics.items()
+    ]
+    lines += ["", table(("metric", "value", "95% interval", "trivial"), rows), ""]
+    lines.insert(len(lines) if is_beaten else 0, sentence)
+    for why in dict.fromkeys(each.why_none for each in found.metrics.values() if each.why_none):
+        names = ", ".join(name for name, each in found.metrics.items() if each.why_none == why)
+        lines.append(f"There is no honest interval for {names}: {why}.")
+    return "\n".join(lines).rstrip()

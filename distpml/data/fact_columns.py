@@ -1,0 +1,108 @@
+"""The columns that say how rows are split and weighed: their group, time, fold and weight."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+
+from distpml.data.row_facts import RowFacts
+from distpml.errors import InputError
+from distpml.features.cells import Cells
+from distpml.features.kind import UnusableError
+from distpml.features.kinds.date import read_moments
+from distpml.numerics.arrays import Array
+from distpml.tables.categories import gap_warnings, missing_cells
+from distpml.tables.numbers import NumberReader
+from distpml.tables.request import Request, Roles
+from distpml.tables.table import Table
+from distpml.tables.words import MISSING, counted, folded, quoted
+
+FACT_ROLES = ("group", "order_by", "fold_column", "weight")
+_NEVER_TESTED = MISSING | {"-1", "train", "training"}
+_KEPT_BACK = ("test", "holdout")
+
+
+def read_fact_columns(
+    table: Table, roles: Roles, request: Request
+) -> tuple[dict[str, pd.DataFrame], list[str]]:
+    """A frame of one column for each role that the table has, and warnings."""
+    columns: dict[str, pd.Series | Array] = {}
+    warnings = []
+    for name in roles.group:
+        columns["group"] = pd.Series(table.text(name), dtype="string[pyarrow]")
+        if name not in roles.categories:
+            warnings += gap_warnings({name: missing_cells(table.text(name))}, "group")
+    for name in roles.order_by:
+        columns["order_by"] = _read_times(table, name, request)
+    for name in roles.fold_column:
+        columns["fold_column"] = _read_folds(table, name)
+    for name in roles.weight:
+        columns["weight"] = _read_weights(table, name, request)
+    return {role: pd.DataFrame({role: cells}) for role, cells in columns.items()}, warnings
+
+
+def gather_facts(frames: Mapping[str, pd.DataFrame], exact_groups: bool) -> tuple[RowFacts, list[str]]:
+    """From those frames, once the files are joined."""
+    cells, warnings = {role: frames[role][role] for role in FACT_ROLES if role in frames}, []
+    facts: dict[str, Array] = {}
+    if "group" in cells:
+        codes = facts["groups"] = _group_codes(cells["group"], exact_groups)
+        names = cells["group"].fillna("").to_numpy(dtype=object)
+        facts["group_names"] = names[np.unique(codes, return_index=True)[1]][codes]
+    if "order_by" in cells:
+        facts["times"] = cells["order_by"].to_numpy(dtype=float)
+        if unknown := int(np.isnan(facts["times"]).sum()):
+            warnings.append(f"--order-by is empty in {counted(unknown, 'row')}, taken to be the earliest.")
+    if "fold_column" in cells:
+        facts["folds"] = cells["fold_column"].fillna("").to_numpy(dtype=object)
+    if "weight" in cells:
+        facts["weights"] = cells["weight"].to_numpy(dtype=float)
+        if unknown := int(np.isnan(facts["weights"]).sum()):
+            raise InputError(f"The file with --weight lacks {counted(unknown, 'row')}. Give each a weight.")
+        if not facts["weights"].any():
+            raise InputError("--weight is 0 in every row. Check the column.")
+    return RowFacts(**facts), warnings  # type: ignore[arg-type]
+
+
+def _group_codes(groups: pd.Series, exact: bool) -> Array:
+    """Codes in order of first appearance. A row without a group is a group of its own."""
+    codes, words = pd.factorize(groups)
+    keys = [word if exact else None if (key := folded(str(word))) in MISSING else key for word in words]
+    codes = pd.factorize(np.array([*keys, None], dtype=object))[0][codes]
+    alone = codes < 0
+    codes[alone] = codes.max() + 1 + np.arange(alone.sum())
+    return codes
+
+
+def _read_times(table: Table, name: str, request: Request) -> Array:
+    reader = NumberReader(table, [name], request.decimal)
+    cells = Cells(table, name, reader, request.date_order)
+    # 31012024 is a number too, but not one that rises with time.
+    is_compact = request.date_order and all(cell.isdecimal() and 5 <= len(cell) <= 8 for cell in cells.sample)
+    if not is_compact and reader.read(name).mostly_numbers:
+        return reader.numbers(name, "--order-by takes dates, or numbers that rise with time.").astype(float)
+    try:
+        return (read_moments(cells) - np.datetime64(0, "s")) / np.timedelta64(1, "s")
+    except UnusableError as why:
+        raise InputError(f"{table.source}, column {quoted(name)}: {why}.") from None
+
+
+def _read_folds(table: Table, name: str) -> pd.Series:
+    cells = pd.Series(table.text(name), dtype="string[pyarrow]").fillna("")
+    words = {cell: folded(cell).removesuffix(".0") for cell in cells.unique()}
+    if kept := [cell for cell, word in words.items() if word in _KEPT_BACK]:
+        raise InputError(
+            f"{table.source}: {quoted(kept[0])} in column {quoted(name)} would be a fold, which the search "
+            "chooses by and trains on. To keep those rows back, give "
+            f"--test-where {quoted(f'{name}={kept[0]}')}."
+        )
+    return cells.map({cell: "" if word in _NEVER_TESTED else word for cell, word in words.items()})
+
+
+def _read_weights(table: Table, name: str, request: Request) -> Array:
+    remedy = "A weight is a number from 0."
+    weights = NumberReader(table, [name], request.decimal).numbers(name, remedy).astype(float)
+    if (wrong := ~(np.isfinite(weights) & (weights >= 0))).any():
+        place = table.place(int(wrong.argmax()), name)
+        raise InputError(f"{place}: the weight is empty, negative or infinite. {remedy}")
+    return weights

@@ -1,0 +1,111 @@
+"""The steps from the files to a Dataset and its test rows."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from distpml.data.corruption import corrupt
+from distpml.data.dataset import Dataset
+from distpml.data.from_files import assemble
+from distpml.data.held_rows import (
+    PART,
+    Condition,
+    Parted,
+    has_published_split,
+    hold_listed,
+    hold_where,
+    names_a_part,
+    without_test_files,
+)
+from distpml.data.leaks import shared_with_test
+from distpml.data.review.checked import with_checked_rows
+from distpml.data.review.votes import read_voted_parts, with_votes
+from distpml.data.roles import check_patterns, read_part
+from distpml.data.scored_files import read_scored_rows, scoring_request
+from distpml.data.scored_rows import ScoredRows
+from distpml.data.sources import PathLike, Source, data_name, find_sources
+from distpml.data.stack_files import Tables, read_tables
+from distpml.errors import InputError
+from distpml.features.recognition import Chooser
+from distpml.numerics.arrays import Array
+from distpml.tables.request import Request
+
+_PUBLISHED = (
+    f"The data has a published split, which is not used. To test on it, give --test-where {PART}=test."
+)
+
+
+@dataclass(frozen=True)
+class Reading:
+    sources: Sequence[PathLike]
+    request: Request
+    checked: Sequence[PathLike]
+    test_files: Sequence[PathLike]
+    conditions: Sequence[Condition]
+    protocols: Mapping[str, Any]
+
+    def read(self, choose: Chooser) -> Dataset:
+        found, tests = find_sources(self.sources), find_sources(self.test_files) if self.test_files else []
+        name, trained = data_name(self.sources, found), without_test_files(found, tests)
+        tables = read_tables(trained or found, self.request)
+        self._check(tables)
+        parted = self._parted(tables, tests, same_files=not trained)
+        if parted and (emptied := [table.source for table, _ in parted.kept if not table.rows]):
+            raise InputError(f"{emptied[0]}: every row would be a test row, and none is left to learn from.")
+        dataset = self._assembled(name, parted.kept if parted else tables, choose)
+        request, test = scoring_request(self.request, dataset.schema), None
+        if parted:
+            test = read_scored_rows(parted.held, dataset.schema, request)
+            dataset, test = _in_file_numbers(dataset, test, parted.is_held)
+        elif tests:
+            test = read_scored_rows(read_tables(tests, request), dataset.schema, request, tests)
+        elif has_published_split(tables):
+            dataset = replace(dataset, warnings=(*dataset.warnings, _PUBLISHED))
+        if test:
+            test = replace(test, is_truth=test.is_truth or bool(self.protocols["false_labels"]))
+            warnings = (*dataset.warnings, *test.warnings, *shared_with_test(dataset, test))
+            dataset = replace(dataset, test=test, warnings=tuple(dict.fromkeys(warnings)))
+        dataset = corrupt(dataset, **self.protocols)
+        return with_checked_rows(dataset, self.checked) if self.checked else dataset
+
+    def _check(self, tables: Tables) -> None:
+        request = self.request
+        columns = tuple(column for column in request.roles.test_where if not names_a_part(tables, column))
+        check_patterns([table for table, _ in tables], replace(request.roles, test_where=columns))
+        if (request.features or request.mask or request.orientation) and not any(
+            t.variables for t, _ in tables
+        ):
+            raise InputError(
+                "--features, --mask and --orientation are for the arrays in .mat and .npz files. "
+                "Choose the columns of a table with --view and --ignore."
+            )
+
+    def _parted(self, tables: Tables, tests: Sequence[Source], same_files: bool) -> Parted | None:
+        if same_files and not (has_published_split(tables) and names_a_part(tables, PART)):
+            raise InputError(
+                "--test names the very data to learn from. For some of its rows, give --test-where."
+            )
+        if conditions := [Condition(PART, "test")] if same_files else self.conditions:
+            return hold_where(tables, self.request.roles, conditions)
+        return hold_listed(tables, self.request, tests) if tests else None
+
+    def _assembled(self, name: str, tables: Tables, choose: Chooser) -> Dataset:
+        request = self.request
+        if request.roles.annotator:
+            parts, agreed = read_voted_parts(tables, request, choose)
+            return with_votes(assemble(name, parts, request.task), agreed)
+        return assemble(
+            name, [read_part(table, view, request, choose) for table, view in tables], request.task
+        )
+
+
+def _in_file_numbers(dataset: Dataset, test: ScoredRows, is_held: Array) -> tuple[Dataset, ScoredRows]:
+    """Rows keep the numbers that they had before they were parted."""
+    kept, held = np.flatnonzero(~is_held), np.flatnonzero(is_held)
+    kept = kept if dataset.source_rows is None else kept[dataset.source_rows]
+    return (
+        replace(dataset, facts=replace(dataset.facts, source_rows=kept)),
+        replace(test, facts=replace(test.facts, source_rows=held[test.facts.source_rows])),
+    )

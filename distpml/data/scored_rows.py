@@ -1,0 +1,17 @@
+"""Rows that a model is scored on, and never trained on."""
+
+from dataclasses import dataclass
+
+from distpml.data.row_facts import RowFacts
+from distpml.numerics.arrays import Array, Matrix
+
+
+@dataclass(frozen=True, eq=False)
+class ScoredRows:
+    X: Matrix  # as `distpml predict` would read it
+    y: Array
+    outputs: tuple[str, ...]  # the model's labels or classes, and then any that only these rows have
+    is_truth: bool  # whether ``y`` is from --truth
+    facts: RowFacts
+    warnings: tuple[str, ...] = ()
+    files: str = ""  # where they are from, unless that is the training data

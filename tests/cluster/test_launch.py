@@ -36,6 +36,7 @@ def test_a_library_that_is_not_installed_here_is_refused():
         ("demo:labels --trials 3", "demo:labels --trials 3"),
         ("--no-prune tags --labels tags", "--no-prune HERE/tags --labels tags"),
         ("scan=../b.csv HERE/a.csv --view v=a,b", "scan=UP/b.csv HERE/a.csv --view v=a,b"),
+        ("a --test scan=t --test-where x=a", "HERE/a --test scan=HERE/t --test-where x=a"),
         ("a --space=s.yaml --out ../x/y", "HERE/a --space HERE/s.yaml --out runs/y"),
         ("a --tracking-uri postgresql://u:p@db/x --tracking-uri=http://u:p@h", "HERE/a"),
     ],

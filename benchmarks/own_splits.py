@@ -37,8 +37,8 @@ def breast_tcga(folder):
     source = DATA / "cohorts/breast_tcga"
     test = pd.read_csv(source / "outcome.csv", index_col="patient")[-70:]
     test.to_csv(folder / "last70.csv")
-    flags = "--id patient --target subtype --test last70.csv --time 60s".split()
-    answers = search_and_predict(folder, [source, *flags], [source])
+    flags = "--id patient --target subtype --test last70.csv --time 60s"
+    answers = search_and_predict(folder, [source, *flags.split()], [source])
     return metrics.accuracy_score(test["subtype"], answers["prediction"][test.index])
 
 
@@ -56,8 +56,8 @@ def hancock(folder):
 
 def goemotions(folder):
     train, test = (DATA / f"text/goemotions_{part}.csv" for part in ("train", "test"))
-    flags = "--id id --labels tags --time 4m".split()
-    answers = search_and_predict(folder, [train, "--test", test, *flags], [test])
+    flags = "--id id --labels tags --time 4m"
+    answers = search_and_predict(folder, [train, "--test", test, *flags.split()], [test])
     return label_precision(pd.read_csv(test, index_col="id")["tags"].str.get_dummies(";"), answers)
 
 

@@ -26,6 +26,7 @@ _DRAWN_CELLS = 400_000  # draws × rows
 _MOST_ROWS, _MOST_CELLS, _FEWEST_TAKEN = 10_000, 600_000, 500  # beyond the first two, a subsample stands in
 _HARSHNESS, _MARKED = 0.6, 0.25  # a harsh surprise is this quantile of those above this share of the largest
 _FEW_ROWS, _MILDNESS = 30, 0.15  # beyond so many rows it fades, down to this share of the standard error
+_ROWS_PER_RAREST = 5
 _NOTHING = 1e-12
 _SHARED_TRAINING = 1.15  # folds' errors move together, since their fits share rows
 
@@ -108,7 +109,10 @@ def _margins(
     worth = size = _mean_size(units, weights)
     if sample.groups is not None and spread > _NOTHING:
         worth = np.clip((spread / max(score(luck[:, 1:] * weights, []).std(), _NOTHING)) ** 2, 1, size)
-    evidence = _carriers(sample).clip(_FEWEST_CARRIERS).min() if metric.by_output else len(units) / worth
+    evidence = len(units) / worth
+    if metric.by_output or sample.task.has_classes:  # the largest errors are made on the rarest class
+        rarest = _carriers(sample).clip(_FEWEST_CARRIERS).min()
+        evidence = rarest if metric.by_output else min(evidence, _ROWS_PER_RAREST * rarest)
     chosen = [_telling(side * effects, spread / worth, evidence) for side in (-1, 1)]
 
     margins = []
@@ -130,11 +134,16 @@ class _Score:
     ) -> None:
         random, entries = np.random.default_rng(0), np.arange(len(sample.y))
         imagined, rows = sample.task.surprises(sample.y, prediction, random)
+        imagined, rows = np.concatenate([imagined[[0, 0]], imagined]), np.append(rows[[0, 0]], rows)
         self._metric, self._y, self._entries = metric, np.concatenate([sample.y, imagined]), entries
         self._own = prediction[np.append(entries, rows)]
         if sample.task.has_scores:  # two models that agree on every row here may differ on the next
             rows = np.where(random.random(len(rows)) < 0.5, rows, random.permutation(rows))
         self._rival = minus and minus[np.append(entries, rows)]
+        if sample.task.has_scores and prediction.decided.shape == sample.y.shape:
+            # A model that never gives the rarest answer here may yet get one such row right.
+            for place, model in enumerate(filter(None, (self._own, self._rival)), len(entries)):
+                model.decided[place] = imagined[0]
 
     def __call__(self, weights: Array, surprises: Sequence[int]) -> Array:
         used = np.append(self._entries, len(self._entries) + np.array(surprises, dtype=int))

@@ -68,7 +68,8 @@ def test_where_no_interval_is_honest_there_is_none_and_a_reason(case, metric, wh
     ("case", "metric"),
     [
         ("5 groups, two classes", "accuracy"),
-        ("5 positive rows, signal 2.2", "balanced_accuracy"),
+        ("5 positive rows, signal 0.5", "balanced_accuracy"),
+        ("5 positive rows, signal 1.2", "accuracy"),
         ("AP near .97, 15 rows", "average_precision"),
         ("accuracy near .97, 15 rows", "accuracy"),
         ("accuracy near .97, 114 rows", "accuracy"),

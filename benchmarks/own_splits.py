@@ -64,7 +64,7 @@ def goemotions(folder):
 def netflix(folder):
     """A holdout is trained on at the end, so the latest fifth is given as the test set."""
     titles = read("text/netflix_titles.csv", index_col="show_id")
-    added = pd.to_datetime(titles["date_added"].str.strip())
+    added = pd.to_datetime(titles["date_added"].str.strip(), format="mixed")
     is_late = added > added.quantile(0.8)
     titles[~is_late].to_csv(folder / "earlier.csv")
     titles[is_late].to_csv(folder / "later.csv")

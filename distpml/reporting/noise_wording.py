@@ -3,7 +3,7 @@
 from distpml.evaluation.uncertainty import Interval
 from distpml.noise.review import FEWEST_ROWS
 from distpml.reporting.summary import Noise, Summary
-from distpml.reporting.wording import number, span
+from distpml.reporting.wording import against_trivial, number, span
 from distpml.tasks.catalog import TASKS
 
 
@@ -17,6 +17,13 @@ def noise_verdict(summary: Summary) -> list[str]:
         lines += _measured(summary, noise, noise.false_share)
     elif noise.verified_rows < summary.data.rows:
         lines += _unmeasured(summary, noise, "classes" if picks_one else "tags")
+    estimate = summary.estimate
+    if (
+        estimate
+        and estimate.trivial
+        and not against_trivial(summary.assessed_by, estimate.value, estimate.trivial)[1]
+    ):
+        return lines  # always giving a very common answer is precise too
     return [*lines, _unattended(noise, "classified" if picks_one else "tagged")]
 
 

@@ -104,6 +104,7 @@ def test_a_model_that_is_no_better_than_always_ok_is_called_so_first(search):
     said, summary, splits = search("fault", "--target fault --repeats 2")
     assert said.index("does not beat the trivial answer") < said.index("The model is")
     assert summary["estimate"]["trivial"]["score"] == pytest.approx(np.mean(COHORT["fault"] == "ok"))
+    assert "unattended" not in said
     assert "too small for a holdout" in said
     assert any("balanced_accuracy" in warning for warning in summary["data"]["warnings"])
     assert set(splits["part"]) == set(splits["part_2"].astype(str)) == set("12345")

@@ -12,6 +12,7 @@ def write_tagged(folder):
     tags, checked = (["; ".join(names[row > 0]) for row in labels] for labels in (data.y, data.truth))
     photos = pixels.assign(photo=[f"IMG_{row}" for row in pixels.index], tags=tags)
     photos[:300].to_csv(folder / "photos.csv", index=False)
+    photos[300:].to_csv(folder / "later_photos.csv", index=False)
     photos[300:].drop(columns="tags").to_csv(folder / "new_photos.csv", index=False)
     photos.assign(checked_tags=checked).to_csv(folder / "audited.csv", index=False)
     photos.rename(columns={"photo": "post"}).to_csv(folder / "posts.csv", index=False)

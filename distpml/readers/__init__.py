@@ -11,40 +11,44 @@ from pathlib import Path
 from distpml.errors import InputError
 from distpml.tables.request import Request
 from distpml.tables.table import Table
+from distpml.tables.tidying import tidied
 
 _READERS = {
     "delimited": (".csv", ".tsv", ".tab", ".txt", ".data", ".dat"),
     "workbook": (".xlsx", ".xlsm"),
     "parquet": (".parquet", ".pq"),
+    "json_records": (".json", ".jsonl", ".ndjson"),
     "arff": (".arff",),
     "svmlight": (".svm", ".svmlight", ".libsvm"),
     "matlab": (".mat",),
     "npz": (".npz",),
 }
 FORMATS = {suffix: reader for reader, suffixes in _READERS.items() for suffix in suffixes}
+_PART_ENDINGS = (".train", ".test", ".valid", ".val", ".dev", ".tr", ".t", ".r", ".scale", ".binary", ".ft")
 
 
 def split_suffix(path: Path) -> tuple[str, str]:
-    """The file's stem and its format's suffix, without that of gzip or bzip2."""
-    if path.suffix.lower() in (".gz", ".bz2"):
+    """The file's stem and its format's suffix, without that of its compression."""
+    if path.suffix.lower() in (".gz", ".bz2", ".xz"):
         path = Path(path.stem)
     return path.stem, path.suffix.lower()
 
 
 def read_file(path: Path, request: Request) -> Iterator[Table]:
-    suffix = split_suffix(path)[1] or ".txt"
+    suffix = ".parquet" if path.is_dir() else split_suffix(path)[1]
+    if suffix in ("", *_PART_ENDINGS):  # as LIBSVM's and fastText's sets have; the content then tells
+        suffix = ".txt"
     if suffix not in FORMATS:
         raise InputError(
             f"{path}: {suffix} is not a format that can be read. Save it as {', '.join(FORMATS)}."
         )
     rows = 0
     try:
-        if not path.stat().st_size:
+        if path.is_file() and not path.stat().st_size:
             raise InputError(f"{path}: the file is empty. Save or copy it again.")
-        for table in import_module(f"{__name__}.{FORMATS[suffix]}").read(path, request):
+        for table in tidied(import_module(f"{__name__}.{FORMATS[suffix]}").read(path, request), request):
             rows += table.rows
-            if table.rows:
-                yield table
+            yield table
     except OSError as error:
         raise InputError(f"{path}: cannot be read: {error.strerror or error}. Check the file.") from error
     if not rows:

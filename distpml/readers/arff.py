@@ -23,6 +23,7 @@ from distpml.tables.words import FALSE, MISSING_NUMBER, TRUE, counted, folded, l
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 _CODE = re.compile(rf"""(?:(?<![^\s,{{])(?:{_QUOTED})|[^%])*+""")  # a line without its comment
 _VALUE = re.compile(rf"""\s*+((?:\d++\s++)?(?:{_QUOTED})|[^,]*+)\s*+(,|\Z)""")
+_WORD = re.compile(rf"{_QUOTED}|[^\s,]+")
 _ATTRIBUTE = re.compile(rf"""@attribute\s+({_QUOTED}|[^\s{{]+)\s*(.+)""", re.IGNORECASE)
 _WEIGHT = re.compile(r",\s*\{[\d.\s]+\}$")
 _MEKA = re.compile(r"(?<![^\s:'\"])-C\s+(-?\d{1,9})\b")
@@ -55,7 +56,7 @@ class _Attribute:
 
 
 def read(path: Path, request: Request) -> Iterator[Table]:
-    content = ((n, code) for n, line in lines(path) if (code := _without_comment(line)))
+    content = ((n, code) for n, line in lines(path, request.encoding) if (code := _without_comment(line)))
     relation, attributes = _read_header(path, content)
     numbers, matrix, warnings = _read_rows(path, content, attributes)
     roles, remarks = _roles(path, relation, attributes, request)
@@ -130,7 +131,8 @@ def _attribute(line: str) -> _Attribute:
         raise ValueError(line)
     name, kind = _unquoted(found[1]), found[2]
     if kind[0] + kind[-1] == "{}":
-        words = dict.fromkeys(_unquoted(cell) for cell in _split(kind[1:-1]))
+        cells = _split(kind[1:-1])
+        words = dict.fromkeys(map(_unquoted, cells if len(cells) > 1 else _WORD.findall(kind[1:-1]) or cells))
         return _Attribute(name, "nominal", {word: code for code, word in enumerate(words)})
     if re.match(r"(numeric|real|integer)\b", kind, re.IGNORECASE):
         return _Attribute(name, "numeric")
@@ -173,6 +175,8 @@ def _read_rows(
 def _cells(where: str, line: str, width: int) -> tuple[Sequence[int], list[str]]:
     if line[0] != "{":
         cells = _split(line if "," in line else line.replace("\t", ","))
+        if len(cells) == 1 and len(spaced := _WORD.findall(line)) == width:
+            cells = spaced
         if len(cells) == width + 1 and not cells[-1]:
             cells.pop()
         if len(cells) != width or not cells[-1]:
@@ -182,6 +186,8 @@ def _cells(where: str, line: str, width: int) -> tuple[Sequence[int], list[str]]
             )
         return range(width), cells
     pairs = [cell.split(None, 1) for cell in _split(line[1:-1]) if cell]
+    if len(pairs) == 1 and len(words := _WORD.findall(line[1:-1])) % 2 == 0:
+        pairs = [words[start : start + 2] for start in range(0, len(words), 2)]
     if line[-1] == "}" and all(
         len(pair) == 2 and pair[0].isdecimal() and len(pair[0]) < 10 for pair in pairs
     ):

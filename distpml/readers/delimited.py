@@ -19,7 +19,7 @@ import pyarrow as pa
 import pyarrow.csv
 
 from distpml.errors import InputError
-from distpml.readers import svmlight
+from distpml.readers import fasttext, json_records, svmlight
 from distpml.readers.grid import (
     MISSING_SPELLINGS,
     Layout,
@@ -29,10 +29,11 @@ from distpml.readers.grid import (
     with_numbers,
     without_footer,
 )
-from distpml.readers.header import HEAD_ROWS, find_layout, is_number
+from distpml.readers.header import HEAD_ROWS, find_layout
 from distpml.readers.quotes import holds_rows
 from distpml.readers.text_files import blocks
 from distpml.tables.limits import MAX_LINE_BYTES
+from distpml.tables.numbers import is_number
 from distpml.tables.request import Request
 from distpml.tables.table import Slot, Span, Table, Text, as_text, slots
 from distpml.tables.words import name_key
@@ -44,14 +45,20 @@ _THREADS = min(4, os.cpu_count() or 1)
 
 
 def read(path: Path, request: Request) -> Iterator[Table]:
-    pieces, head = blocks(path), b""
+    pieces, head = blocks(path, request.encoding), b""
     for block in pieces:
         head += block
         if head.count(b"\n") > min(HEAD_ROWS, 10 * MAX_LINE_BYTES // len(head)):
             break
-    if svmlight.looks_like(head):
-        yield from svmlight.read(path, request)
+    for other in (svmlight, fasttext, json_records):
+        if other.looks_like(head):
+            yield from other.read(path, request)
+            return
+    if fasttext.is_bare_text(path, head, request):
+        yield from fasttext.read(path, request)
         return
+    if sum(byte < 9 or 13 < byte < 27 for byte in head[:4096]) > len(head[:4096]) / 20:
+        raise InputError(f"{path}: the file holds binary data, not text. Check it, or export it as text.")
     head = re.sub(rb"\A```\w*\n", b"\n", head)
     if declared := _SEPARATOR_LINE.match(head):
         separator, head = declared[1].decode(errors="replace"), head[declared.end() - 1 :]
@@ -99,7 +106,11 @@ def _unclosed_quote(path: Path, line: int) -> InputError:
 def _find_separator(head: str, request: Request) -> str:
     """The separator that gives rows of one width, and cells that are numbers."""
     sample = [line[:100_000] for line in islice(filter(str.strip, head.split("\n", 10 * HEAD_ROWS)), 40)]
-    if sample and name_key(sample[0]) in request.expected_names:
+    below = sample[1:-1] or sample[1:]
+    if len(below) > 2 and all(re.fullmatch(r'"[^"]*"( "[^"]*"| NA| [-\d.]+)+', line) for line in below):
+        return " "  # as R writes it
+    has_row_names = len(below) > 2 and all(line.count("\t") == 1 for line in below)
+    if sample and name_key(sample[0]) in request.expected_names and not has_row_names:
         return "\x1f"  # one column, whose cells may hold anything
 
     def fit(separator: str) -> float:

@@ -9,22 +9,27 @@ from itertools import pairwise, takewhile
 from distpml.errors import InputError
 from distpml.readers.grid import Layout, Record, header_keys
 from distpml.readers.number_names import could_be_names
+from distpml.readers.odd_headers import are_units, lacks_first_name
 from distpml.tables.frames import check_unique
-from distpml.tables.numbers import NUMBER
+from distpml.tables.numbers import is_number, is_word
 from distpml.tables.request import Request
-from distpml.tables.words import FALSE, MISSING_NUMBER, TRUE, UNTITLED, counted, folded, name_key, quoted
+from distpml.tables.words import (
+    FALSE,
+    MISSING_NUMBER,
+    TRUE,
+    UNTITLED,
+    counted,
+    folded,
+    listed,
+    name_key,
+    quoted,
+)
 
 HEAD_ROWS = 100
 _MAX_TITLES = 40
 _HEAD_CELLS = 20_000
-_ANY_NUMBER = re.compile("|".join(NUMBER.values()), re.IGNORECASE)
 _THOUSANDS_POINT = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")
 _DECIMAL_COMMA = re.compile(r"[-+−]?[\d.\s]*\d,\d+([eE][-+]?\d+)?")
-
-
-def is_number(cell: str) -> bool:
-    text = cell if cell.isascii() else unicodedata.normalize("NFKC", cell).replace("−", "-")
-    return _ANY_NUMBER.match(text.strip(" \t\n$€£¥%()").removesuffix("-")) is not None
 
 
 def find_layout(source: str, unit: str, records: Sequence[Record], request: Request) -> Layout:
@@ -38,12 +43,19 @@ def find_layout(source: str, unit: str, records: Sequence[Record], request: Requ
     if start:
         title = quoted(" ".join(filled[0].cells).strip())
         warnings.append(f"{source}: skipped {counted(start, unit)} above the table, starting with {title}.")
+    if request.header is not False and lacks_first_name(top, body, request):
+        top = Record(top.number, ["", *top.cells])
+        warnings.append(
+            f"{source}: the header is one cell short, so the first column is taken to name the rows."
+        )
     # A short run of small numbers may well come again as data. Any other header that does is no evidence.
     is_distinctive = _words(top) > 0 or top.reach > 5 or all(len(cell) > 2 for cell in top.cells[: top.reach])
     keys = header_keys(top.cells)
     others = [record for record in body if not (is_distinctive and header_keys(record.cells) == keys)]
     counts_up = request.header is not False and _counts_up(top, others)
     has_header = request.header
+    if has_header is None and request.orientation == "columns" and _words(top):
+        has_header = True  # samples may well be called by numbers
     if has_header is None:
         has_header = counts_up or _is_header(f"{source}, {unit} {top.number}", top, others, request)
     if has_header and not (counts_up and all(map(is_number, top.cells[: top.reach]))):
@@ -63,13 +75,18 @@ def find_layout(source: str, unit: str, records: Sequence[Record], request: Requ
             width -= 1
             warnings.append(f"{source}: every row ends in an empty cell, which is not counted as a column.")
         names, named = tuple(map(str, range(width))), False
+    first = top.number + has_header
+    while has_header and are_units(body):
+        units, *body = body
+        first, cells = units.number + 1, listed(filter(str.strip, units.cells), 3)
+        warnings.append(
+            f"{source}, {unit} {units.number}: skipped a row of units or notes under the header: {cells}."
+        )
     features = request.expected_names - {name_key(name) for name in request.roles.id}
     only_features = request.model is not None and (not named or features.issuperset(map(name_key, names)))
     numeric = _numeric_columns(source, names, body, request) if named or not request.model else frozenset()
     header = tuple(top.cells) if has_header and is_distinctive else ()
-    return Layout(
-        source, unit, names, named, top.number + has_header, numeric, only_features, tuple(warnings), header
-    )
+    return Layout(source, unit, names, named, first, numeric, only_features, tuple(warnings), header)
 
 
 def _fits_model(width: int, request: Request) -> bool:
@@ -78,6 +95,8 @@ def _fits_model(width: int, request: Request) -> bool:
 
 def _skip_titles(records: Sequence[Record], request: Request) -> int:
     """How many records stand above the table: a title, details of an export, or names of column groups."""
+    if comments := _comments_above_header(records, request):
+        return comments
     reaches = Counter(record.reach for record in records[len(records) // 3 :])
     usual = max(reaches, key=lambda reach: (reaches[reach], reach))
 
@@ -92,9 +111,13 @@ def _skip_titles(records: Sequence[Record], request: Request) -> int:
         return record.cells[0].startswith("#")
 
     def is_title(record: Record) -> bool:
-        return (is_comment(record) and record.reach != usual) or _words(record) == _filled(
-            record
-        ) == 1 < usual
+        is_last_name = (
+            record.reach == usual and not record.cells[0].strip()
+        )  # over the one column beside row names
+        is_alone = _words(record) == _filled(record) == 1 < usual and not is_last_name
+        return (is_comment(record) and record.reach != usual) or (
+            is_alone and not (usual == 2 and expected_names(record, request))
+        )
 
     def merit(record: Record) -> tuple[int, int, bool]:
         return expected_names(record, request), min(usual, _filled(record)), not is_comment(record)
@@ -107,16 +130,27 @@ def _skip_titles(records: Sequence[Record], request: Request) -> int:
     return len(list(takewhile(is_title, records[:-1])))
 
 
+def _comments_above_header(records: Sequence[Record], request: Request) -> int:
+    """Comments may be as wide as the table, and describe each column. One alone may be the header itself."""
+    comments = list(takewhile(lambda record: record.cells[0].startswith("#"), records[:-1]))
+    if not comments or _words(header := records[len(comments)]) < max(_filled(header), 2):
+        return 0
+    if asked := expected_names(header, request):
+        return len(comments) * (asked >= max(expected_names(record, request) for record in comments))
+    is_above_numbers = any(
+        is_number(cell) for below in records[len(comments) + 1 :][:3] for cell in below.cells
+    )
+    return len(comments) * (
+        len(comments) > 1 and is_above_numbers and not expected_names(comments[-1], request)
+    )
+
+
 def _filled(record: Record) -> int:
     return sum(bool(cell.strip()) for cell in record.cells)
 
 
 def _words(record: Record) -> int:
     return sum(map(is_word, record.cells))
-
-
-def is_word(cell: str) -> bool:
-    return not is_number(cell) and folded(cell) not in MISSING_NUMBER
 
 
 def expected_names(record: Record, request: Request) -> int:

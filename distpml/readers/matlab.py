@@ -1,10 +1,12 @@
 """MATLAB files: versions 4 to 7 through SciPy, and 7.3, which is HDF5, through h5py."""
 
+import io
 import math
 import struct
 import warnings
 import zlib
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +19,7 @@ from distpml.readers.variables import variables_table
 from distpml.tables.limits import MAX_COLUMNS, MAX_NESTING, check_shape, check_unpacked
 from distpml.tables.request import Request
 from distpml.tables.table import Table
+from distpml.tables.words import counted
 
 _MATRIX, _COMPRESSED = 14, 15
 _PLAIN_TYPES = {1, 2, 3, 4, 5, 6, 7, 9, 12, 13, 16, 17, 18}
@@ -28,8 +31,10 @@ def read(path: Path, request: Request) -> Iterator[Table]:
         with path.open("rb") as file:
             start = file.read(520)
         is_hdf5 = b"\x89HDF" in (start[:4], start[512:516])
-        found = _read_hdf5(path) if is_hdf5 else _read_classic(path, start)
-    yield variables_table(str(path), dict(_flattened(found)), request, matlab=True)
+        found, stray = (_read_hdf5(path), 0) if is_hdf5 else _read_classic(path, start)
+    table = variables_table(str(path), dict(_flattened(found)), request, matlab=True)
+    note = f"{path}: skipped {counted(stray, 'stray byte')} after the last variable."
+    yield replace(table, warnings=(*table.warnings, note)) if stray else table
 
 
 def _flattened(variables: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
@@ -41,14 +46,32 @@ def _flattened(variables: dict[str, Any], prefix: str = "") -> Iterator[tuple[st
             yield prefix + name, value
 
 
-def _read_classic(path: Path, start: bytes) -> dict[str, Any]:
+def _read_classic(path: Path, start: bytes) -> tuple[dict[str, Any], int]:
+    """The variables, and the number of bytes after them."""
     from scipy.io import loadmat
 
+    content = path.read_bytes()
+    end = len(content)
     if 0 not in start[:4]:  # version 4 has no text header, and no nesting or compression
-        _check_classic(path, "<" if start[126:128] == b"IM" else ">")
+        order = "<" if start[126:128] == b"IM" else ">"
+        end = _end_of_variables(content, order)
+        _check_classic(path, memoryview(content)[:end], order)
     with warnings.catch_warnings(action="ignore"):
-        variables = loadmat(path, spmatrix=False)
-    return {name: _from_scipy(value) for name, value in variables.items() if not name.startswith("__")}
+        variables = loadmat(io.BytesIO(content[:end]), spmatrix=False)
+    found = {name: _from_scipy(value) for name, value in variables.items() if not name.startswith("__")}
+    return found, len(content) - end
+
+
+def _end_of_variables(content: bytes, order: str) -> int:
+    """What follows is stray unless it could be a variable, be that cut off or under a damaged tag."""
+    place = 128
+    while place + 8 <= len(content):
+        kind, size = struct.unpack_from(order + "II", content, place)
+        if kind not in (_MATRIX, _COMPRESSED):
+            is_damaged = place == 128 or 16 < size <= len(content) - place - 8
+            return len(content) if is_damaged else place
+        place += 8 + size
+    return min(place, len(content))
 
 
 def _from_scipy(value: Any) -> Any:
@@ -71,9 +94,9 @@ def _checked(matrix: sparse.csc_array) -> sparse.csc_array:
     return matrix
 
 
-def _check_classic(path: Path, order: str) -> None:
+def _check_classic(path: Path, content: memoryview, order: str) -> None:
     """SciPy trusts a file's sizes and type codes: it allocates what they ask, and crashes on wrong ones."""
-    content, unpacked = memoryview(path.read_bytes()), 0
+    unpacked = 0
     for kind, body in _elements(content[128:], order, padded=False):
         if kind == _COMPRESSED:
             size = struct.unpack(order + "II", zlib.decompressobj().decompress(body, 8))[1] + 8

@@ -1,32 +1,67 @@
-"""Parquet, in batches."""
+"""Parquet, in batches: a file, or a folder with partitions such as ``site=Bonn/part-0.parquet``."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
+from urllib.parse import unquote
 
 import pyarrow.parquet
 
+from distpml.errors import InputError
 from distpml.readers.damage import reading
 from distpml.tables.frames import arrow_table, check_unique
-from distpml.tables.limits import check_shape, check_unpacked
+from distpml.tables.limits import MAX_NESTING, check_shape, check_unpacked
 from distpml.tables.request import Request
-from distpml.tables.table import Span, Table
+from distpml.tables.table import Span, Table, as_text
+from distpml.tables.words import UNTITLED
 
 _BATCH_ROWS, _BATCH_CELLS = 50_000, 4_000_000
+_INDEX, _NO_VALUE = "__index_level_", "__HIVE_DEFAULT_PARTITION__"
+
+
+def partitions(folder: Path, depth: int = 0) -> Iterator[Path]:
+    """The Parquet files that lie in folders called ``name=value``."""
+    for path in sorted(folder.iterdir()):
+        if path.is_dir() and "=" in path.name:
+            if depth == MAX_NESTING:
+                raise InputError(f"{path}: partitions nest past the limit of {MAX_NESTING}. Use fewer.")
+            yield from partitions(path, depth + 1)
+        elif depth and path.suffix.lower() in (".parquet", ".pq") and path.name[0] not in "._":
+            yield path
 
 
 def read(path: Path, request: Request) -> Iterator[Table]:
+    for file in partitions(path) if path.is_dir() else [path]:
+        keys = (part.partition("=") for part in file.relative_to(path).parts[:-1])
+        yield from _read_file(file, request, {unquote(name): unquote(value) for name, _, value in keys})
+
+
+def _read_file(path: Path, request: Request, shared: Mapping[str, str]) -> Iterator[Table]:
     with reading(path, "Parquet"), path.open("rb") as stream:
         file = pyarrow.parquet.ParquetFile(stream)
         about = file.metadata
         check_unique(str(path), file.schema_arrow.names)
-        names = [name for name in file.schema_arrow.names if not name.startswith("__index_level_")]
+        names = [name for name in file.schema_arrow.names if not name.startswith(_INDEX)]
+        index = [name for name in file.schema_arrow.names if name.startswith(_INDEX)]
+        index = index if len(index) == 1 and not (shared or request.as_first_release) else []
         unpacked = sum(about.row_group(number).total_byte_size for number in range(about.num_row_groups))
         check_unpacked(str(path), unpacked, path.stat().st_size)
         # New rows are never held at once, so they have no limit on cells.
         check_shape(str(path), about.num_rows, len(names), dense=request.model is None)
-        keep_text, first = request.text_columns(names), 1
+        untitled, first = (UNTITLED.format(1),) * len(index), 1
+        keep_text = request.text_columns(names) | set(untitled)
         rows = min(_BATCH_ROWS, max(1, _BATCH_CELLS // max(1, len(names))))
-        for batch in file.iter_batches(rows, columns=names):
+        for batch in file.iter_batches(rows, columns=index + names):
             batch.validate(full=True)
-            yield arrow_table(batch, Span(str(path), range(first, first + batch.num_rows)), keep_text)
+            span = Span(str(path), range(first, first + batch.num_rows))
+            table = arrow_table(
+                batch.select(index + names).rename_columns([*untitled, *names]), span, keep_text
+            )
+            columns = {
+                name: as_text([None if value == _NO_VALUE else value] * batch.num_rows)
+                for name, value in shared.items()
+            }
+            yield replace(
+                table, columns={**table.columns, **columns}, roles=replace(table.roles, ignore=untitled)
+            )
             first += batch.num_rows

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from distpml.readers.header import is_number, is_word
+from distpml.tables.numbers import is_number, is_word
 
 
 def holds_rows(cells: Sequence[str], written: str, separator: str) -> bool:

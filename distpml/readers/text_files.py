@@ -3,6 +3,8 @@
 import bz2
 import codecs
 import gzip
+import lzma
+import re
 import zlib
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -14,12 +16,12 @@ from distpml.tables.limits import MAX_EXPANSION, MAX_LINE_BYTES, check_unpacked
 BLOCK_BYTES = 8 << 20
 FIRST_BLOCK_BYTES = 1 << 18
 
-_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-    codecs.BOM_UTF8: "utf-8-sig",
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]  # left free, it misreads
+_NAME_IT = "Name its encoding with --encoding, such as cp1251 or shift_jis, or save it as UTF-8."
+_PACKED: dict[bytes, Callable[[Any], Any]] = {
+    rb"\x1f\x8b": gzip.open,
+    rb"\xfd7zXZ\0": lzma.open,
+    rb"BZh\d(1AY&SY|\x17rE8P\x90)": bz2.open,
 }
 _NOT_TEXT = {
     b"PK\3\4": "a zip or .xlsx",
@@ -29,42 +31,43 @@ _NOT_TEXT = {
 }
 
 
-def read_text(path: Path) -> str:
-    return b"".join(blocks(path)).decode()
+def read_text(path: Path, encoding: str | None = None) -> str:
+    return b"".join(blocks(path, encoding)).decode()
 
 
 def decoded(path: Path, content: bytes) -> str:
     """The same for a small file that has been read already."""
-    encoding = _wide_encoding(path, content)
-    if encoding and encoding != "utf-8-sig":
-        content = content.decode(encoding).encode()
-    return _plain(content.removeprefix(codecs.BOM_UTF8)).decode()
+    return _plain(content.decode(_encoding_of(path, content)).removeprefix("\ufeff").encode()).decode()
 
 
-def lines(path: Path) -> Iterator[tuple[int, str]]:
+def lines(path: Path, encoding: str | None) -> Iterator[tuple[int, str]]:
     """The lines that are not blank, stripped, with their numbers."""
     number = 1
-    for block in blocks(path):
+    for block in blocks(path, encoding):
         if not block.isspace():
             numbered = enumerate(block.decode().split("\n"), number)
             yield from ((place, text) for place, line in numbered if (text := line.strip()))
         number += block.count(b"\n")
 
 
-def blocks(path: Path) -> Iterator[bytes]:
+def blocks(path: Path, encoding: str | None, longest_line: int = MAX_LINE_BYTES) -> Iterator[bytes]:
     """The file in pieces of whole lines. The first is small, for a look at the layout."""
     rest = b""
     try:
-        for piece in _transcoded(path):
+        for piece in _as_utf8(path, encoding):
             end = (piece.rfind(b"\n") + 1) or (piece.rfind(b"\r", 0, -1) + 1)
             if end:
-                yield _plain(b"".join((rest, memoryview(piece)[:end])))
+                yield _plain(b"".join((rest, memoryview(piece)[:end])) if rest else piece[:end])
                 rest = piece[end:]
-            elif len(rest := rest + piece) > MAX_LINE_BYTES:
+            elif len(rest := rest + piece) > longest_line:
                 raise InputError(
-                    f"{path}: a line is past the limit of {MAX_LINE_BYTES >> 20} MiB. Check the file."
+                    f"{path}: a line is past the limit of {longest_line >> 20} MiB. Check the file."
                 )
-    except (EOFError, zlib.error, gzip.BadGzipFile, UnicodeError) as error:
+    except UnicodeError as error:
+        raise InputError(
+            f"{path}: the text is damaged, or cannot be decoded ({error}). {_NAME_IT}"
+        ) from error
+    except (EOFError, zlib.error, gzip.BadGzipFile, lzma.LZMAError) as error:
         raise InputError(
             f"{path}: the file is truncated or damaged ({error}). Save or copy it again."
         ) from error
@@ -76,14 +79,7 @@ def _plain(block: bytes) -> bytes:
     if b"\r" in block:
         block = block.replace(b"\r\r\n", b"\n").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     if b"\0" in block:
-        block = (
-            block.replace(b"\0", "\u2400".encode()) if _splits_a_word(block) else block.replace(b"\0", b"")
-        )
-    if not block.isascii():
-        try:
-            block.decode()
-        except UnicodeDecodeError:
-            block = b"\n".join(map(_as_utf8, block.split(b"\n")))
+        return block.replace(b"\0", "\u2400".encode() if _splits_a_word(block) else b"")
     return block
 
 
@@ -93,55 +89,53 @@ def _splits_a_word(block: bytes) -> bool:
     return any(piece[:1] not in b',;|\t\n "' for piece in pieces[1:])
 
 
-def _as_utf8(line: bytes) -> bytes:
-    try:
-        line.decode()
-    except UnicodeDecodeError:
-        return line.decode("cp1252", errors="backslashreplace").encode()
-    return line
-
-
-def _transcoded(path: Path) -> Iterator[bytes]:
+def _as_utf8(path: Path, encoding: str | None) -> Iterator[bytes]:
+    """ASCII is UTF-8 as it stands, so the first piece with anything else has the say."""
     decoder = None
     for number, piece in enumerate(_unpacked(path)):
-        if number == 0 and (encoding := _wide_encoding(path, piece)):
-            if encoding == "utf-8-sig":
-                piece = piece.removeprefix(codecs.BOM_UTF8)
-            else:
-                decoder = codecs.getincrementaldecoder(encoding)()
-        yield decoder.decode(piece).encode() if decoder else piece
+        if number == 0:
+            _require_text(path, piece)
+        if decoder is None and (encoding or not piece.isascii() or b"\0" in piece):
+            decoder = _decoder(encoding or _encoding_of(path, piece))
+        text = decoder.decode(piece).encode() if decoder else piece
+        yield text if number else text.removeprefix(codecs.BOM_UTF8)
     if decoder:
         decoder.decode(b"", final=True)
 
 
-def _wide_encoding(path: Path, start: bytes) -> str | None:
-    for mark, encoding in _MARKS.items():
-        if start.startswith(mark):
-            return encoding
+def _encoding_of(path: Path, content: bytes) -> str:
+    from charset_normalizer import from_bytes
+
+    whole = content.removesuffix(b"\n") if len(content) % 2 else content  # half of UTF-16's line end
+    found = from_bytes(whole, cp_isolation=_ENCODINGS, threshold=10, preemptive_behaviour=False)
+    if not (fitting := [match for match in found if "\n" in str(match) or b"\n" not in whole]):
+        raise InputError(f"{path}: this is binary data, or not UTF-8, UTF-16 or Windows-1252. {_NAME_IT}")
+    # Bytes hardly ever form UTF-8 by chance, but the library's own first choice misreads 2% of small files.
+    return max(fitting, key=lambda match: match.encoding == "utf_8" and match.multi_byte_usage > 0).encoding
+
+
+def _decoder(encoding: str) -> codecs.IncrementalDecoder:
+    try:
+        "".encode(encoding)  # which refuses the likes of base64
+    except (LookupError, ValueError):
+        raise InputError(f"--encoding {encoding!r} is unknown. Give one such as utf-8 or cp1251.") from None
+    return codecs.getincrementaldecoder(encoding)()
+
+
+def _require_text(path: Path, start: bytes) -> None:
     for mark, kind in _NOT_TEXT.items():
         if start.startswith(mark) and b"\0" in start[:512]:
             raise InputError(
                 f"{path}: this is {kind} file, not text. Give it the right ending, or export it as text."
             )
-    even, odd = start[:4096:2], start[1:4096:2]
-    for zeros, others, encoding in ((odd, even, "utf-16-le"), (even, odd, "utf-16-be")):
-        if zeros.count(0) > len(zeros) / 2 > others.count(0) * 4:
-            return encoding
-    if sum(byte < 9 or 13 < byte < 27 for byte in start[:4096]) > len(start[:4096]) / 20:
-        raise InputError(f"{path}: the file holds binary data, not text. Check it, or export it as text.")
-    return None
 
 
 def _unpacked(path: Path) -> Iterator[bytes]:
+    """In pieces that end with a line, so that no character is cut."""
     size = path.stat().st_size
     with path.open("rb") as raw:
         start = raw.read(10)
-        unpack: Callable[[Any], Any] | None = None
-        if start.startswith(b"\x1f\x8b"):
-            unpack = gzip.open
-        elif start.startswith(b"BZh") and start[4:] in (b"1AY&SY", b"\x17rE8P\x90"):
-            unpack = bz2.open
-        if unpack:
+        if unpack := next((opener for mark, opener in _PACKED.items() if re.match(mark, start)), None):
             # While the file swells suspiciously it is only measured, so that a bomb costs no memory.
             raw.seek(0)
             trial, total = unpack(raw), 0
@@ -151,6 +145,8 @@ def _unpacked(path: Path) -> Iterator[bytes]:
                     break
         raw.seek(0)
         stream, total = unpack(raw) if unpack else raw, 0
-        while piece := stream.read(BLOCK_BYTES if total else FIRST_BLOCK_BYTES):
+        while piece := stream.read(BLOCK_BYTES if total else FIRST_BLOCK_BYTES) + stream.readline(
+            BLOCK_BYTES
+        ):
             check_unpacked(str(path), total := total + len(piece), size)
             yield piece

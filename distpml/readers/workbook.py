@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from python_calamine import CalamineWorkbook
+from python_calamine import CalamineWorkbook, SheetVisibleEnum
 
 from distpml.errors import InputError, suggest
 from distpml.readers.damage import check_archive, reading
@@ -32,7 +32,12 @@ def read(path: Path, request: Request) -> Iterator[Table]:
             )
         with CalamineWorkbook.from_path(path) as workbook:
             names = workbook.sheet_names
-            if request.sheet is not None:
+            if request.sheet is None:
+                shown = [
+                    each.name for each in workbook.sheets_metadata if each.visible == SheetVisibleEnum.Visible
+                ]
+                names = shown or names
+            else:
                 if (name := Finder(names).named(request.sheet)) is None:
                     raise InputError(
                         f"{path}: no sheet is called {quoted(request.sheet)}. {suggest(request.sheet, names)}"
@@ -70,8 +75,20 @@ def _records(workbook: CalamineWorkbook, name: str, decimal: str) -> list[Record
         return cell_text(cell).replace(".", decimal) if isinstance(cell, float) else cell_text(cell)
 
     sheet = workbook.get_sheet_by_name(name)
-    first = sheet.start[0] + 1 if sheet.start else 1
-    return [Record(number, list(map(text, row))) for number, row in enumerate(sheet.to_python(), first)]
+    top, left = sheet.start or (0, 0)
+    rows = [list(map(text, row)) for row in sheet.to_python()]
+    for (first, column), (last, _) in sheet.merged_cell_ranges or ():
+        if first >= top and column >= left:
+            _fill_down(rows[first - top : last - top + 1], column - left)
+    return [Record(number, row) for number, row in enumerate(rows, top + 1)]
+
+
+def _fill_down(rows: list[list[str]], column: int) -> None:
+    """A merged cell is stored in its first row, and stands for all of them."""
+    for row in rows[1:]:
+        if column >= len(row) or row[column]:
+            break
+        row[column] = rows[0][column]
 
 
 def _choose_sheet(path: Path, sheets: dict[str, list[Record]], request: Request) -> tuple[str, list[str]]:

@@ -8,7 +8,16 @@ import numpy as np
 
 from distpml.numerics.arrays import Array
 from distpml.tables.table import Text
-from distpml.tables.words import MAYBE_NAMES, MISSING, counted, folded, listed, plain, usual_spellings
+from distpml.tables.words import (
+    MAYBE_NAMES,
+    MISSING,
+    as_number,
+    counted,
+    folded,
+    listed,
+    plain,
+    usual_spellings,
+)
 
 ABSENT, UNSEEN = -1, -2
 
@@ -70,6 +79,10 @@ def category_codes(text: Text, categories: Sequence[str]) -> Array:
     lookups = [
         (form, {form(word): code for code, word in enumerate(categories)}) for form in (str, plain, folded)
     ]
+    numbers = Counter(map(as_number, categories))  # 42 may have been 042, unless there is also 0042
+    lookups.append(
+        (as_number, {key: code for code, key in enumerate(map(as_number, categories)) if numbers[key] == 1})
+    )
 
     def code(word: str | None) -> int:
         if word is None:

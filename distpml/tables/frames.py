@@ -2,17 +2,18 @@
 
 import json
 from collections.abc import Collection, Iterable
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from distpml.errors import InputError
 from distpml.tables.request import Roles
 from distpml.tables.table import Slot, Span, Table, Text, as_text, slots
-from distpml.tables.words import listed, quoted
+from distpml.tables.vectors import vector_columns
+from distpml.tables.words import listed
 
 
 def check_unique(source: str, names: Iterable[str]) -> None:
@@ -29,11 +30,26 @@ def frame_table(frame: pd.DataFrame, source: str, keep_text: Collection[str] = (
     numeric = [i for i, kind in enumerate(kinds) if kind in "biuf" and names[i] not in keep_text]
     matrix = frame.iloc[:, numeric].to_numpy(dtype=float, na_value=np.nan)
     found: dict[str, Slot | Text] = dict(slots([names[i] for i in numeric], matrix))
-    columns = {n: found[n] if n in found else _series_text(frame.iloc[:, i]) for i, n in enumerate(names)}
+    columns, span = dict[str, Slot | Text](), Span(source, range(len(frame)))
+    for place, name in enumerate(names):
+        if name in found:
+            columns[name] = found[name]
+        elif name not in keep_text and (vectors := _float_lists(frame.iloc[:, place])) is not None:
+            columns |= vector_columns(name, vectors, span)
+        else:
+            columns[name] = _series_text(frame.iloc[:, place])
     declared = [
         n for n, dtype in zip(names, frame.dtypes, strict=True) if isinstance(dtype, pd.CategoricalDtype)
     ]
-    return Table(columns, (Span(source, range(len(frame))),), roles=Roles(categories=tuple(declared)))
+    return Table(columns, (span,), roles=Roles(categories=tuple(declared)))
+
+
+def _float_lists(series: pd.Series) -> pa.Array | None:
+    first = next(iter(series.dropna()), None)
+    if isinstance(first, list | np.ndarray) and len(first) and isinstance(first[0], float | np.floating):
+        with suppress(pa.ArrowException):
+            return pa.array(series, from_pandas=True).cast(pa.list_(pa.float64()))
+    return None
 
 
 def _series_text(series: pd.Series) -> Text:
@@ -46,9 +62,17 @@ def _series_text(series: pd.Series) -> Text:
 def cell_text(cell: Any) -> str:
     if isinstance(cell, float) and cell.is_integer() and abs(cell) < 2**63:
         return str(int(cell))
-    if isinstance(cell, list | tuple | np.ndarray):
-        return json.dumps([cell_text(item) for item in cell if item is not None], ensure_ascii=False)
+    if isinstance(cell, list | tuple | set | np.ndarray | dict):
+        return json.dumps(_of_texts(cell), ensure_ascii=False)
     return cell.decode(errors="replace") if isinstance(cell, bytes) else str(cell)
+
+
+def _of_texts(cell: Any) -> Any:
+    if isinstance(cell, dict):
+        return {str(key): _of_texts(value) for key, value in cell.items() if value is not None}
+    if isinstance(cell, list | tuple | set | np.ndarray):
+        return [_of_texts(item) for item in cell if item is not None]
+    return repr(float(cell)) if isinstance(cell, float | np.floating) else cell_text(cell)
 
 
 def arrow_table(batch: pa.RecordBatch, span: Span, keep_text: Collection[str]) -> Table:
@@ -60,8 +84,8 @@ def arrow_table(batch: pa.RecordBatch, span: Span, keep_text: Collection[str]) -
             values = values.dictionary_decode()
         kind = values.type
         is_list = pa.types.is_list(kind) or pa.types.is_large_list(kind) or pa.types.is_fixed_size_list(kind)
-        if is_list and pa.types.is_floating(kind.value_type):
-            columns |= _vector_columns(name, values, span)
+        if is_list and pa.types.is_floating(kind.value_type) and name not in keep_text:
+            columns |= vector_columns(name, values, span)
         elif name not in keep_text and _is_number(kind):
             numbers[name] = columns[name] = values.cast(pa.float64(), safe=False)
         elif pa.types.is_string(kind) or pa.types.is_integer(kind) or pa.types.is_floating(kind):
@@ -78,18 +102,3 @@ def arrow_table(batch: pa.RecordBatch, span: Span, keep_text: Collection[str]) -
 def _is_number(kind: pa.DataType) -> bool:
     tests = (pa.types.is_integer, pa.types.is_floating, pa.types.is_boolean, pa.types.is_decimal)
     return any(test(kind) for test in tests)
-
-
-def _vector_columns(name: str, vectors: pa.Array, span: Span) -> dict[str, Slot]:
-    lengths = pc.list_value_length(vectors).fill_null(0).to_numpy()
-    width = int(lengths.max())
-    if (short := np.flatnonzero((lengths > 0) & (lengths < width))).size:
-        raise InputError(
-            f"{span.source}, row {span.numbers[short[0]]}, column {quoted(name)}: a list of "
-            f"{lengths[short[0]]} numbers where others have {width}. "
-            "Make them equally long, or remove the column."
-        )
-    matrix = np.full((len(vectors), width), np.nan)
-    if width:
-        matrix[lengths > 0] = vectors.flatten().to_numpy(zero_copy_only=False).reshape(-1, width)
-    return slots((f"{name}_{place}" for place in range(width)), matrix)

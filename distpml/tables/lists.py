@@ -1,8 +1,35 @@
-"""Lists in a cell, as Python, JSON and NumPy write them."""
+"""Lists in a cell, as programs and people write them."""
 
+import json
 import re
+from collections.abc import Iterator
+from typing import Any
+
+from distpml.tables.limits import MAX_NESTING
 
 _LIST_ITEM = re.compile(r"""\s*(?:"((?:[^"\\]|\\.)*)"|'((?:[^'\\]|\\.)*)'|([^,]+))""")
+_QUOTED = r""""(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'"""
+_CALL = re.compile(
+    r"(?:np\.|numpy\.)?(?:array|frozenset|set|list|c)\((.*?)(?:,\s*dtype=[^()]*)?\)|array(\[.*\])|character\(0\)",
+    re.I | re.S,
+)
+_SCALAR = re.compile(rf"np\.\w+\(({_QUOTED}|[^()'\"]*)\)")  # as NumPy 2 prints one inside a list
+_ANGLED = re.compile(r"(?:<[^<>]+>\s*)+")
+# Under these keys annotation tools keep the tags: Label Studio, Prodigy, spaCy, doccano and others.
+_TAG_KEYS = (
+    "choices",
+    "accept",
+    "cats",
+    "labels",
+    "label",
+    "tags",
+    "tag",
+    "taxonomy",
+    "result",
+    "value",
+    "name",
+)
+_YES, _NO = {"1", "1.0", "true"}, {"0", "0.0", "false"}
 
 
 def is_bracketed(cell: str) -> bool:
@@ -14,3 +41,76 @@ def list_items(inside: str) -> list[str]:
         return inside.split()  # as numpy prints an array
     items = (re.sub(r"""\\(["'\\])""", r"\1", "".join(parts)).strip() for parts in _LIST_ITEM.findall(inside))
     return [item for item in items if item]
+
+
+def written_list(cell: str) -> list[str] | None:
+    """The items, if a program wrote the cell as a collection. An object without tags is a ValueError."""
+    if _ANGLED.fullmatch(cell):
+        return [item.strip() for item in re.findall(r"<([^<>]+)>", cell)]
+    if cell.startswith("__label__"):
+        return [item.strip(" ,") for item in cell.split("__label__")[1:]]
+    if call := _CALL.fullmatch(cell):
+        cell = call[1] or call[2] or ""
+        cell = cell if is_bracketed(cell) else f"[{cell}]"
+    if not is_bracketed(cell) or not _is_one_pair(cell):
+        return None
+    if (value := _as_json(cell)) is not None:
+        return [item for item in _tags_in(value, 1) if item]
+    inside = _SCALAR.sub(r"\1", cell[1:-1])
+    if re.match(rf"[\[\s]*\{{\s*(?:{_QUOTED})\s*:", cell):  # dicts, as Python prints them
+        if (
+            value := _as_json(re.sub(rf"{_QUOTED}|True|False|None", _json_word, cell[0] + inside + cell[-1]))
+        ) is None:
+            raise ValueError
+        return [item for item in _tags_in(value, 1) if item]
+    if not {",", "'", '"'} & set(inside) and set(words := inside.lower().split()) <= {
+        *_YES,
+        *_NO,
+        "0.",
+        "1.",
+    }:
+        return words
+    return [
+        item
+        for item in list_items(inside)
+        if item not in ("NULL", "None") or re.search(f"['\"]{item}", inside)
+    ]
+
+
+def _is_one_pair(cell: str) -> bool:
+    """Unlike ``[a], [b]``."""
+    depth = 0
+    for mark in re.sub(_QUOTED, "", cell[1:-1]):
+        if (depth := depth + (mark == cell[0]) - (mark == cell[-1])) < 0:
+            return False
+    return True
+
+
+def _as_json(cell: str) -> Any:
+    try:
+        return json.loads(cell, parse_int=str, parse_float=str, parse_constant=lambda _: None, strict=False)
+    except (ValueError, RecursionError):
+        return None
+
+
+def _json_word(found: re.Match[str]) -> str:
+    words = {"True": "true", "False": "false", "None": "null"}
+    return words.get(found[0]) or json.dumps("".join(list_items(found[0])))
+
+
+def _tags_in(value: Any, depth: int) -> Iterator[str]:
+    if depth > 2 * MAX_NESTING:
+        raise ValueError
+    if isinstance(value, list):
+        for item in value:
+            yield from _tags_in(item, depth + 1)
+    elif isinstance(value, dict):
+        flags = {name: str(flag).lower() for name, flag in value.items()}
+        if set(flags.values()) <= _YES | _NO:
+            yield from (name for name, flag in flags.items() if flag in _YES)
+        elif (key := next((key for key in _TAG_KEYS if key in value), None)) or len(value) == 1:
+            yield from _tags_in(value[key or next(iter(value))], depth + 1)
+        else:
+            raise ValueError
+    elif value is not None:
+        yield str(value).strip().encode(errors="replace").decode()

@@ -1,5 +1,7 @@
 """Numbers as people type them: decimal commas, thousands marks, yes and no, the spellings of "missing"."""
 
+import re
+import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -12,7 +14,7 @@ from distpml.errors import InputError
 from distpml.numerics.arrays import Array
 from distpml.tables.matrices import stored
 from distpml.tables.table import Table, Text
-from distpml.tables.words import FALSE, MISSING_NUMBER, TRUE, quoted
+from distpml.tables.words import FALSE, MISSING_NUMBER, TRUE, folded, quoted
 
 
 def _pattern(decimal: str, thousands: str) -> str:
@@ -22,6 +24,16 @@ def _pattern(decimal: str, thousands: str) -> str:
 
 NUMBER = {".": _pattern(".", ","), ",": _pattern(",", ".")}  # by decimal mark
 _REWRITES = (("−", "-"), ("∞", "inf"), (r" ?[$€£¥%] ?", ""), (r"^\((.+)\)$", r"-\1"), (r"^(.*\d)-$", r"-\1"))
+_ANY_NUMBER = re.compile("|".join(NUMBER.values()), re.IGNORECASE)
+
+
+def is_number(cell: str) -> bool:
+    text = cell if cell.isascii() else unicodedata.normalize("NFKC", cell).replace("−", "-")
+    return _ANY_NUMBER.match(text.strip(" \t\n$€£¥%()").removesuffix("-")) is not None
+
+
+def is_word(cell: str) -> bool:
+    return not is_number(cell) and folded(cell) not in MISSING_NUMBER
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 from functools import cached_property
 from typing import Any, Self, TypeAlias
 
-from distpml.tables.words import is_id_name, name_key
+from distpml.tables.words import is_id_name, is_untitled, name_key
 
 CORRECTION = "correction:"  # starts the columns in which `distpml correct` says what it changed
 KIND_ROLES = ("categories", "text", "dates", "lists")
@@ -103,6 +103,11 @@ class Request:
     orientation: str | None = None
     task: str | None = None
     date_order: str | None = None
+    encoding: str | None = None
+    missing: Names = ()  # further spellings of "missing"
+    blank: str | None = None  # what an empty label cell says: "no" or "unknown"
+    uncertain: str | None = None  # what −1 says beside 0 and 1: "yes", "no" or "unknown"
+    as_first_release: bool = False  # for a run that began then, and must find the same data
     model: ModelInputs | None = None
     with_answers: bool = False  # the new rows are to be scored against their labels or target
 
@@ -113,14 +118,35 @@ class Request:
         names += self.model.names if self.model and self.model.named else ()
         return frozenset(map(name_key, names)) - {"first", "last"}
 
+    def asked_for(self, names: Sequence[str]) -> Names:
+        """Those that are the answers, or the model's columns."""
+        known = self.model.names if self.model and self.model.named else ()
+        finder = Finder(names)
+        return (
+            *finder.find_all((*self.roles.labels, *self.roles.target)),
+            *filter(None, map(finder.named, known)),
+        )
+
     def text_columns(self, names: Sequence[str]) -> set[str]:
         """The columns to keep as written, since ``007`` and ``1.10`` would not survive as numbers."""
         finder, roles = Finder(names), self.roles
-        patterns = [*roles.target, *roles.id, *roles.group, *roles.annotator, *roles.fold_column]
+        patterns = [
+            *roles.target,
+            *roles.id,
+            *roles.group,
+            *roles.annotator,
+            *roles.fold_column,
+            *roles.order_by,
+        ]
         patterns += [pattern for role in KIND_ROLES for pattern in getattr(roles, role)]
         patterns += self.model.text_names if self.model else ()
         tags = [found[0] for found in map(finder.find_all, (roles.labels, roles.truth)) if len(found) == 1]
-        return {*finder.find_all(patterns), *tags, *filter(is_id_name, names)}
+        return {
+            *finder.find_all(patterns),
+            *tags,
+            *filter(is_id_name, names),
+            *filter(is_untitled, names[:1]),
+        }
 
 
 class Finder:

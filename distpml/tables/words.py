@@ -5,9 +5,13 @@ import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import takewhile
 
-MISSING = frozenset({"", "na", "n/a", "n.a", "n.a.", "#n/a", "<na>", "nan", "null", "\\n", "?"})
+_REASONS = ("not available", "not applicable", "not evaluated", "not reported")
+# These say that nobody knows, where the others may also say that there is nothing.
+UNKNOWN = frozenset({"?", *(f"[{why}]" for why in (*_REASONS, "unknown", "discrepancy", "pending"))})
+_SHEET_ERRORS = {"#n/a", "#value!", "#div/0!", "#ref!", "#num!", "#name?", "#null!"}
+MISSING = UNKNOWN | _SHEET_ERRORS | {"", "na", "n/a", "n.a", "n.a.", "<na>", "nan", "null", "\\n", "'--"}
 # These can be real categories, but never numbers.
-MISSING_NUMBER = MISSING | {"none", "nil", "missing", "unknown", "-nan", "-", "--", "–", "—", "."}
+MISSING_NUMBER = MISSING | {"none", "nil", "missing", "unknown", "-nan", "-", "--", "–", "—", ".", *_REASONS}
 # North America, no symptoms, the null hypothesis: where one of these is taken for a gap, the user is told.
 MAYBE_NAMES = frozenset({"na", "nan", "null", "none", "nil", "missing", "unknown"})
 UNTITLED = "(column {})"  # the name of a column whose header cell is empty
@@ -16,6 +20,7 @@ FALSE = frozenset({"false", "no", "n", "f"})
 
 _PLAIN_PUNCTUATION = str.maketrans("‘’“”–—−", "''\"\"---", "\0\u200b\ufeff")
 _WHOLE_NUMBER = re.compile(r"(-?\d+)[.,]0+")
+_DIGITS = re.compile(r"0*(\d+)(?:\.(\d+))?")
 _SYLLABLES = re.compile("[\u3040-\u30ff\u3400-\u9fff]")  # kana and Han
 _UNSPACED_LETTERS = re.compile("[\u0e00-\u109f\u1780-\u17ff]")  # Thai, Lao, Tibetan, Myanmar and Khmer
 _ID_NAME = re.compile(r"(?i:(.*[\W_])?(id|ids|uuid|guid)|id[\W_].*|key|index|row|unnamed: 0)|.*[a-z]I[dD]")
@@ -27,6 +32,13 @@ def plain(text: str) -> str:
         text = unicodedata.normalize("NFKC", text).translate(_PLAIN_PUNCTUATION)
     text = " ".join(text.split())
     return whole[1] if (whole := _WHOLE_NUMBER.fullmatch(text)) else text
+
+
+def as_number(text: str) -> str:
+    """What is left of a code that a program took for a number: 02134 is 2134, and 401.90 is 401.9."""
+    if not (number := _DIGITS.fullmatch(text := folded(text))):
+        return text
+    return f"{number[1]}.{number[2].rstrip('0')}".rstrip(".") if number[2] else number[1]
 
 
 def folded(text: str) -> str:
@@ -41,14 +53,19 @@ def name_key(name: str) -> str:
     return re.sub(r"(?<=[^\W_])[ _-]+(?=[^\W\d_])|(?<=[^\W\d_])[ _]+(?=\d)", "", key)
 
 
+def is_untitled(name: str) -> bool:
+    return name.startswith(UNTITLED.partition("{")[0])
+
+
 def is_id_name(name: str) -> bool:
     return _ID_NAME.fullmatch(name) is not None
 
 
-def usual_spellings(counts: Mapping[str, int]) -> dict[str, str]:
+def usual_spellings(counts: Mapping[str, int], digits_count: bool = False) -> dict[str, str]:
     """Each spelling, with the commonest spelling of the same word.
 
     Case counts in codes of one or two letters, where ``Aa`` and ``aa`` are often different things.
+    With ``digits_count``, 250.0 is not 250.00.
     """
     usual: dict[str, str] = {}
     spellings = {}
@@ -56,6 +73,8 @@ def usual_spellings(counts: Mapping[str, int]) -> dict[str, str]:
         key = folded(word)
         if len(key) <= 2 and key != "no":
             key = plain(word)
+        if digits_count and _WHOLE_NUMBER.fullmatch(word):
+            key = word
         spellings[word] = usual.setdefault(key, unicodedata.normalize("NFC", word))
     return spellings
 

@@ -55,6 +55,17 @@ SAMPLES = {
     "a.svm": (b"3 4 3\n0,2 qid:1 0:1.5 3:2\n 1:4\n1 2:-1e3 # c\n", {}),
     "a.mat": (saved(savemat, {"X": cell(X, sparse.csc_array(X.T)), "s": {"Y": Y, "note": "hi"}}), {}),
     "a.npz": (saved(np.savez, Y=Y, view_sizes=[1, 2], **CSR), {}),
+    "a.jsonl": (
+        b'{"x": 1.5, "v": [0.5, 1], "o": {"a": "b"}, "t": ["a"]}\n{"x": 2, "t": ["b", 3]}\n',
+        {"labels": "t"},
+    ),
+    "a.json": (FRAME.to_json().encode(), {"target": "kind"}),
+    "a.train": (b"__label__a __label__b wet day\n__label__b wet night\n", {}),
+    "cells.csv": (
+        b"""id,v,t\n1,"[0.5, 1]","{'a': True}"\n2,[2. 3.],<a><b>\n3,,"[""b""]"\n""",
+        {"labels": "t", "id": "id"},
+    ),
+    "wide.csv": (b",s1,s2,s3\ng,1.5,2,4\nh,3,,1\ny,a,b,a\n", {"target": "y", "orientation": "columns"}),
     "a.xlsx": (saved(FRAME.to_excel), {"target": "kind"}),
     "a.parquet": (saved(FRAME.to_parquet), {"target": "kind"}),
 }

@@ -41,9 +41,7 @@ def run(args: argparse.Namespace) -> None:
 
     require_csv(args.out)
     roles = Roles.from_keywords(labels=args.labels, target=args.target, id=args.id)
-    layout = format_keywords(args)
-    layout["features"] = tuple(layout["features"])
-    request = Request(roles, tag_separator=args.tag_separator, **layout)
+    request = Request(roles, tag_separator=args.tag_separator, **format_keywords(args))
     sources = find_sources(args.data)
     inputs = [*(source.location for source in sources), *map(str, args.folder.glob("*.csv"))]
     with output(args.out, inputs) as file:

@@ -1,6 +1,7 @@
 """The flags that say what the data is, shared by the commands that read it."""
 
 import argparse
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from distpml.errors import InputError
@@ -24,6 +25,8 @@ _ROLES = (
     "dates",
     "lists",
     "tag_separator",
+    "blank",
+    "uncertain",
 )
 _REPEATABLE = ("ignore", "categories", "text", "dates", "lists")
 _SPLITS = ("test", "test_where", "order_by", "fold_column", "weight")
@@ -73,7 +76,7 @@ def add_data_options(parser: argparse.ArgumentParser, required: bool = True) -> 
         metavar="COLS",
         help="columns with several items in a cell, such as a cast",
     )
-    add("--tag-separator", metavar="TEXT", help="what stands between tags")
+    add_label_options(add)
     add_format_options(parser)
     add = parser.add_argument_group("benchmark protocols").add_argument
     add("--false-labels", type=float, metavar="N", help="add N false candidates per true label")
@@ -81,6 +84,12 @@ def add_data_options(parser: argparse.ArgumentParser, required: bool = True) -> 
         "--map-views", type=_widths, metavar="60,90", help="add random Gaussian maps of the features as views"
     )
     add("--drop-views", type=float, metavar="SHARE", help="hide this share of the views; each row keeps one")
+
+
+def add_label_options(add: Callable[..., Any]) -> None:
+    add("--tag-separator", metavar="TEXT", help="what stands between tags")
+    add("--blank", choices=["no", "unknown"], help="what an empty label cell says")
+    add("--uncertain", choices=["yes", "no", "unknown"], help="what -1 says among labels of 0 and 1")
 
 
 def add_split_options(parser: argparse.ArgumentParser) -> None:
@@ -110,18 +119,26 @@ def add_format_options(parser: argparse.ArgumentParser, dates: bool = True) -> N
             choices=["dmy", "mdy", "ymd"],
             help="of day, month and year in dates like 01/02/03",
         )
+    add("--encoding", metavar="NAME", help="of a text file, unless UTF-8, UTF-16 or Windows-1252")
+    add("--missing", action="append", metavar="WORDS", help='further spellings of "missing", with commas')
     add("--sheet", metavar="NAME", help="the sheet of a workbook")
     add("--features", metavar="VARS", help=".mat and .npz: the variable with the features, or one per view")
     add("--mask", metavar="VAR", help=".mat and .npz: the variable that marks missing views, or none")
-    add("--orientation", choices=["rows", "columns"], help=".mat and .npz: which of the two are the examples")
+    add("--orientation", choices=["rows", "columns"], help="which of the two are the examples")
 
 
 def format_keywords(args: argparse.Namespace) -> dict[str, Any]:
-    """The flags of ``add_format_options``, as keywords of ``read_new_rows``."""
+    """The flags of ``add_format_options``, as fields of a ``Request``."""
+    from distpml.tables.request import column_patterns
+
     return {
         "header": None if args.header is None else args.header == "yes",
-        "features": [name.strip() for name in args.features.split(",")] if args.features else (),
-        **{name: getattr(args, name) for name in ("decimal", "date_order", "sheet", "mask", "orientation")},
+        "features": column_patterns(args.features or None),
+        "missing": column_patterns(",".join(args.missing)) if args.missing else (),
+        **{
+            name: getattr(args, name)
+            for name in ("decimal", "date_order", "sheet", "mask", "orientation", "encoding")
+        },
     }
 
 

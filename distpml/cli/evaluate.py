@@ -7,7 +7,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from distpml.cli.data_options import add_format_options, format_keywords
+from distpml.cli.data_options import add_format_options, add_label_options, format_keywords
 from distpml.cli.run_options import add_tracking_uri
 
 if TYPE_CHECKING:
@@ -16,7 +16,15 @@ if TYPE_CHECKING:
 _EXAMPLES = """examples:
   distpml evaluate runs/photos-1a2b3c4d checked_photos.csv
   distpml evaluate runs/relapse blood=blood.csv scan=scan.csv outcome.csv --json"""
-_ROLES = {"labels": "COLS", "target": "COL", "truth": "COLS", "id": "COL", "group": "COL", "weight": "COL"}
+_ROLES = {
+    "labels": "COLS",
+    "target": "COL",
+    "truth": "COLS",
+    "id": "COL",
+    "group": "COL",
+    "weight": "COL",
+    "annotator": "COL",
+}
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -39,7 +47,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     ).add_argument
     for role, metavar in _ROLES.items():
         add(f"--{role}", metavar=metavar)
-    add("--tag-separator", metavar="TEXT", help="what stands between tags")
+    add_label_options(add)
     add_format_options(parser)
 
 
@@ -57,10 +65,8 @@ def run(args: argparse.Namespace) -> None:
     roles = Roles.from_keywords(
         test_where=[each.column for each in conditions], **{role: getattr(args, role) for role in _ROLES}
     )
-    layout = format_keywords(args)
-    request = Request(
-        roles, tag_separator=args.tag_separator, features=tuple(layout.pop("features")), **layout
-    )
+    labels = {name: getattr(args, name) for name in ("tag_separator", "blank", "uncertain")}
+    request = Request(roles, **labels, **format_keywords(args))
     found = evaluate(model, Path(args.model), args.data, request, conditions)
     for warning in found.warnings:
         print(plain(f"Warning: {warning}"), file=sys.stderr)
@@ -73,7 +79,8 @@ def _text(found: "Evaluation") -> str:
     from distpml.tables.words import counted
 
     against = {"truth": "true labels", "candidates": "given labels"}.get(found.measured_on, "target")
-    lines, trivial = [f"Measured on {counted(found.rows, 'row')}, against their {against}."], found.trivial
+    rows_said = counted(found.rows, "weighted row" if found.weighted else "row")
+    lines, trivial = [f"Measured on {rows_said}, against their {against}."], found.trivial
     if trivial is None:
         return f"{lines[0]} No metric is defined on them."
     sentence, is_beaten = against_trivial(found.metric, found.metrics[found.metric].value, trivial)

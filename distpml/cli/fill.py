@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from distpml.cli.data_options import add_format_options, data_keywords
+from distpml.cli.data_options import add_format_options, add_label_options, data_keywords, format_keywords
 from distpml.cli.predict import output, require_csv
 
 if TYPE_CHECKING:
@@ -34,7 +34,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--ignore", action="append", metavar="COLS")
     for role, metavar in _COPIED.items():
         add(f"--{role}", metavar=metavar)
-    add("--tag-separator", metavar="TEXT", help="what stands between tags")
+    add_label_options(add)
     add_format_options(parser, dates=False)
     parser.set_defaults(text=None, dates=None, lists=None, date_order=None)
     parser.set_defaults(
@@ -60,8 +60,8 @@ def _request(args: argparse.Namespace) -> "Request":
 
     given = data_keywords(args)
     roles = Roles.from_keywords(given["views"], **{role: given[role] for role in ROLES if role in given})
-    layout = ("header", "decimal", "sheet", "tag_separator", "mask", "orientation")
-    return Request(roles, features=tuple(given["features"]), **{name: given[name] for name in layout})
+    labels = {name: given[name] for name in ("tag_separator", "blank", "uncertain")}
+    return Request(roles, **labels, **format_keywords(args))
 
 
 def _account(filled: "Filled", out: object) -> list[str]:

@@ -46,25 +46,32 @@ def run(args: argparse.Namespace) -> None:
     import numpy as np
 
     from distpml.data.new_files import read_new_rows
+    from distpml.data.novelty import Novelty
     from distpml.model.answers import answer_table, find_cut, top_table
     from distpml.numerics.arrays import row_count
+    from distpml.reporting.wording import plain
     from distpml.tables.writing import write_csv
     from distpml.workflows.load_model import load_ensemble
 
     model = load_ensemble(args.model, args.tracking_uri, args.trust)
     schema, count, cut = model.schema, 0, find_cut(model, args.precision, args.recall)
+    novelty = Novelty(schema)
     if cut:
         print(_promise(model, cut), file=sys.stderr)
 
     def tables() -> Iterator[Any]:
         nonlocal count
-        for rows in read_new_rows(args.data, schema, **format_keywords(args)):
+        for rows in read_new_rows(args.data, schema, novelty, **format_keywords(args)):
             size = row_count(rows.X)
             if args.top:
                 ids = np.arange(count, count + size) if rows.ids is None else rows.ids
                 table = top_table(model, rows.X, ids, args.top, args.probabilities)
             else:
                 table = answer_table(model, rows.X, cut, args.probabilities)
+                if schema.task.picks_one:  # as the training data spells them
+                    table["prediction"] = table["prediction"].map(
+                        dict(zip(schema.output_values, schema.outputs, strict=True))
+                    )
                 if rows.ids is not None:
                     table.insert(0, schema.id_column or "id", rows.ids, allow_duplicates=True)
             count += size
@@ -72,6 +79,8 @@ def run(args: argparse.Namespace) -> None:
 
     with output(args.out, args.data) as file:
         write_csv(tables(), file)
+    if warning := novelty.warning():
+        print(plain(f"Warning: {warning}"), file=sys.stderr)
     if args.out:
         what = f"the {args.top} best of each of " if args.top else ""
         print(f"Wrote {what}{count:,} rows to {args.out}.", file=sys.stderr)

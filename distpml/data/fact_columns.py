@@ -1,6 +1,7 @@
 """The columns that say how rows are split and weighed: their group, time, fold and weight."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Callable, Mapping
 
 import numpy as np
 import pandas as pd
@@ -11,14 +12,23 @@ from distpml.features.cells import Cells
 from distpml.features.kind import UnusableError
 from distpml.features.kinds.date import read_moments
 from distpml.numerics.arrays import Array
-from distpml.tables.categories import gap_warnings, missing_cells
+from distpml.tables.categories import ABSENT, category_codes, gap_warnings, missing_cells
 from distpml.tables.numbers import NumberReader
 from distpml.tables.request import Request, Roles
-from distpml.tables.table import Table
+from distpml.tables.table import Table, as_text
 from distpml.tables.words import MISSING, counted, folded, quoted
 
 FACT_ROLES = ("group", "order_by", "fold_column", "weight")
 _NEVER_TESTED = MISSING | {"-1", "train", "training"}
+# As years. 11.2012 is a number too, but not one that rises with time.
+_PERIODS: dict[str, Callable[[re.Match[str]], float]] = {
+    r"(0?[1-9]|1[0-2])[.,]((?:19|20)\d\d?)": lambda found: (
+        int(found[2].ljust(4, "0")) + (int(found[1]) - 1) / 12
+    ),
+    r"(\d{4})[-/ ]?Q([1-4])": lambda found: int(found[1]) + (int(found[2]) - 1) / 4,
+    r"Q([1-4])[-/ ]?(\d{4})": lambda found: int(found[2]) + (int(found[1]) - 1) / 4,
+    r"(\d{4})[- ]?W(\d\d?)": lambda found: int(found[1]) + (int(found[2]) - 1) / 53,
+}
 _KEPT_BACK = ("test", "holdout")
 
 
@@ -48,7 +58,13 @@ def gather_facts(frames: Mapping[str, pd.DataFrame], exact_groups: bool) -> tupl
     if "group" in cells:
         codes = facts["groups"] = _group_codes(cells["group"], exact_groups)
         names = cells["group"].fillna("").to_numpy(dtype=object)
+        if not exact_groups:
+            names[category_codes(as_text(names.tolist()), ()) == ABSENT] = ""
         facts["group_names"] = names[np.unique(codes, return_index=True)[1]][codes]
+        if alone := int((names == "").sum()):
+            warnings.append(
+                f"--group is empty in {counted(alone, 'row')}: each is taken to be alone in its group."
+            )
     if "order_by" in cells:
         facts["times"] = cells["order_by"].to_numpy(dtype=float)
         if unknown := int(np.isnan(facts["times"]).sum()):
@@ -79,6 +95,10 @@ def _read_times(table: Table, name: str, request: Request) -> Array:
     cells = Cells(table, name, reader, request.date_order)
     # 31012024 is a number too, but not one that rises with time.
     is_compact = request.date_order and all(cell.isdecimal() and 5 <= len(cell) <= 8 for cell in cells.sample)
+    for pattern, as_year in _PERIODS.items():
+        if cells.sample and all(re.fullmatch(pattern, cell, re.IGNORECASE) for cell in cells.sample):
+            found = (re.fullmatch(pattern, cell, re.IGNORECASE) for cell in cells.spellings)
+            return np.array([as_year(match) if match else np.nan for match in found])[cells.codes]
     if not is_compact and reader.read(name).mostly_numbers:
         return reader.numbers(name, "--order-by takes dates, or numbers that rise with time.").astype(float)
     try:

@@ -11,20 +11,21 @@ from distpml.data.fact_columns import FACT_ROLES, gather_facts
 from distpml.data.join_files import merge_answers
 from distpml.data.labels import align_truth
 from distpml.data.roles import Part, layout, qualified
-from distpml.data.schema import Schema
+from distpml.data.schema import SPELLINGS, Schema
 from distpml.data.stack_files import join_parts
 from distpml.data.targets import Answers, target_outcome, true_classes
 from distpml.errors import InputError
 from distpml.features.encoding import side_by_side
 from distpml.tables.matrices import canonical, narrowest
+from distpml.tables.request import Request
 from distpml.tables.words import counted, listed
 from distpml.tasks.catalog import CANDIDATE_CLASSES, CLASSES, LABELS
 
 LABEL_TYPE = np.int32  # wide enough that products of label matrices do not overflow
 
 
-def assemble(name: str, parts: Sequence[Part], task: str | None) -> Dataset:
-    files = ", ".join(part.table.source for part in parts)
+def assemble(name: str, parts: Sequence[Part], request: Request) -> Dataset:
+    files, task = ", ".join(part.table.source for part in parts), request.task
     join = join_parts(parts)
     answers = {
         role: merged
@@ -37,6 +38,9 @@ def assemble(name: str, parts: Sequence[Part], task: str | None) -> Dataset:
         known = np.any(
             [rows >= 0 for p, rows in zip(parts, join.rows, strict=True) if p.roles.labels], axis=0
         )
+        if request.as_first_release:
+            answers["labels"] = answers["labels"].fillna(0.0)
+        known &= answers["labels"].notna().any(axis=1).to_numpy() | answers["labels"].empty
         if task == CLASSES:
             known &= (answers["labels"] == 1).any(axis=1).to_numpy()
     elif "target" in answers:
@@ -53,7 +57,8 @@ def assemble(name: str, parts: Sequence[Part], task: str | None) -> Dataset:
     if not known.all():
         first = join.place(int(known.argmin()))
         warnings.append(
-            f"Left out {counted((~known).sum(), 'row')} with nothing to predict; the first is {first}."
+            f"Left out {counted((~known).sum(), 'row')} with nothing to predict, since the "
+            f"{'labels are' if 'labels' in answers else 'target is'} unknown; the first is {first}."
         )
         answers = {role: frame[known] for role, frame in answers.items()}
     outcome = (
@@ -78,6 +83,7 @@ def assemble(name: str, parts: Sequence[Part], task: str | None) -> Dataset:
         layouts=tuple(layout(part) for part in parts if not part.table.named and not part.table.variables),
         answer_columns=tuple(dict.fromkeys(n for p in parts for n in (*p.roles.labels, *p.roles.target))),
         group_column=next((name for part in parts for name in part.roles.group), None),
+        spellings={name: getattr(request, name) for name in SPELLINGS if getattr(request, name)},
         weight_column=next((name for part in parts for name in part.roles.weight), None),
     )
     if len(set(schema.view_names)) != features.hidden.shape[1] or _share_a_view(parts):
@@ -91,6 +97,7 @@ def assemble(name: str, parts: Sequence[Part], task: str | None) -> Dataset:
         facts,
         ids=None if join.ids is None else join.ids[known],
         verified=answers["verified"]["verified"].to_numpy() == 1 if "verified" in answers else None,
+        unknown=outcome.unknown,
         source_rows=None if known.all() else np.flatnonzero(known),
         texts={
             name: np.where(rows >= 0, cells[rows], "")[known]
@@ -121,7 +128,12 @@ def _answers(parts: Sequence[Part], role: str) -> list[pd.DataFrame | None]:
     is_set = role in ("labels", "truth") and any(part.roles.labels for part in parts)
     if is_set and len(given) > 1 and all(len(getattr(p.roles, role)) < 2 for p in parts):
         tags = list(dict.fromkeys(tag for frame in given for tag in frame.columns))
-        return [None if frame is None else frame.reindex(columns=tags, fill_value=0.0) for frame in frames]
+        return [
+            None
+            if frame is None
+            else frame.reindex(columns=tags, fill_value=0.0).mask(frame.isna().any(axis=1), axis=0)
+            for frame in frames
+        ]
     return frames
 
 
@@ -151,15 +163,20 @@ def _label_outcome(parts: Sequence[Part], answers: dict[str, pd.DataFrame], task
         raise InputError(
             "The labels hold fewer than two tags, or no row has any. Check the columns in --labels."
         )
-    for role in ("labels", "truth"):
-        if role in answers and (empty := int(answers[role].isna().to_numpy().sum())):
-            warnings.append(f"{counted(empty, 'empty cell')} in the {role} counted as 0.")
+    if "truth" in answers and (empty := int(answers["truth"].isna().to_numpy().sum())):
+        warnings.append(f"{counted(empty, 'empty cell')} in the truth counted as 0.")
+    unknown = labels.isna().to_numpy() & (task != CLASSES)
+    if unknown.any():
+        warnings.append(
+            f"{counted(unknown.sum(), 'unknown label')} in {counted(unknown.any(axis=1).sum(), 'row')}: "
+            "left out of training and scoring. If an empty cell means no, give --blank no."
+        )
     truth = None
     if "truth" in answers:
         tags = any(len(part.roles.truth) == 1 for part in parts)
         truth, remarks = align_truth(answers["truth"], names, tags=tags)
         truth, warnings = truth.astype(LABEL_TYPE, order="C"), warnings + remarks
-    outcome = Answers(LABELS, names, y, truth, tuple(warnings))
+    outcome = Answers(LABELS, names, y, truth, tuple(warnings), unknown if unknown.any() else None)
     return outcome if task in (None, LABELS) else _one_true(outcome)
 
 

@@ -7,7 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from distpml.data.join_files import id_codes, join_by_position, read_ids
+from distpml.data.id_spellings import id_codes
+from distpml.data.join_files import join_by_position, read_ids
 from distpml.data.roles import resolve_roles
 from distpml.data.sources import Source
 from distpml.data.stack_files import Tables

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from distpml.data.dataset import Dataset
+from distpml.data.giveaways import giveaways
 from distpml.data.leaks import copies_of_target, repeated_rows, shared_texts
 from distpml.data.schema import Schema
 from distpml.features.column import Column, View
@@ -178,12 +179,14 @@ def _feature_warnings(dataset: Dataset, observed: Array, parts: Array | None) ->
             f"{counted(repeats, 'duplicate row')}, with the features of an earlier row: copies in different "
             "folds flatter the scores. Remove them, or keep them together with --group."
         )
-    if copies := copies_of_target(dataset):
-        what = "a label" if dataset.task.has_candidates else "the target"
-        warnings.append(
-            f"Column {listed(copies)} looks like a copy of {what}. If it leaks the answer, --ignore it."
-        )
-    return warnings
+    return warnings + leak_warnings(dataset)
+
+
+def leak_warnings(dataset: Dataset) -> list[str]:
+    what = "a label" if dataset.task.has_candidates else "the target"
+    copies = copies_of_target(dataset)
+    copied = f"Column {listed(copies)} looks like a copy of {what}. If it leaks the answer, --ignore it."
+    return [copied] * bool(copies) + giveaways(dataset)
 
 
 def _missing_numbers(dataset: Dataset, observed: Array) -> int:

@@ -6,11 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from distpml.data.id_spellings import beginnings, find_ids, id_codes
 from distpml.errors import InputError
 from distpml.numerics.arrays import Array
 from distpml.tables.request import flag_of
 from distpml.tables.table import Table
-from distpml.tables.words import counted, folded, quoted
+from distpml.tables.transposing import LONG_FORM
+from distpml.tables.words import counted, folded, listed, quoted
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +41,7 @@ def read_ids(table: Table, name: str) -> Array:
         raise InputError(
             f"{table.place(row, name)}: the id {quoted(ids[row])} is repeated; it is also in {first}. Give "
             "each row its own id, or use --group for rows that belong together, --annotator for several "
-            "people's votes, or NAME=FILE for files that are views."
+            f"people's votes, or NAME=FILE for files that are views. {LONG_FORM}"
         )
     return ids
 
@@ -68,33 +70,31 @@ def join_by_id(tables: Sequence[Table], id_columns: Sequence[str]) -> Join:
     warnings = []
     if (differ := np.flatnonzero(ids[codes] != everyone)).size:
         pair = f"{quoted(everyone[differ[0]])} and {quoted(ids[codes[differ[0]]])}"
-        warnings.append(f"Ids that differ in leading zeros or letter case alone were joined, such as {pair}.")
+        warnings.append(f"Ids that are spelled differently were joined, such as {pair}.")
     shared = np.sum([own >= 0 for own in rows], axis=0) > 1
     for table, own in zip(tables, rows, strict=True):
-        if not shared[own >= 0].any():
-            warnings.append(f"{table.source} shares no id with the other files.")
+        warnings += _unjoined(table, ids[(own >= 0) & ~shared], ids[own < 0])
     return Join(tables, rows, ids, tuple(warnings))
 
 
-def id_codes(written: Sequence[Array]) -> list[Array]:
-    """Each file's ids as numbers, in order of first appearance in any."""
-    # A spreadsheet turns 007 into 7. They are one id, unless some file holds both.
-    keys = [np.array([_loose(word) for word in ids], dtype=object) for ids in written]
-    if any(len(set(loose)) < len(set(ids)) for loose, ids in zip(keys, written, strict=True)):
-        keys = list(written)
-    return np.split(pd.factorize(np.concatenate(keys))[0], np.cumsum([len(ids) for ids in keys])[:-1])
-
-
-def find_ids(wanted: Array, joined: Array) -> Array:
-    """The place of each of a file's ids among the joined ones, or -1."""
-    exact = {word: place for place, word in enumerate(joined)}
-    loose = {_loose(word): place for word, place in exact.items()}
-    return np.array([exact.get(word, loose.get(_loose(word), -1)) for word in wanted])
-
-
-def _loose(word: str) -> str:
-    key = folded(word)
-    return key.lstrip("0") or "0" if key.isdecimal() else key
+def _unjoined(table: Table, lone: Array, others: Array) -> list[str]:
+    """``lone`` are the table's ids that no other file has, and ``others`` those that it lacks."""
+    is_apart = len(lone) == table.rows
+    if is_apart and (find_ids(np.array(list(table.columns)), others) >= 0).sum() > len(table.columns) / 2:
+        raise InputError(f"{table.source}: the ids are the names of its columns. Give --orientation columns.")
+    if alike := beginnings(lone.tolist(), others.tolist()):
+        longer, shorter = next(iter(alike.items()))
+        example = f"{quoted(longer)} for {quoted(shorter)}"
+        start = f"{table.source}: {counted(len(alike), 'id')} with a suffix, such as {example}"
+        if is_apart:
+            raise InputError(f"{start}, and several stand for the same one. Keep one row for each id.")
+        return [f"{start}, not joined. If they are the same, spell them alike."]
+    if is_apart and len(others):
+        return [
+            f"{table.source} shares no id with the other files: "
+            f"it has {listed(lone, 2)}, they {listed(others, 2)}."
+        ]
+    return []
 
 
 def merge_answers(join: Join, frames: Sequence[pd.DataFrame | None], role: str) -> pd.DataFrame | None:

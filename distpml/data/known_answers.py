@@ -1,6 +1,7 @@
 """The answers that new rows come with, in the terms of a model."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -22,8 +23,9 @@ from distpml.tasks.catalog import NUMBERS
 def read_answers(table: Table, names: Sequence[str], schema: Schema, request: Request) -> pd.DataFrame:
     """A column ``number`` or ``text``, or a 0/1 column for each label. Null marks a row without one."""
     if schema.task.has_candidates or len(names) > 1:
-        frame = read_labels(table, names, request.tag_separator, False, schema.outputs)[0]
-        return frame.fillna(0.0).assign(**dict.fromkeys(_unmentioned(frame, names, schema), 0.0))
+        frame = read_labels(table, names, request, False, schema.outputs)[0]
+        no = np.where(frame.isna().any(axis=1), np.nan, 0.0)
+        return frame.assign(**dict.fromkeys(_unmentioned(frame, names, schema), no))
     if schema.task == NUMBERS:
         reader = NumberReader(table, names, request.decimal)
         return read_target(table, names[0], reader, NUMBERS, False)[["number"]]
@@ -78,6 +80,14 @@ def as_targets(
         outputs,
         [f"{source}: the model never saw the {noun} {listed(new)}. It counts as missed, {times}."],
     )
+
+
+def unknown_labels(answers: pd.DataFrame, outputs: Sequence[str], schema: Schema) -> Array | None:
+    """For each row and output, if there are any."""
+    if not schema.task.has_candidates or schema.task.picks_one or not answers.isna().to_numpy().any():
+        return None
+    gaps = _label_sets(answers.isna().astype(float), replace(schema, outputs=tuple(outputs)))[0]
+    return gaps[:, : len(outputs)] > 0
 
 
 def _label_sets(answers: pd.DataFrame, schema: Schema) -> tuple[Array, tuple[str, ...]]:

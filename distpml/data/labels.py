@@ -7,11 +7,12 @@ from collections.abc import Collection, Sequence
 import numpy as np
 import pandas as pd
 
+from distpml.data.tags import TagCells, split_tags
 from distpml.errors import InputError
 from distpml.numerics.arrays import Array, dense
 from distpml.tables.categories import gap_warnings
 from distpml.tables.limits import check_shape
-from distpml.tables.lists import is_bracketed, list_items
+from distpml.tables.request import Request
 from distpml.tables.table import Table
 from distpml.tables.words import (
     FALSE,
@@ -19,6 +20,8 @@ from distpml.tables.words import (
     MISSING,
     MISSING_NUMBER,
     TRUE,
+    UNKNOWN,
+    counted,
     folded,
     listed,
     name_key,
@@ -30,109 +33,136 @@ from distpml.tables.words import (
 
 _TICKS = dict.fromkeys(TRUE | {"x", "✓", "✔"}, 1.0) | dict.fromkeys(FALSE, 0.0)
 _NO_TAGS = MISSING | {"none", "-"}
-_SURE_SEPARATORS, _POSSIBLE_SEPARATORS = ";|,\n\t", " /+&"
+_MARKED = 3  # stands for "unknown" among flags, whose own values are cut to ±2
 
 
 def read_flags(table: Table, names: Sequence[str], remedy: str) -> Array:
     """Yes-or-no columns as 1, 0 and NaN."""
+    return _flags(table, names, remedy, Request())[0]
+
+
+def _flags(table: Table, names: Sequence[str], remedy: str, request: Request) -> tuple[Array, Array]:
+    """And which cells are marked as unknown, as against being empty."""
     check_shape(table.source, table.rows, len(names))
-    matrices = {table.matrix_id(name) for name in names}
-    if len(matrices) == 1 and None not in matrices:
+    matrices, marks = {table.matrix_id(name) for name in names}, UNKNOWN | set(map(folded, request.missing))
+    if len(matrices) == 1 and None not in matrices and not request.missing:
         values = np.clip(dense(table.numbers(names)).astype(float), -2, 2).astype(np.float32)
     else:
-        values = np.column_stack([_flag_column(table, name) for name in names])
+        values = np.column_stack([_flag_column(table, name, marks) for name in names])
+    if request.uncertain:
+        values[values == -1] = {"yes": 1, "no": 0, "unknown": _MARKED}[request.uncertain]
+    marked = values == _MARKED
+    values[marked] = np.nan
     wrong = ~(np.isin(values, (0, 1, -1)) | np.isnan(values))
     if not wrong.any() and (values == 0).any() and (values == -1).any():
         wrong = values == -1
-        remedy = "Beside 0 it could mean no or unknown: use 0/1 or -1/1, and leave unknown cells empty."
+        remedy = "Beside 0 it could mean several things: say which with --uncertain unknown, yes or no."
     if wrong.any():
         row, column = np.argwhere(wrong)[0]
         cell = quoted(table.text(names[column])[row].as_py())
         raise InputError(
             f"{table.place(row, names[column])}: {cell} is not 0/1, yes/no or true/false. {remedy}"
         )
-    return np.maximum(values, 0)
+    return np.maximum(values, 0), marked
 
 
-def _flag_column(table: Table, name: str) -> Array:
+def _flag_column(table: Table, name: str, marks: Collection[str]) -> Array:
     def value(cell: str | None) -> float:
-        word = folded(cell or "")
+        if (word := folded(cell or "")) in marks:
+            return _MARKED
         try:
-            return np.nan if word in MISSING_NUMBER else _TICKS[word] if word in _TICKS else float(word)
+            return (
+                np.nan
+                if word in MISSING_NUMBER
+                else _TICKS[word]
+                if word in _TICKS
+                else np.clip(float(word), -2, 2)
+            )
         except ValueError:
-            return np.inf
+            return 2
 
     coded = table.text(name).dictionary_encode(null_encoding="encode")
-    values = np.array([value(cell) for cell in coded.dictionary.to_pylist()])
-    return np.clip(values, -2, 2).astype(np.float32)[coded.indices.to_numpy()]
+    values = np.array([value(cell) for cell in coded.dictionary.to_pylist()], np.float32)
+    return values[coded.indices.to_numpy()]
 
 
 def read_labels(
-    table: Table, names: Sequence[str], separator: str | None, declared: bool, known: Collection[str] = ()
+    table: Table, names: Sequence[str], request: Request, declared: bool, known: Collection[str] = ()
 ) -> tuple[pd.DataFrame, list[str]]:
-    """One 0/1 column per label, with NaN for an empty cell, and warnings.
+    """One 0/1 column per label, with NaN where it is unknown, and warnings."""
+    if len(names) == 1:
+        return _read_tags(table, names[0], request, declared, known)
+    values, marked = _flags(table, names, "Correct the cell, or leave the column out of the labels.", request)
+    blanks, warnings = np.isnan(values) & ~marked, []
+    # Where only the yeses are ticked, an empty cell is a no.
+    if (request.blank or ("unknown" if (values == 0).any() else "no")) == "no" and blanks.any():
+        values[blanks] = 0
+        note = (
+            f"{counted(blanks.sum(), 'empty cell')} in the labels counted as 0. If not, give --blank unknown."
+        )
+        warnings += [note] * (request.blank is None)
+    own = dict(zip(table.roles.labels, table.label_names, strict=False))
+    own |= dict(zip(table.roles.truth, table.label_names, strict=False))
+    return pd.DataFrame(values, columns=[own.get(name, name) for name in names]), warnings
 
-    A cell such as ``None`` means no tags, unless the column is ``declared`` to hold codes, or the word is
+
+def tag_cells(table: Table, name: str, request: Request) -> tuple[list[str], Array, TagCells]:
+    """The column's different cells, each row's place among them, and their tags."""
+    coded = table.text(name).dictionary_encode(null_encoding="encode")
+    cells, bare = (
+        [cell or "" for cell in coded.dictionary.to_pylist()],
+        _NO_TAGS | set(map(folded, request.missing)),
+    )
+    where = f"{table.source}, column {quoted(name)}"
+    found = split_tags(["" if folded(cell) in bare else cell for cell in cells], request.tag_separator, where)
+    return cells, coded.indices.to_numpy(), found
+
+
+def _read_tags(
+    table: Table, name: str, request: Request, declared: bool, known: Collection[str]
+) -> tuple[pd.DataFrame, list[str]]:
+    """A cell such as ``None`` means no tags, unless the column is ``declared`` to hold codes, or the word is
     among the ``known`` tags or those of other cells.
     """
-    if len(names) > 1:
-        values = read_flags(table, names, "Correct the cell, or leave the column out of the labels.")
-        own = dict(zip(table.roles.labels, table.label_names, strict=False))
-        own |= dict(zip(table.roles.truth, table.label_names, strict=False))
-        return pd.DataFrame(values, columns=[own.get(name, name) for name in names]), []
-    coded = table.text(names[0]).dictionary_encode(null_encoding="encode")
-    cells = [cell or "" for cell in coded.dictionary.to_pylist()]
-    if {folded(cell) for cell in cells} <= {*TRUE, *FALSE, *MISSING, "0", "1", "-1"}:
+    cells, codes, found = tag_cells(table, name, request)
+    if {folded(cell) for cell in cells} <= {*TRUE, *FALSE, *MISSING, "0", "1", "-1"} and not request.model:
         raise InputError(
-            f"{table.source}: column {quoted(names[0])} holds one yes or no per row at most, not sets of "
+            f"{table.source}: column {quoted(name)} holds one yes or no per row at most, not sets of "
             "labels. Name all the label columns, or use --target for a single class."
         )
-    tag_sets, warnings = _split_tags(["" if folded(cell) in _NO_TAGS else cell for cell in cells], separator)
+    tag_sets, warnings = found.sets, found.warnings
     in_use = set(map(folded, set(known).union(*tag_sets)))
     for cell, tags in zip(cells, tag_sets, strict=True):
         if cell and folded(cell) in _NO_TAGS and (declared or folded(cell) in in_use & MAYBE_NAMES):
             tags.append(cell)
-    codes = coded.indices.to_numpy()
-    bare = np.array([not tags for tags in tag_sets])[codes]
-    warnings += gap_warnings({names[0]: table.text(names[0]).filter(bare)}, "tag")
-    counts: Counter[str] = Counter()
+    bare = np.array([not tags for tags in tag_sets])
+    warnings += gap_warnings({name: table.text(name).filter(bare[codes])}, "tag")
+    counts: Counter[str] = Counter(dict.fromkeys(map(str, range(found.places)), 0))
     for tags, rows in zip(tag_sets, np.bincount(codes).tolist(), strict=True):
         counts.update(dict.fromkeys(tags, rows))
-    usual = usual_spellings(counts)
+    usual = usual_spellings(counts, digits_count=True)
     if respelled := [tag for tag in usual if plain(tag) != plain(usual[tag])]:
         warnings.append(f"The tags {listed(respelled)} counted as the usual spelling of the same tag.")
     place = {tag: place for place, tag in enumerate(sorted(set(usual.values()), key=_natural_order))}
-    check_shape(f"{table.source}, column {quoted(names[0])}", table.rows, len(place))
+    check_shape(f"{table.source}, column {quoted(name)}", table.rows, len(place))
     values = np.zeros((len(cells), len(place)), np.float32)
     for row, tags in enumerate(tag_sets):
         values[row, [place[usual[tag]] for tag in tags]] = 1
+    values[bare & _are_unknown(cells, request, bool(found.places))] = np.nan
     return pd.DataFrame(values[codes], columns=list(place)), warnings
+
+
+def _are_unknown(cells: Sequence[str], request: Request, by_position: bool) -> Array:
+    """Where "no tags" is written out as an empty list, an empty cell says something else."""
+    is_written_out = by_position or bool({"[]", "{}"} & set(cells))
+    marks = UNKNOWN | set(map(folded, request.missing))
+    if (request.blank or ("unknown" if is_written_out else "no")) == "unknown":
+        marks |= MISSING
+    return np.array([folded(cell) in marks for cell in cells])
 
 
 def _natural_order(tag: str) -> tuple[int, str, str]:
     return (len(tag), tag, tag) if tag.isdecimal() else (1 << 30, folded(tag), tag)
-
-
-def _split_tags(cells: list[str], separator: str | None) -> tuple[list[list[str]], list[str]]:
-    sets = [[cell] if cell else [] for cell in cells]
-    if separator:
-        return _split(sets, separator), []
-    if all(is_bracketed(cell) for cell in cells if cell):
-        return [list_items(cell[1:-1]) for cell in cells], []
-    sure = [mark for mark in _SURE_SEPARATORS if any(mark in cell for cell in cells)]
-    if sure:
-        sets = _split(sets, sure[0])
-    # Any other mark separates tags only if its pieces recur, as tags do and the words of one name do not.
-    for mark in sure[1:] if sure else _POSSIBLE_SEPARATORS:
-        pieces = _split(sets, mark)
-        before, after = ({tag for tags in version for tag in tags} for version in (sets, pieces))
-        if len(after) < len(before) or (after != before and all(tag.isdecimal() for tag in after)):
-            return pieces, [f"Tags were split at {mark!r}. If that is wrong, give --tag-separator."]
-    return sets, []
-
-
-def _split(sets: list[list[str]], mark: str) -> list[list[str]]:
-    return [[piece.strip() for tag in tags for piece in tag.split(mark) if piece.strip()] for tags in sets]
 
 
 def align_truth(truth: pd.DataFrame, labels: Sequence[str], *, tags: bool) -> tuple[Array, list[str]]:

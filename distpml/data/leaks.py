@@ -7,7 +7,7 @@ import pandas as pd
 from scipy import sparse
 
 from distpml.data.dataset import Dataset
-from distpml.data.join_files import find_ids
+from distpml.data.id_spellings import find_ids
 from distpml.data.scored_rows import ScoredRows
 from distpml.features.kinds.text import FreeText
 from distpml.numerics.arrays import Array, Matrix, dense
@@ -125,15 +125,20 @@ def copies_of_target(dataset: Dataset) -> list[str]:
         X = np.where(known, X - np.nansum(X, axis=0) / np.maximum(1, known.sum(axis=0)), 0)
     else:
         X.data[np.isnan(X.data)] = 0
+    copies = explained_shares(X, y, dataset.task.has_scores) > _COPY
+    return [schema.columns[owner].name for owner in np.unique(owners[copies])]
+
+
+def explained_shares(X: Matrix, y: Array, has_scores: bool) -> Array:
+    """Of each column's variance, the share that the answers explain; 0 if it has none."""
     with np.errstate(all="ignore"):
         means = X.mean(axis=0)
         spread = (X * X).sum(axis=0) - len(y) * means**2
-        if not dataset.task.has_scores:
-            explained = (X.T @ (y - y.mean())) ** 2 / (len(y) * y.var())
-        else:
+        if has_scores:
             explained = _explained_by_outputs(X, means, y)
-        copies = (explained > _COPY * spread) & (spread > 1e-9 * len(y) * means**2) & (spread > 0)
-    return [schema.columns[owner].name for owner in np.unique(owners[copies])]
+        else:
+            explained = (X.T @ (y - y.mean())) ** 2 / (len(y) * y.var())
+        return np.where(spread > 1e-9 * len(y) * means**2, explained / spread, 0)
 
 
 def _explained_by_outputs(X: Matrix, means: Array, y: Array) -> Array:

@@ -47,6 +47,10 @@ def load_dataset(
     date_order: str | None = None,
     sheet: str | None = None,
     tag_separator: str | None = None,
+    encoding: str | None = None,
+    missing: Columns = None,
+    blank: str | None = None,
+    uncertain: str | None = None,
     features: Columns = None,
     mask: str | None = None,
     orientation: str | None = None,
@@ -73,6 +77,8 @@ def load_dataset(
     _check_choice("--decimal", decimal, [".", ","])
     _check_choice("--date-order", date_order, ORDERS)
     _check_choice("--orientation", orientation, ["rows", "columns"])
+    _check_choice("--blank", blank, ["no", "unknown"])
+    _check_choice("--uncertain", uncertain, ["yes", "no", "unknown"])
     _check_protocols(false_labels or 0, map_views or (), drop_views or 0, seed)
     conditions = [Condition.parse(text) for text in _several(test_where)]
     if test and conditions:
@@ -102,7 +108,20 @@ def load_dataset(
     )
     variables = column_patterns(features)
     request = Request(
-        roles, header, decimal, sheet, tag_separator, variables, mask, orientation, task, date_order
+        roles,
+        header,
+        decimal,
+        sheet,
+        tag_separator,
+        variables,
+        mask,
+        orientation,
+        task,
+        date_order,
+        encoding,
+        column_patterns(missing),
+        blank,
+        uncertain,
     )
     protocols = {
         "false_labels": false_labels or 0,
@@ -119,10 +138,17 @@ def load_dataset(
         dataset = replace(dataset, warnings=(*dataset.warnings, idle))
     # A newer flag must take effect, so no earlier run can be meant.
     is_newer = (
-        date_order or test or any(getattr(roles, role) for role in ("text", "dates", "lists", *SPLIT_ROLES))
+        date_order
+        or test
+        or encoding
+        or missing
+        or blank
+        or uncertain
+        or any(getattr(roles, role) for role in ("text", "dates", "lists", *SPLIT_ROLES))
     )
+    earlier = replace(reading, request=replace(request, as_first_release=True))
     return (
-        dataset if is_newer else replace(dataset, with_basic_kinds=partial(reading.read, choose_basic_kind))
+        dataset if is_newer else replace(dataset, with_basic_kinds=partial(earlier.read, choose_basic_kind))
     )
 
 

@@ -1,22 +1,26 @@
 """Files of new rows, in chunks that a fitted model can score."""
 
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
+from pathlib import Path
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from distpml.data.join_files import join_by_id, join_by_position
-from distpml.data.new_frames import by_position, complete, read_views
+from distpml.data.new_frames import by_position, complete, matching_columns, model_inputs, read_views
+from distpml.data.novelty import Novelty
 from distpml.data.schema import Schema
 from distpml.data.sources import PathLike, Source, find_sources, with_columns
 from distpml.errors import InputError, suggest
 from distpml.features.column import Column
 from distpml.features.encoding import Features
-from distpml.numerics.arrays import Array, Matrix
+from distpml.numerics.arrays import Array, Matrix, dense
 from distpml.numerics.views import observed_views
-from distpml.tables.request import Finder, ModelInputs, Names, Request, Roles
+from distpml.tables.request import Finder, Request, Roles
+from distpml.tables.row_names import only_count, row_names
 from distpml.tables.table import Table, collect
 from distpml.tables.words import quoted
 
@@ -30,32 +34,15 @@ class NewRows:
 
 
 def read_new_rows(
-    sources: Sequence[PathLike],
-    schema: Schema,
-    *,
-    header: bool | None = None,
-    decimal: str | None = None,
-    date_order: str | None = None,
-    sheet: str | None = None,
-    features: Sequence[str] = (),
-    mask: str | None = None,
-    orientation: str | None = None,
+    sources: Sequence[PathLike], schema: Schema, novelty: Novelty | None = None, **layout: Any
 ) -> Iterator[NewRows]:
-    """Files with the same views follow each other, chunk by chunk. Files with different views are joined."""
-    found = find_sources(sources)
-    roles = Roles(id=(schema.id_column,) if schema.id_column else ())
-    request = Request(
-        roles,
-        header,
-        decimal,
-        sheet,
-        None,
-        tuple(features),
-        mask,
-        orientation,
-        date_order=date_order,
-        model=model_inputs(schema),
-    )
+    """Files with the same views follow each other, chunk by chunk. Files with different views are joined.
+
+    ``layout`` has fields of a ``Request``.
+    """
+    found, roles = find_sources(sources), Roles(id=(schema.id_column,) if schema.id_column else ())
+    request = schema.spelled_as_before(Request(roles, model=model_inputs(schema), **layout))
+    decimal, date_order = request.decimal, request.date_order
     for source in found:
         _require_view(source, schema)
     if schema.form:
@@ -69,7 +56,7 @@ def read_new_rows(
             s for s, (table, columns) in pairs if columns or not _only_answers(table, s, schema)
         ] or found
         if len({columns for _, columns in firsts if columns}) > 1:
-            yield from _joined(found, request, schema)
+            yield from _joined(found, request, schema, novelty)
             return
         if len({_id_column(table, schema) is None for table, columns in firsts if columns}) > 1:
             raise InputError(
@@ -78,27 +65,25 @@ def read_new_rows(
     for source in found:
         for chunk in source.read(request):
             table, columns = _fit(chunk, source, schema)
-            views = read_views(table, columns or _expected(source, schema), decimal, date_order)
+            views = read_views(table, columns or _expected(source, schema), decimal, date_order, novelty)
             name = _id_column(table, schema)
             ids = table.text(name).fill_null("").to_numpy(zero_copy_only=False) if name else None
-            yield from _chunks(schema, [(view, np.arange(table.rows)) for view in views], ids, table.source)
+            yield from _chunks(
+                schema, [(view, np.arange(table.rows)) for view in views], ids, table.source, novelty
+            )
 
 
-def model_inputs(schema: Schema) -> ModelInputs:
-    def spellings(columns: Iterable[Column]) -> Names:
-        return tuple(name for c in columns for name in (c.name, c.name.removeprefix(f"{c.view}:")))
-
-    if form := schema.form:
-        width = (len(form.dtypes),)
-        return ModelInputs(form.named, tuple(form.dtypes), tuple(form.text_columns), width, width)
-    widths = Counter(column.view for column in schema.columns)
-    return ModelInputs(
-        schema.named,
-        spellings(schema.columns),
-        spellings(column for column in schema.columns if not column.is_number),
-        tuple(width for view, width in widths.items() if view not in schema.added_views),
-        (len(schema.columns), *widths.values(), *map(len, schema.layouts)),
+def read_as_frame(path: Path, schema: Schema) -> pd.DataFrame:
+    """A whole file, with text as it is written."""
+    roles = Roles(id=(schema.id_column,) if schema.id_column else ())
+    table = collect(Source(str(path)).read(Request(roles, encoding="utf-8", model=model_inputs(schema))))
+    frame = pd.DataFrame(
+        {
+            name: table.text(name).to_pandas() if table.is_text(name) else dense(table.numbers([name]))[:, 0]
+            for name in table.columns
+        }
     )
+    return frame if table.named else frame.set_axis(range(frame.shape[1]), axis=1)
 
 
 def views_in(table: Table, source: Source, schema: Schema, request: Request, needed: bool) -> list[Features]:
@@ -124,12 +109,16 @@ def _only_answers(table: Table, source: Source, schema: Schema) -> bool:
     return _view_of(source, schema) is None and (len(table.columns) <= 5 or len(outputs) > 1)
 
 
-def _joined(sources: Sequence[Source], request: Request, schema: Schema) -> Iterator[NewRows]:
+def _joined(
+    sources: Sequence[Source], request: Request, schema: Schema, novelty: Novelty | None
+) -> Iterator[NewRows]:
     fitted = [_fit(collect(source.read(request)), source, schema) for source in sources]
     tables = [table for table, _ in fitted]
     names = [name for table in tables if (name := _id_column(table, schema))]
+    if not names:  # rows that have names are never paired by position
+        names = [name for table in tables if (name := row_names(table)) and not only_count(table, name)]
     if 0 < len(names) < len(tables):
-        lacking = next(table for table in tables if not _id_column(table, schema))
+        lacking = next(table for table in tables if not Finder(list(table.columns)).named(names[0]))
         raise InputError(
             f"{lacking.source}: the id column {quoted(names[0])} is missing. Add it to join the files."
         )
@@ -138,19 +127,25 @@ def _joined(sources: Sequence[Source], request: Request, schema: Schema) -> Iter
         (view, rows)
         for (table, columns), source, rows in zip(fitted, sources, join.rows, strict=True)
         for view in read_views(
-            table, columns or _expected(source, schema), request.decimal, request.date_order
+            table, columns or _expected(source, schema), request.decimal, request.date_order, novelty
         )
     ]
-    yield from _chunks(schema, views, join.ids, ", ".join(table.source for table in tables))
+    yield from _chunks(schema, views, join.ids, ", ".join(table.source for table in tables), novelty)
 
 
 def _chunks(
-    schema: Schema, views: Sequence[tuple[Features, Array]], ids: Array | None, source: str
+    schema: Schema,
+    views: Sequence[tuple[Features, Array]],
+    ids: Array | None,
+    source: str,
+    novelty: Novelty | None,
 ) -> Iterator[NewRows]:
     total = len(views[0][1])
     for start in range(0, total, CHUNK_ROWS):
         chunk = slice(start, min(total, start + CHUNK_ROWS))
-        X = complete(schema, [view.at(rows[chunk]) for view, rows in views], chunk.stop - start, source)
+        X = complete(
+            schema, [view.at(rows[chunk]) for view, rows in views], chunk.stop - start, source, novelty
+        )
         yield NewRows(None if ids is None else ids[chunk], X)
 
 
@@ -185,11 +180,9 @@ def _fit(table: Table, source: Source, schema: Schema) -> tuple[Table, tuple[Col
         renamed = {name: table.columns[found] for name, found in own.items() if found}
         table = replace(table, columns={**table.columns, **renamed})
     runs = {name: [c for c in schema.columns if c.view == name] for name in schema.declared_views}
-    finder = Finder(list(table.columns))
+    found = matching_columns(table, schema.columns)
     present = [
-        run
-        for name, run in runs.items()
-        if source.view in (None, name) and any(finder.named(c.name) for c in run)
+        run for name, run in runs.items() if source.view in (None, name) and any(c.name in found for c in run)
     ]
     return table, tuple(column for run in present for column in run)
 

@@ -1,6 +1,7 @@
 """New rows as the matrix that a fitted model expects."""
 
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import groupby
 from typing import Any
@@ -9,6 +10,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from distpml.data.novelty import Novelty
 from distpml.data.schema import Schema
 from distpml.errors import InputError
 from distpml.features.cells import Cells
@@ -20,20 +22,23 @@ from distpml.numerics.views import observed_views
 from distpml.tables.frames import frame_table
 from distpml.tables.matrices import canonical
 from distpml.tables.numbers import NumberReader
-from distpml.tables.request import Finder
+from distpml.tables.request import Finder, ModelInputs, Names, Request
 from distpml.tables.table import Span, Table, slots
+from distpml.tables.tidying import tidied
 from distpml.tables.words import listed, quoted
 
 _SOURCE = "The new rows"
 
 
-def encode(schema: Schema, rows: Any) -> Matrix:
+def encode(schema: Schema, rows: Any, novelty: Novelty | None = None) -> Matrix:
     """A frame goes by name where the schema has names. All else goes by position, in the schema's order."""
     if schema.form:
         return schema.form.arranged(rows)
-    if isinstance(rows, dict) or (isinstance(rows, list) and rows and isinstance(rows[0], dict)):
-        rows = pd.DataFrame(rows)
-    table = rows_table(rows, _SOURCE, {column.name for column in schema.columns if not column.is_number})
+    rows = as_frame(rows)
+    request = schema.spelled_as_before(Request(model=model_inputs(schema)))
+    keep_text = request.text_columns(list(map(str, rows.columns))) if has_names(rows) else set()
+    table = rows_table(rows, _SOURCE, keep_text)
+    table = next(tidied([table], request), table)
     known = {column.name for column in schema.columns}
     if not (has_names(rows) and (schema.named or known.issuperset(table.columns))):
         own = [column.name for column in schema.columns if column.view not in schema.added_views]
@@ -43,11 +48,38 @@ def encode(schema: Schema, rows: Any) -> Matrix:
         if is_numbers and len(table.columns) == sum(schema.view_sizes) != len(schema.columns):
             return _already_encoded(schema, table)
         table = by_position(table, options)
-    features = read_views(table, schema.columns)
+    features = read_views(table, schema.columns, novelty=novelty)
     if sparse.issparse(rows) and features and not schema.has_counts:
         # A sparse matrix marks a missing view with one NaN.
         features = [replace(view, hidden=~observed_views(view.X, [view.X.shape[1]])) for view in features]
-    return complete(schema, features, table.rows, table.source)
+    return complete(schema, features, table.rows, table.source, novelty)
+
+
+def as_frame(rows: Any) -> Any:
+    """Records, one record, or a mapping of columns. Anything else stays as it is."""
+    if isinstance(rows, dict):
+        columns = {name: list(cells) for name, cells in rows.items() if pd.api.types.is_list_like(cells)}
+        return pd.DataFrame(
+            columns if len(columns) == len(rows) else [{n: np.asarray(c).tolist() for n, c in rows.items()}]
+        )
+    return pd.DataFrame(rows) if isinstance(rows, list) and rows and isinstance(rows[0], dict) else rows
+
+
+def model_inputs(schema: Schema) -> ModelInputs:
+    def spellings(columns: Iterable[Column]) -> Names:
+        return tuple(name for c in columns for name in (c.name, c.name.removeprefix(f"{c.view}:")))
+
+    if form := schema.form:
+        width = (len(form.dtypes),)
+        return ModelInputs(form.named, tuple(form.dtypes), tuple(form.text_columns), width, width)
+    widths = Counter(column.view for column in schema.columns)
+    return ModelInputs(
+        schema.named,
+        spellings(schema.columns),
+        spellings(column for column in schema.columns if not column.is_number),
+        tuple(width for view, width in widths.items() if view not in schema.added_views),
+        (len(schema.columns), *widths.values(), *map(len, schema.layouts)),
+    )
 
 
 def has_names(rows: Any) -> bool:
@@ -104,15 +136,14 @@ def by_position(table: Table, options: Sequence[Sequence[str]]) -> Table:
 
 
 def read_views(
-    table: Table, columns: Sequence[Column], decimal: str | None = None, date_order: str | None = None
+    table: Table,
+    columns: Sequence[Column],
+    decimal: str | None = None,
+    date_order: str | None = None,
+    novelty: Novelty | None = None,
 ) -> list[Features]:
     """Those of the views that the table has. A view must have all its columns or none."""
-    finder, wanted = Finder(list(table.columns)), {column.name for column in columns}
-    found = {}
-    for column in columns:
-        name = finder.named(column.name)
-        if name is not None and (name == column.name or name not in wanted):
-            found[column.name] = table.columns[name]
+    found = {name: table.columns[own] for name, own in matching_columns(table, columns).items()}
     views = [list(run) for _, run in groupby(columns, key=lambda column: column.view)]
     views = [view for view in views if any(column.name in found for column in view)]
     needed = [column for view in views for column in view] or columns
@@ -125,19 +156,37 @@ def read_views(
     reader = NumberReader(table, [column.name for column in needed if column.is_number], decimal)
 
     def blocks_of(column: Column) -> Mapping[str, Block]:
+        cells = Cells(table, column.name, reader, date_order)
         try:
-            return column.kind.encode(Cells(table, column.name, reader, date_order))
+            blocks = column.kind.encode(cells)
         except UnusableError as why:
             raise InputError(f"{table.source}, column {quoted(column.name)}: {why}.") from None
+        if novelty and column.categories:
+            novelty.see_categories(cells, blocks)
+        return blocks
 
     return [read_view(table, view, blocks_of) for view in views]
 
 
-def complete(schema: Schema, views: Sequence[Features], rows: int, source: str) -> Matrix:
+def matching_columns(table: Table, columns: Sequence[Column]) -> dict[str, str]:
+    """The table's name for each that it has. One that is another of the columns is that one's."""
+    finder, wanted = Finder(list(table.columns)), {column.name for column in columns}
+    found = {name: finder.named(name) for name in (column.name for column in columns)}
+    return {
+        name: own for name, own in found.items() if own is not None and (own == name or own not in wanted)
+    }
+
+
+def complete(
+    schema: Schema, views: Sequence[Features], rows: int, source: str, novelty: Novelty | None = None
+) -> Matrix:
     """The model's matrix, in which every view that is not among ``views`` is missing."""
     given = {view.columns[0].view: view for view in views}
     if len(given) < len(views):
         raise InputError(f"{source}: several files hold the same view. Give each view once.")
     runs = groupby(schema.columns, key=lambda column: column.view)
     features = side_by_side([given.get(view) or absent_view(list(run), rows) for view, run in runs])
-    return canonical(features.X, schema.view_sizes, features.hidden, as_sparse=schema.sparse)
+    X = canonical(features.X, schema.view_sizes, features.hidden, as_sparse=schema.sparse)
+    if novelty:
+        novelty.see_rows(X, list(given))
+    return X

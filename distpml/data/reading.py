@@ -74,11 +74,10 @@ class Reading:
         request = self.request
         columns = tuple(column for column in request.roles.test_where if not names_a_part(tables, column))
         check_patterns([table for table, _ in tables], replace(request.roles, test_where=columns))
-        if (request.features or request.mask or request.orientation) and not any(
-            t.variables for t, _ in tables
-        ):
+        has_arrays = any(table.variables for table, _ in tables)
+        if (request.features or request.mask) and not has_arrays:
             raise InputError(
-                "--features, --mask and --orientation are for the arrays in .mat and .npz files. "
+                "--features and --mask are for the arrays in .mat and .npz files. "
                 "Choose the columns of a table with --view and --ignore."
             )
 
@@ -95,10 +94,8 @@ class Reading:
         request = self.request
         if request.roles.annotator:
             parts, agreed = read_voted_parts(tables, request, choose)
-            return with_votes(assemble(name, parts, request.task), agreed)
-        return assemble(
-            name, [read_part(table, view, request, choose) for table, view in tables], request.task
-        )
+            return with_votes(assemble(name, parts, request), agreed)
+        return assemble(name, [read_part(table, view, request, choose) for table, view in tables], request)
 
 
 def _in_file_numbers(dataset: Dataset, test: ScoredRows, is_held: Array) -> tuple[Dataset, ScoredRows]:

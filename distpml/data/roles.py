@@ -103,7 +103,14 @@ def read_part(table: Table, view: str | None, request: Request, choose: Chooser 
         name for names in (*roles.views.values(), roles.text, roles.dates, roles.lists) for name in names
     }
     wanted.update(Finder(list(table.columns), table.variables).find_all(request.roles.categories))
-    wishes = Wishes(_kind_flags(table, roles, view_of), wanted, roles.views.keys(), view, request.date_order)
+    wishes = Wishes(
+        _kind_flags(table, roles, view_of),
+        wanted,
+        roles.views.keys(),
+        view,
+        request.date_order,
+        running_ids=not request.as_first_release,
+    )
     plan = plan_features(table, view_of, wishes, reader, choose)
     warnings = [*table.warnings, *plan.warnings]
     columns = plan.features.columns if plan.features else ()
@@ -118,7 +125,7 @@ def read_part(table: Table, view: str | None, request: Request, choose: Chooser 
             answers[role] = pd.DataFrame({"text": pd.Series(table.text(names[0]), dtype="string[pyarrow]")})
         elif names:
             declared, known = names[0] in roles.categories, list(answers.get("labels", ()))
-            answers[role], remarks = read_labels(table, names, request.tag_separator, declared, known)
+            answers[role], remarks = read_labels(table, names, request, declared, known)
             warnings += remarks
     for name in roles.target:
         answers["target"] = read_target(table, name, reader, request.task, name in roles.categories)

@@ -24,11 +24,29 @@ class RowFacts:
     given: Array | None = None  # where rows were checked: every row's answer as it was before
     checked: Array | None = None  # true in the rows that a --checked list answers; they are verified too
     drawn: Array | None = None  # true in the checked rows that were listed at random
+    unknown: Array | None = None  # (rows, labels): true where nobody knows. The answer there holds 0
     texts: Mapping[str, Array] = field(default_factory=dict)  # the cells of the counted columns, by name
 
     def at(self, rows: Array | slice) -> Self:
         arrays = {name: known[rows] for name, known in vars(self).items() if isinstance(known, np.ndarray)}
         return replace(self, **arrays, texts={name: cells[rows] for name, cells in self.texts.items()})
+
+    @property
+    def group_count(self) -> int | None:
+        """Rows without a group do not make a few large groups many, unless they are the most."""
+        if self.groups is None:
+            return None
+        named = np.ones(len(self.groups), bool) if self.group_names is None else self.group_names != ""
+        return len(np.unique(self.groups[named] if named.mean() > 0.5 else self.groups))
+
+    @property
+    def still_unknown(self) -> Array | None:
+        """A checked row has all its labels."""
+        return (
+            self.unknown
+            if self.unknown is None or self.checked is None
+            else self.unknown & ~self.checked[:, None]
+        )
 
     def for_fitting(self) -> "RowFacts":
         """Those that may reach a trial."""

@@ -1,6 +1,7 @@
 """What a data set's columns mean. It travels with the model, so that new rows are read the same way."""
 
-from dataclasses import asdict, dataclass, fields
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field, fields, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -10,8 +11,11 @@ from distpml.data.untouched import Form
 from distpml.features.column import Column, View, views_of
 from distpml.features.kind import PLAIN
 from distpml.numerics.arrays import Array
+from distpml.tables.request import Request
 from distpml.tasks.catalog import TASKS
 from distpml.tasks.task import Task
+
+SPELLINGS = ("missing", "blank", "uncertain", "tag_separator")
 
 
 @dataclass(frozen=True)
@@ -27,9 +31,15 @@ class Schema:
     answer_columns: tuple[str, ...] = ()  # where the labels or the target stood; none in the first format
     group_column: str | None = None
     weight_column: str | None = None
-    form: Form | None = (
-        None  # set where the model takes its rows untouched, and ``columns`` only describe them
-    )
+    form: Form | None = None  # set where the model takes its rows untouched: ``columns`` only describe them
+    spellings: Mapping[str, Any] = field(default_factory=dict)  # the flags of SPELLINGS that were given
+    ranges: Mapping[str, Sequence[float]] = field(default_factory=dict)  # of the columns of numbers
+
+    def spelled_as_before(self, request: Request) -> Request:
+        """What the request for new rows leaves unsaid is as it was in training."""
+        unsaid = {name: value for name, value in self.spellings.items() if not getattr(request, name)}
+        unsaid["missing"] = (*self.spellings.get("missing", ()), *request.missing)
+        return replace(request, **unsaid)
 
     @cached_property
     def views(self) -> tuple[View, ...]:
@@ -81,6 +91,8 @@ class Schema:
             group_column=stored.get("group_column"),
             weight_column=stored.get("weight_column"),
             form=Form(**stored["form"]) if stored.get("form") else None,
+            spellings=stored.get("spellings", {}),
+            ranges=stored.get("ranges", {}),
             named=stored["named"],
             id_column=stored["id_column"],
             sparse=stored["sparse"],

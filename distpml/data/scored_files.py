@@ -8,9 +8,10 @@ import pandas as pd
 
 from distpml.data.fact_columns import FACT_ROLES, gather_facts, read_fact_columns
 from distpml.data.join_files import Join, join_by_id, join_by_position, merge_answers
-from distpml.data.known_answers import as_targets, read_answers
-from distpml.data.new_files import model_inputs, views_in
-from distpml.data.new_frames import complete
+from distpml.data.known_answers import as_targets, read_answers, unknown_labels
+from distpml.data.new_files import views_in
+from distpml.data.new_frames import complete, model_inputs
+from distpml.data.novelty import Novelty
 from distpml.data.review.votes import count_votes
 from distpml.data.roles import resolve_roles
 from distpml.data.schema import Schema
@@ -42,7 +43,9 @@ def scoring_request(request: Request, schema: Schema) -> Request:
         fold_column=(),
         views={},
     )
-    return replace(request, roles=roles, model=model_inputs(schema), with_answers=True)
+    return replace(
+        schema.spelled_as_before(request), roles=roles, model=model_inputs(schema), with_answers=True
+    )
 
 
 def _named(column: str | None) -> Names:
@@ -64,12 +67,14 @@ def read_scored_rows(
     if (answers := frames.get("truth", frames.get("labels"))) is None:
         wanted = listed(request.roles.labels or request.roles.target, 3) or "the labels or the target"
         raise InputError(
-            f"{files}: there is nothing to score against. Add {wanted}, or a file with that and the ids."
+            f"{files}: there is nothing to score against. Add {wanted}, or a file with that and the ids. "
+            "A list of ids alone needs the name of their column in its first line."
         )
     known = answers.notna().any(axis=1).to_numpy()
     if not known.any():
         raise InputError(f"{files}: no row has an answer to score against. Fill in the labels or the target.")
 
+    novelty = Novelty(schema)
     views, named = [], {source.view for source in sources}
     for (table, roles, own), (_, view), rows in zip(read, tables, join.rows, strict=True):
         if not schema.form and not set(table.columns) <= roles.not_features():
@@ -80,11 +85,13 @@ def read_scored_rows(
         table, roles, _ = read[0]
         X = schema.form.from_table(replace(table.take(join.rows[0][known]), roles=roles), request.decimal)
     elif views:
-        X = complete(schema, views, int(known.sum()), files)
+        X = complete(schema, views, int(known.sum()), files, novelty)
     else:
         columns = listed((column.name for column in schema.columns), 6)
         raise InputError(f"{files}: none of the model's columns is here, such as {columns}. Add their files.")
     y, outputs, warnings = as_targets(answers[known], schema, files)
+    unknown = None if "truth" in frames else unknown_labels(answers[known], outputs, schema)
+    warnings += filter(None, [novelty.warning()])
     if not known.all():
         first = join.place(int(known.argmin()))
         warnings.append(f"Left out {counted((~known).sum(), 'row')} with no answer; the first is {first}.")
@@ -97,7 +104,12 @@ def read_scored_rows(
         y,
         outputs,
         "truth" in frames,
-        replace(facts, ids=None if join.ids is None else join.ids[known], source_rows=np.flatnonzero(known)),
+        replace(
+            facts,
+            unknown=unknown,
+            ids=None if join.ids is None else join.ids[known],
+            source_rows=np.flatnonzero(known),
+        ),
         (*(warning for table, _ in tables for warning in table.warnings), *join.warnings, *warnings),
         files if sources else "",
     )

@@ -11,6 +11,7 @@ from scipy import sparse
 from distpml.data.demos import read_demo
 from distpml.errors import InputError, suggest
 from distpml.readers import FORMATS, read_file, split_suffix
+from distpml.readers.parquet import partitions
 from distpml.tables.request import Request
 from distpml.tables.table import Table, slots
 from distpml.tables.words import quoted, shared_start
@@ -68,6 +69,11 @@ def _files(location: str) -> list[Path]:
     try:
         if path.is_dir():
             files = [f for f in path.iterdir() if split_suffix(f)[1] in FORMATS and not _NOTES.match(f.name)]
+            files = [
+                f for f in files if FORMATS[split_suffix(f)[1]] != "json_records"
+            ] or files  # or they are notes
+            if all(f.suffix == ".json" for f in files) and any(partitions(path)):
+                return [path]
             if not files:
                 raise InputError(f"{location}: the folder has no file that ends in {', '.join(FORMATS)}.")
             return sorted(files, key=lambda file: ("test" in file.stem.casefold(), file.name))

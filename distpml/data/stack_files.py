@@ -5,20 +5,67 @@ from dataclasses import replace
 from itertools import combinations
 from typing import TypeAlias
 
+import numpy as np
+
+from distpml.data.id_spellings import find_ids
 from distpml.data.join_files import Join, join_by_id, join_by_position
 from distpml.data.roles import Part, resolve_roles
 from distpml.data.sources import Source, view_names, with_columns
+from distpml.data.tag_lines import one_line_per_id
 from distpml.errors import InputError
 from distpml.tables.request import Finder, Request
+from distpml.tables.row_names import only_count, row_names
 from distpml.tables.table import Table, collect, stack
-from distpml.tables.words import listed, quoted
+from distpml.tables.words import is_id_name, listed, quoted
 
 Tables: TypeAlias = list[tuple[Table, str | None]]  # each with the name of its view
 
 
 def read_tables(sources: Sequence[Source], request: Request) -> Tables:
-    """Files that only add rows become one table."""
+    """Files that only add rows become one table, and so do the lines of an id that has one for each tag."""
     tables = [collect(source.read(request)) for source in sources]
+    if request.orientation == "columns" and not request.model:
+        tables = _upright(tables, sources, request)
+    stacked = [(one_line_per_id(table, request), view) for table, view in _stacked(tables, sources, request)]
+    return stacked if request.roles.id or request.as_first_release else _with_row_names(stacked)
+
+
+def _upright(tables: Sequence[Table], sources: Sequence[Source], request: Request) -> list[Table]:
+    """A file that had its samples in rows after all is read again."""
+    answers = [table for table in tables if request.asked_for(list(table.columns)) and not table.variables]
+    if not answers:
+        return list(tables)
+    first = answers[0]
+    name = (*Finder(list(first.columns)).find_all(request.roles.id), *first.columns)[0]
+    ids = first.text(name).drop_null().to_numpy(zero_copy_only=False)
+
+    def is_upside_down(table: Table) -> bool:
+        samples = table.text(next(iter(table.columns))).drop_null().to_numpy(zero_copy_only=False)
+        return bool(
+            (find_ids(np.array(list(table.columns)), ids) >= 0).sum() > (find_ids(samples, ids) >= 0).sum()
+        )
+
+    upright = replace(request, orientation=None)
+    return [
+        collect(s.read(upright)) if is_upside_down(t) else t for t, s in zip(tables, sources, strict=True)
+    ]
+
+
+def _with_row_names(tables: Tables) -> Tables:
+    """They are the ids, if every file has them and they do more than count."""
+    names = [row_names(table) or "" for table, _ in tables]
+    pairs = [(table, name) for (table, _), name in zip(tables, names, strict=True)]
+    if not all(names) or all(only_count(*pair) for pair in pairs):
+        return tables
+    if len(tables) == 1 and any(map(is_id_name, list(tables[0][0].columns)[1:])):
+        return tables
+    return [
+        (replace(table, roles=replace(table.roles, id=(name,))), view)
+        for (table, view), name in zip(tables, names, strict=True)
+    ]
+
+
+def _stacked(tables: Sequence[Table], sources: Sequence[Source], request: Request) -> Tables:
     if len(tables) == 1:
         return [(tables[0], sources[0].view)]
     given = list(dict.fromkeys(source.view for source in sources))
@@ -26,7 +73,11 @@ def read_tables(sources: Sequence[Source], request: Request) -> Tables:
         groups = {view: [t for t, s in zip(tables, sources, strict=True) if s.view == view] for view in given}
         return [(_stack_or_refuse(group), view) for view, group in groups.items()]
     if given == [None]:
-        if (alike := _with_same_columns(tables)) and not _same_answers(alike, request):
+        if (
+            (alike := _with_same_columns(tables))
+            and not _same_answers(alike, request)
+            and not _same_ids(tables, request)
+        ):
             note = (
                 f"The {len(tables)} files were read as rows of one table. If they are views, give NAME=FILE."
             )
@@ -74,6 +125,18 @@ def _same_answers(tables: Sequence[Table], request: Request) -> bool:
     return all(table.text(name).equals(tables[0].text(name)) for table in tables[1:] for name in names)
 
 
+def _same_ids(tables: Sequence[Table], request: Request) -> bool:
+    """Files of the same subjects are views, if their columns differ at all: her2 and HER2 are then two."""
+    roles = [resolve_roles(table, request.roles) for table in tables]
+    features = {
+        frozenset(t.columns.keys() - own.not_features()) for t, own in zip(tables, roles, strict=True)
+    }
+    if len(features) == 1 or request.roles.annotator or not all(own.id for own in roles):
+        return False
+    first, *others = (set(t.text(own.id[0]).to_pylist()) for t, own in zip(tables, roles, strict=True))
+    return not all(map(first.isdisjoint, others))
+
+
 def _refuse_near_copies(tables: Sequence[Table], request: Request) -> None:
     """Training and test files that differ in a column or two must not pass for views."""
     for first, second in combinations([table for table in tables if table.named], 2):
@@ -90,7 +153,8 @@ def _refuse_near_copies(tables: Sequence[Table], request: Request) -> None:
         if differing := sorted(set(first.columns) ^ set(second.columns)):
             raise InputError(
                 f"{first.source} and {second.source} have nearly the same columns, but only one has "
-                f"{listed(differing)}. For more rows, make the columns agree; for views, give NAME=FILE."
+                f"{listed(differing)}. For more rows, make the columns agree; for views, give NAME=FILE; and "
+                "if the columns are samples, give --orientation columns."
             )
 
 
@@ -104,14 +168,25 @@ def join_parts(parts: Sequence[Part]) -> Join:
                 )
         return join_by_id(tables, [part.roles.id[0] for part in parts])
     join = join_by_position(tables)
+    named = [(table, name) for table in tables if (name := row_names(table)) and not only_count(table, name)]
     guessed = [(part.table, part.id_column) for part in parts if part.id_column]
+    # A column that has the row names of another file is an id, however few the rows are.
+    for first, name in named[:1]:
+        ids = first.text(name).sort()
+        alike = [(t, n) for t in tables for n in list(t.columns)[:1] if t.text(n).sort().equals(ids)]
+        _require_same_ids([*(pair for pair in guessed if pair[0] is not first), *alike, *named])
     if not guessed:
         return join
+    _require_same_ids(guessed)
     first, name = guessed[0]
-    for table, other in guessed[1:]:
+    return replace(join, ids=first.text(name).to_numpy(zero_copy_only=False))
+
+
+def _require_same_ids(columns: Sequence[tuple[Table, str]]) -> None:
+    first, name = columns[0]
+    for table, other in columns[1:]:
         if not table.text(other).equals(first.text(name)):
             raise InputError(
                 f"{first.source} and {table.source} have different ids in the same rows. Join them with "
                 f"--id {quoted(name)}, or --ignore the ids if the rows do belong side by side."
             )
-    return replace(join, ids=first.text(name).to_numpy(zero_copy_only=False))

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from distpml.errors import InputError
 from distpml.numerics.arrays import Array
 from distpml.tables.categories import ABSENT, category_codes, vocabulary
-from distpml.tables.limits import MAX_CATEGORIES
+from distpml.tables.limits import MAX_CATEGORIES, MAX_VALUE
 from distpml.tables.numbers import NumberReader, plain_numbers
 from distpml.tables.table import Table, as_text
 from distpml.tables.words import listed, quoted
@@ -18,6 +18,7 @@ from distpml.tasks.catalog import CLASSES, NUMBERS
 from distpml.tasks.task import Task
 
 _FEW_CLASSES = 20
+_ABSURD = 1e15  # times the usual size: the other rows then vanish in rounding
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +30,7 @@ class Answers:
     y: Array
     truth: Array | None = None
     warnings: tuple[str, ...] = ()
+    unknown: Array | None = None
 
 
 def read_target(
@@ -42,12 +44,25 @@ def read_target(
         if np.isinf(numbers).any():
             place = table.place(int(np.isinf(numbers).argmax()), name)
             raise InputError(f"{place}: the target is infinite. Replace it with a number, or remove the row.")
+        _require_sane(table, name, numbers)
         missing = np.isnan(numbers)
     elif declared:
         missing = text.is_null().to_numpy(zero_copy_only=False)
     else:
         missing = category_codes(text, ()) == ABSENT
     return pd.DataFrame({"text": pd.Series(text, dtype="string[pyarrow]").mask(missing), "number": numbers})
+
+
+def _require_sane(table: Table, name: str, numbers: Array) -> None:
+    """A placeholder such as 1e300 would be all that a model learns."""
+    sizes = np.abs(np.nan_to_num(numbers))
+    usual = np.median(sizes[sizes > 0]) if sizes.any() else 0
+    if sizes.max(initial=0) > min(MAX_VALUE, max(usual, 1) * _ABSURD):
+        row = int(sizes.argmax())
+        raise InputError(
+            f"{table.place(row, name)}: {numbers[row]:g} is out of all proportion to the other targets, "
+            "or too large to compute with. Correct or empty the cell, or use another scale."
+        )
 
 
 def may_be_classes(target: pd.DataFrame, task: str | None) -> bool:

@@ -11,6 +11,7 @@ from distpml.evaluation.reviewed import feature_forms
 from distpml.evaluation.sample import Sample, for_every_row
 from distpml.evaluation.true_scores import TrueScores
 from distpml.evaluation.uncertainty import Interval, objection
+from distpml.evaluation.unknown_labels import with_estimates
 from distpml.metrics.prediction import Prediction
 from distpml.model.calibration import Calibration, fit_calibration
 from distpml.model.recipe import Recipe
@@ -46,7 +47,10 @@ def audit_labels(
     if folds.task.picks_one and not folds.task.has_classes:
         scores = as_probabilities(scores, review.given)
     beliefs = judge(review, scores, features)
-    calibration = _calibration(folds, review, beliefs, unseen.scores)
+    labels = review.labels
+    if (unknown := folds.unknown(rows)) is not None:
+        labels = with_estimates(prepare(recipe, folds, rows, review.given)[1], labels, unknown)
+    calibration = _calibration(folds, replace(review, labels=labels), beliefs, unseen.scores)
     order = np.argsort(folds.rows[rows])
     audit = Audit(review[order], beliefs.values[order], beliefs.are_chances, calibration)
     if review.drawn.sum() < FEWEST_ROWS:

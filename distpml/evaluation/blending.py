@@ -48,13 +48,19 @@ def choose(folds: Folds, metric: Metric, predictions: Mapping[int, Prediction]) 
     judged = folds.judged(folds.tested)
     tested, members = folds.tested[judged], [folds.by_fit(predictions[number])[judged] for number in numbers]
     y, counts = folds.answers[tested], folds.weights(tested)
+    if (unknown := folds.unknown(tested)) is not None:  # the best trial's answer stands in, and is not scored
+        y = np.where(unknown, members[0].decided, y)
     part_of = folds.parts[folds.rows[tested]] if len(folds.splits) > 1 else folds.halves(tested)
     in_fold = [part_of == part for part in np.unique(part_of)]
     calibrations = np.array([calibrate(m.scores, y) for m in members]) if folds.task.has_candidates else None
     products = [_products(folds, tested[rows], [m[rows] for m in members], calibrations) for rows in in_fold]
 
     def gain(prediction: Prediction, rows: Array) -> float:
-        return metric.gain(y[rows], prediction[rows], None if counts is None else counts[rows])
+        return gain_on(prediction[rows], rows)
+
+    def gain_on(prediction: Prediction, rows: Array) -> float:
+        own = tested[rows]
+        return metric.gain(folds.answers[own], prediction.without(folds.unknown(own)), folds.weights(own))
 
     def fit(product: Array, rows: Array) -> tuple[Array, Blend]:
         kept, weights = _stack(product)
@@ -74,7 +80,7 @@ def choose(folds: Folds, metric: Metric, predictions: Mapping[int, Prediction]) 
         kept, blend = fit(np.sum(products, axis=0) - product, ~rows)
         blended = blend.combine([members[index][rows] for index in kept])
         best = own[np.argmax(gains.sum(axis=0) - own)]
-        leads.append(metric.gain(y[rows], blended, None if counts is None else counts[rows]) - best)
+        leads.append(gain_on(blended, rows) - best)
     kept, blend = fit(np.sum(products, axis=0), np.ones(len(y), bool))
     lead = float(np.mean(leads))
     if len(kept) < 2 or not lead > 0:

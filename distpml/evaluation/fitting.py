@@ -4,19 +4,21 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.pipeline import Pipeline
 from sklearn.utils import Tags, get_tags
 from sklearn.utils.validation import has_fit_parameter
 
 from distpml.evaluation.folds import Folds
+from distpml.evaluation.unknown_labels import with_estimates
 from distpml.features.kind import PLAIN
 from distpml.features.preprocessing import Preprocessor
 from distpml.features.weighting import Weighting
 from distpml.model.correction import FEWEST_ROWS, fit_correction, rows_to_correct_by
 from distpml.model.predictor import Predictor
 from distpml.model.recipe import CLASS_WEIGHT, DENSE_COMPONENTS, Recipe
-from distpml.noise.answers import in_form_of, likeliest
+from distpml.noise.answers import in_form_of, likeliest, sample
 from distpml.numerics.arrays import Array, Matrix
 from distpml.tasks.classes import class_weights
 
@@ -46,6 +48,9 @@ def _fit(recipe: Recipe, folds: Folds, rows: Array) -> Predictor:
         y = in_form_of(y, likeliest(chances, task.picks_one))
     predictor, X = prepare(recipe, folds, rows, task.targets(y, len(folds.outputs)))
     estimator, weights = predictor.estimator, folds.weights(rows)
+    if (unknown := folds.unknown(rows)) is not None and unknown.any() and not recipe.untouched:
+        chances = with_estimates(X, y if chances is None else chances, unknown)
+        y = np.where(unknown, sample(chances, False, np.random.default_rng(folds.seed)), y)
     known = {"verified": folds.facts.at(rows).verified, "chances": chances}
     known["row_weights"] = None if weights is None else weights / weights.mean()
     taken = {

@@ -98,6 +98,10 @@ class Folds:
     def weights(self, rows: Array) -> Array | None:
         return None if self.facts.weights is None else self.facts.weights[rows]
 
+    def unknown(self, rows: Array) -> Array | None:
+        """The labels of these rows that nobody knows, if the data has any."""
+        return None if self.facts.unknown is None else self.facts.at(rows).still_unknown
+
     def features(self, rows: Array, untouched: bool = False) -> Matrix:
         """Without a copy, if the rows stand side by side."""
         if untouched and self.untouched:

@@ -27,7 +27,9 @@ def score_fold(recipe: Recipe, folds: Folds, fold: int) -> tuple[FoldScore, Pred
     fitted, X = time.perf_counter(), folds.features(split.test, recipe.untouched)
     prediction, judged = predictor.predict(X), folds.judged(split.test)
     rows = split.test[judged]
-    metrics = folds.task.measure(folds.answers[rows], prediction[judged], folds.weights(rows))
+    metrics = folds.task.measure(
+        folds.answers[rows], prediction[judged].without(folds.unknown(rows)), folds.weights(rows)
+    )
     if folds.scorers:
         y = folds.task.fit_target(folds.answers[split.test], folds.outputs)
         metrics |= _scores(

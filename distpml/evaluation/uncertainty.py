@@ -27,6 +27,8 @@ _MOST_ROWS, _MOST_CELLS, _FEWEST_TAKEN = 10_000, 600_000, 500  # beyond the firs
 _HARSHNESS, _MARKED = 0.6, 0.25  # a harsh surprise is this quantile of those above this share of the largest
 _FEW_ROWS, _MILDNESS = 30, 0.15  # beyond so many rows it fades, down to this share of the standard error
 _ROWS_PER_RAREST = 5
+_UNBOUNDED = 4  # errors without a bound take so many times the rows to show their tail
+_STRAY = 0.1  # of the largest group's size
 _NOTHING = 1e-12
 _SHARED_TRAINING = 1.15  # folds' errors move together, since their fits share rows
 
@@ -72,7 +74,7 @@ def interval(
 
 def objection(metric: Metric, sample: Sample) -> str | None:
     """Why no interval would be honest, if none would."""
-    if sample.groups is not None and (groups := len(np.unique(sample.groups))) < FEWEST_GROUPS:
+    if sample.groups is not None and (groups := _telling_groups(sample.groups)) < FEWEST_GROUPS:
         return f"{counted(groups, 'group')} cannot show how much groups differ, which takes {FEWEST_GROUPS}"
     if (rows := len(sample.firsts)) < (_FEWEST_ROWS if np.isinf(metric.bounds).any() else 2):
         return f"{counted(rows, 'row')} cannot show how large an error may be"
@@ -83,6 +85,13 @@ def objection(metric: Metric, sample: Sample) -> str | None:
             f"{'has' if rare.sum() == 1 else 'have'} fewer than {_FEWEST_CARRIERS} of these rows"
         )
     return None
+
+
+def _telling_groups(groups: Array) -> int:
+    """A few stray rows beside large groups say nothing of how those differ."""
+    sizes = np.unique(groups, return_counts=True)[1]
+    large = sizes[sizes > _STRAY * sizes.max()]
+    return len(large if large.sum() > len(groups) / 2 else sizes)
 
 
 def _carriers(sample: Sample) -> Array:
@@ -109,7 +118,7 @@ def _margins(
     worth = size = _mean_size(units, weights)
     if sample.groups is not None and spread > _NOTHING:
         worth = np.clip((spread / max(score(luck[:, 1:] * weights, []).std(), _NOTHING)) ** 2, 1, size)
-    evidence = len(units) / worth
+    evidence = len(units) / worth / (1 if sample.task.has_scores else _UNBOUNDED)
     if metric.by_output or sample.task.has_classes:  # the largest errors are made on the rarest class
         rarest = _carriers(sample).clip(_FEWEST_CARRIERS).min()
         evidence = rarest if metric.by_output else min(evidence, _ROWS_PER_RAREST * rarest)

@@ -14,7 +14,7 @@ from distpml.tables.table import Table
 from distpml.tables.words import MISSING, folded
 
 _SAMPLE = 10_000
-_LONGEST_GAP = 8  # characters, of a word that means "missing"
+_LONGEST_GAP = 20  # characters, of a word that means "missing"
 
 
 class Cells:

@@ -15,12 +15,12 @@ from distpml.features.encoding import Features, read_view, side_by_side
 from distpml.features.kind import UnusableError
 from distpml.features.kinds.category import Category
 from distpml.features.kinds.short_string import ShortString
-from distpml.features.recognition import EMPTY, ID, Chooser, is_untitled, serial_day_warnings, useless_numbers
+from distpml.features.recognition import EMPTY, ID, RUNNING, Chooser, serial_day_warnings, useless_numbers
 from distpml.numerics.arrays import Array
 from distpml.tables.categories import gap_warnings, missing_cells
 from distpml.tables.numbers import NumberReader
 from distpml.tables.table import Table
-from distpml.tables.words import is_id_name, listed, quoted
+from distpml.tables.words import is_id_name, is_untitled, listed, quoted
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +40,7 @@ class Wishes:
     named_views: Collection[str] = ()  # views whose columns of text are to be missing, and weighed, together
     file_view: str | None = None  # gives its name to the views of its text, if it has only one such column
     date_order: str | None = None
+    running_ids: bool = True  # whether to leave out numbers that count the rows from any start, in any order
     to_declare: str = "name the column in --categories"  # how this user would declare categories
 
 
@@ -48,7 +49,9 @@ def plan_features(
 ) -> Planned:
     """Use the columns in ``view_of``, which has those of one view together."""
     flags, wanted = wishes.flags, set(wishes.wanted)
-    useless = useless_numbers(table, [name for name in view_of if name not in wanted and name not in flags])
+    useless = useless_numbers(
+        table, [name for name in view_of if name not in wanted and name not in flags], wishes.running_ids
+    )
     columns, left_out, warnings = list[Column](), defaultdict(list), []
     blocks, texts, gaps, row_names = {}, {}, {}, []
     for name, view in view_of.items():
@@ -83,7 +86,7 @@ def plan_features(
     columns = _with_shared_counts(columns, wishes)
     runs = groupby(columns, key=lambda column: column.view)
     views = [read_view(table, list(run), lambda column: blocks[column.name]) for _, run in runs]
-    id_column = _id_column(table, [*left_out[ID], *row_names])
+    id_column = _id_column(table, [*left_out[ID], *left_out[RUNNING], *row_names])
     return Planned(side_by_side(views) if views else None, texts, id_column, tuple(warnings))
 
 

@@ -14,13 +14,18 @@ from distpml.features.kinds.category import FEW, Category
 from distpml.features.kinds.number import Number
 from distpml.features.kinds.short_string import ShortString
 from distpml.numerics.arrays import Array
-from distpml.tables.table import Table
-from distpml.tables.words import UNTITLED, is_id_name, listed
+from distpml.tables.table import Slot, Table
+from distpml.tables.words import is_id_name, is_untitled, listed
 
 ID, EMPTY = "it looks like an id", "it is empty"
+RUNNING = "it looks like a running id; a --view keeps it"
+_EXPECTED_REPEATS = 9
 _TOO_MANY = "it has too many different values; --text keeps it"
-_DATE_NAME = re.compile(r"(?i:(?<![a-z])(date|dob|datum))|Date")
-_SERIAL_DAYS = 10_000, 80_000
+_DATE_NAME = re.compile(
+    r"(?i:(?<![a-z])(date|dob|datum|fecha|birth|born|admi[st]|discharge"
+    r"|(dt|day|time|timestamp)$)|[_ ](at|on)$)|Date"
+)
+_SERIAL_DAYS, _RECENT_DAYS = (10_000, 80_000), (36_526, 50_000)  # the latter: the years 2000 to 2036
 # Given the cells, and whether the user asked for the column: its kind and the reason. Raises UnusableError.
 Chooser: TypeAlias = Callable[[Cells, bool], tuple[type[Kind], str]]
 
@@ -38,7 +43,7 @@ def choose_kind(cells: Cells, wanted: bool) -> tuple[type[Kind], str]:
     if not cells.sample:
         raise UnusableError(EMPTY)
     is_unique = len(cells.counts) == cells.counts.sum()
-    if is_unique and is_id_name(cells.name):
+    if is_unique and (is_id_name(cells.name) or is_untitled(cells.name)):
         raise UnusableError(ID)
     for kind in KINDS:
         if reason := kind.recognise(cells):
@@ -56,7 +61,7 @@ def require_useful_numbers(cells: Cells, wanted: bool) -> None:
         raise UnusableError(reason)
 
 
-def useless_numbers(table: Table, names: list[str]) -> dict[str, str]:
+def useless_numbers(table: Table, names: list[str], running_ids: bool) -> dict[str, str]:
     """Columns of numbers that are empty or count the rows. A stored array is taken as it is."""
     useless = {}
     for name in names if not table.variables else ():
@@ -67,7 +72,22 @@ def useless_numbers(table: Table, names: list[str]) -> dict[str, str]:
         suspect = is_id_name(name) or np.isnan(values[0]) or (np.diff(values[:FEW].astype(float)) == 1).all()
         if suspect and (reason := _why_no_numbers(name, values)):
             useless[name] = reason
+        elif running_ids and _is_running(values) and not _DATE_NAME.search(name):
+            useless[name] = RUNNING
     return useless if len(useless) < len(names) or table.roles.views else {}
+
+
+def _is_running(values: Array) -> bool:
+    """Whole numbers that lie too close together to be all different by chance."""
+    for part in (values[:FEW], values[:1000], values):
+        if (
+            len(part) < FEW
+            or not np.isfinite(part).all()
+            or (part % 1).any()
+            or len(np.unique(part)) < len(part)
+        ):
+            return False
+    return len(values) ** 2 / 2 > _EXPECTED_REPEATS * float(np.ptp(values.astype(float)))
 
 
 def _why_no_numbers(name: str, values: Array) -> str | None:
@@ -85,12 +105,16 @@ def serial_day_warnings(table: Table, names: Iterable[str]) -> list[str]:
 
     def are_serial_days(name: str) -> bool:
         days = pd.to_numeric(table.text(name).drop_null().to_pandas(), errors="coerce")
-        return bool(len(days) and days.between(*_SERIAL_DAYS).all())
+        if _DATE_NAME.search(name):
+            return bool(len(days) and days.between(*_SERIAL_DAYS).all())
+        return bool(days.between(*_RECENT_DAYS).all() and days.nunique() >= FEW / 2)
 
-    found = [name for name in names if _DATE_NAME.search(name) and are_serial_days(name)]
+    def may_be(name: str) -> bool:
+        """One cell rules out nearly every column."""
+        if isinstance(cells := table.columns[name], Slot):
+            return isinstance(cells.matrix, np.ndarray) and not cells.matrix[0, cells.place] < _SERIAL_DAYS[0]
+        return True
+
+    found = [name for name in names if not table.variables and may_be(name) and are_serial_days(name)]
     remedy = "If they are a spreadsheet's dates, name them in --dates."
     return [f"Column {listed(found)}: read as plain numbers. {remedy}"] if found else []
-
-
-def is_untitled(name: str) -> bool:
-    return name.startswith(UNTITLED.partition("{")[0])

@@ -54,9 +54,10 @@ def coverage(labels: Array, prediction: Prediction, weights: Array | None = None
 
 def ranking_loss(labels: Array, prediction: Prediction, weights: Array | None = None) -> Any:
     """The share of (true, false) pairs in the wrong order, over the rows that have such a pair."""
-    mixed = labels.any(axis=1) & ~labels.all(axis=1)
+    false = (labels == 0).sum(axis=1) - np.isneginf(prediction.scores).sum(axis=1)
+    mixed = labels.any(axis=1) & (false > 0)
     true, rank, hits = _ranks(labels[mixed], prediction.scores[mixed])
-    return mean((true * (rank - hits)).sum(axis=1) / (true.sum(axis=1) * (~true).sum(axis=1)), weights, mixed)
+    return mean((true * (rank - hits)).sum(axis=1) / (true.sum(axis=1) * false[mixed]), weights, mixed)
 
 
 def one_error(labels: Array, prediction: Prediction, weights: Array | None = None) -> Any:
@@ -74,7 +75,7 @@ def _precision_at(k: int) -> Metric:
         for _ in range(min(k, labels.shape[1])):
             best = scores.argmax(axis=1)
             hits += labels[rows, best]
-            scores[rows, best] = -np.inf
+            scores[rows, best], labels[rows, best] = -np.inf, 0
         return mean(hits / k, weights, labelled)
 
     precision.__name__ = f"precision_at_{k}"
@@ -82,7 +83,8 @@ def _precision_at(k: int) -> Metric:
 
 
 def hamming_loss(labels: Array, prediction: Prediction, weights: Array | None = None) -> Any:
-    return mean((labels != prediction.decided).mean(axis=1), weights)
+    known = labels.shape[1] - np.isneginf(prediction.scores).sum(axis=1)
+    return ratio(total((labels != prediction.decided).sum(axis=1), weights), total(known, weights))
 
 
 def _f1(labels: Array, decided: Array, weights: Array | None, pooled: bool) -> Any:

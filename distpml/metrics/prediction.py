@@ -26,6 +26,12 @@ class Prediction:
             self.scores[rows], self.decided[rows], None if self.fits is None else self.fits[rows]
         )
 
+    def without(self, unknown: Array | None) -> "Prediction":
+        """With no say on these labels. A metric leaves out one whose score is −∞ and whose answer is 0."""
+        if unknown is None:
+            return self
+        return Prediction(np.where(unknown, -np.inf, self.scores), self.decided * ~unknown, self.fits)
+
     @staticmethod
     def join(parts: Sequence["Prediction"]) -> "Prediction":
         return Prediction(

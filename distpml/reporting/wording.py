@@ -9,7 +9,7 @@ from distpml.tables.words import counted, quoted
 from distpml.tasks.catalog import METRICS
 
 _MOST_GROUPS = 10  # that are each named
-_ROUNDING = 1e-9
+_ROUNDING, _NOTHING = 1e-9, 1e-14
 _AGAINST = {
     "truth": "the true labels of",
     "verified rows": "the verified labels of",
@@ -26,6 +26,7 @@ def plain(text: str) -> str:
 
 def number(value: float, signed: bool = False) -> str:
     """Three decimals, or four digits where decimals would say too much or nothing."""
+    value = 0.0 if abs(value) < _NOTHING else value
     digits = ".3f" if 5e-4 <= abs(value) < 100 or value == 0 else ".4g"
     return f"{value:{'+' if signed else ''}{digits}}"
 
@@ -64,9 +65,11 @@ def verdict(summary: Summary) -> list[str]:
 def against_trivial(metric: str, score: float, trivial: Trivial) -> tuple[str, bool]:
     """A sentence, and whether the model beats the trivial answer."""
     lead, sign = trivial.difference, METRICS[metric].sign
-    if sign * lead.value > _ROUNDING and not _may_be_zero(lead):
-        return f"The trivial answer ({trivial.answer}) has {number(trivial.score)}.", True
-    doubt = " by more than chance" if sign * lead.value > _ROUNDING else ""
+    is_ahead = sign * lead.value > _ROUNDING and number(score) != number(trivial.score)
+    if is_ahead and not _may_be_zero(lead):
+        doubt = "; without an interval, the lead over it may be chance" * (lead.low is None)
+        return f"The trivial answer ({trivial.answer}) has {number(trivial.score)}{doubt}.", True
+    doubt = " by more than chance" * is_ahead
     return (
         f"The model does not beat the trivial answer{doubt}: its {metric} is {number(score)}, and "
         f"{trivial.answer} has {number(trivial.score)}."
@@ -129,8 +132,12 @@ def _comparison(summary: Summary, baseline: Baseline) -> str:
         baseline.difference,
         f"{baseline.method}, {'tuned' if baseline.tuned else 'with its defaults'}",
     )
-    start = f"The plain baseline ({name}) has {number(baseline.score)}."
+    own = baseline.metrics.get(summary.assessed_by, baseline.score)
+    corrected = ", corrected in the same way" * (number(own) != number(baseline.score))
+    start = f"The plain baseline ({name}) has {number(baseline.score)}{corrected}."
     start += f" The difference is {number(lead.value, True)}"
+    if summary.estimate and summary.estimate.correction:
+        start += " after that correction"
     if lead.low is None:
         return f"{start}, which may be chance."
     is_better = lead.value * METRICS[summary.assessed_by].sign > 0

@@ -84,8 +84,10 @@ class Classes(Task):
         return (scores * cut if np.ndim(cut) else scores).argmax(axis=1)
 
     def output_values(self, names: Sequence[str]) -> Array:
-        """Classes that are all written as whole numbers are numbers again; all else is text."""
+        """Classes that are all written as whole numbers are numbers again, and so with true and false."""
         values = np.array(names, dtype=object)
+        if sorted(map(str.lower, names)) == ["false", "true"]:
+            return np.array([name.lower() == "true" for name in names])
         return values.astype(int) if all(map(_is_whole_number, names)) else values
 
     def answers(self, decided: Array, outputs: Array) -> Array:

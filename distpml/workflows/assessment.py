@@ -11,12 +11,12 @@ from distpml.evaluation.folds import Folds
 from distpml.evaluation.optimism import optimism
 from distpml.evaluation.quality import Quality, Rival, judge_quality, trivial_answer
 from distpml.evaluation.results import Trial
-from distpml.evaluation.sample import Sample, for_every_row, sample_of, widened
+from distpml.evaluation.sample import Sample, for_every_row, sample_of
 from distpml.evaluation.uncertainty import interval
 from distpml.metrics.metric import Metric
 from distpml.numerics.arrays import Array
 from distpml.numerics.views import observed_views
-from distpml.workflows.conclusion import Conclusion
+from distpml.workflows.conclusion import Conclusion, as_assessed
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,8 +49,7 @@ def assess(
     if reference.kind != "truth" and not dataset.test and end.audit and end.audit.quality:
         measured_on, quality = "checked rows", end.audit.quality
     else:
-        trivial = for_every_row(widened(dataset.task, trivial, len(reference.outputs)), len(sample.y))
-        trivial = replace(trivial, fits=end.prediction.fits)
+        trivial = as_assessed(dataset, folds, for_every_row(trivial, len(sample.y)))
         quality = judge_quality(
             partial(interval, metric, sample), sample.measure, end.prediction, end.baseline, trivial
         )

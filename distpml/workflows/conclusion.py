@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from distpml.data.dataset import Dataset
+from distpml.data.novelty import number_ranges
 from distpml.data.untouched import Form
 from distpml.errors import SearchError
 from distpml.evaluation.audit import Audit
@@ -102,7 +103,7 @@ def _conclude(
     fitting = {n: fits.fit(recipe) for n, recipe in recipes.items()}
     probing = {n: fits.assess(recipe, n, hide_views and not test) for n, recipe in recipes.items()}
     sparing = [fits.probe(recipe, spare, False) for recipe in recipes.values() if spare]
-    baseline = None
+    baseline = plain = None
     if rival:
         with suppress(SearchError):  # the model is worth delivering without the comparison
             if test:
@@ -111,7 +112,7 @@ def _conclude(
                 )
             else:
                 plain = (probing.get(number) or fits.assess(rival, number, False))()
-            baseline = _as_assessed(dataset, folds, plain.prediction)
+            baseline = as_assessed(dataset, folds, plain.prediction)
 
     probed = _combined(choice, [wait() for wait in probing.values()])
     members, audit, calibration, out_of_fold = [wait() for wait in fitting.values()], None, None, None
@@ -120,9 +121,9 @@ def _conclude(
         out_of_fold = _of_every_row(folds, probed.prediction, choice, fits.predictions, spare, spared)
     if out_of_fold:
         everywhere = None
-        if baseline and not test and not spare:
+        if plain and not test and not spare:
             alone = Selection((tuned.number,) if tuned else ())
-            everywhere = _of_every_row(folds, baseline, alone, fits.predictions, [], [])
+            everywhere = _of_every_row(folds, plain.prediction, alone, fits.predictions, [], [])
         audit = fits.audit(first_model(dataset), metric, out_of_fold, everywhere)
         calibration = audit.calibration
     elif has_scores:
@@ -134,16 +135,26 @@ def _conclude(
         probed = _combined(
             choice, [probe_with(each, test.X, folds.view_sizes, hide_views) for each in members]
         )
-    prediction = _as_assessed(dataset, folds, probed.prediction)
-    without_view = [_as_assessed(dataset, folds, each) for each in probed.without_view]
+    prediction = as_assessed(dataset, folds, probed.prediction)
+    without_view = [as_assessed(dataset, folds, each) for each in probed.without_view]
     form = Form.of(dataset.untouched.X) if dataset.untouched and members[0].untouched else None
-    model = Ensemble(replace(dataset.schema, form=form), members, choice.blend, calibration)
+    model = Ensemble(
+        replace(dataset.schema, form=form, ranges=number_ranges(dataset.schema, dataset.X)),
+        members,
+        choice.blend,
+        calibration,
+    )
     return Conclusion(model, choice, prediction, without_view, baseline, tuned, out_of_fold, audit)
 
 
-def _as_assessed(dataset: Dataset, folds: Folds, prediction: Prediction) -> Prediction:
+def as_assessed(dataset: Dataset, folds: Folds, prediction: Prediction) -> Prediction:
+    """A prediction of the assessed rows, in the terms of their answers."""
     if dataset.test:
-        return widened(dataset.task, prediction, len(dataset.test.outputs))
+        return widened(dataset.task, prediction, len(dataset.test.outputs)).without(
+            dataset.test.facts.unknown
+        )
+    if dataset.truth is None:
+        prediction = prediction.without(folds.unknown(folds.holdout if folds.has_holdout else folds.tested))
     return prediction if folds.has_holdout else folds.by_fit(prediction)
 
 

@@ -37,9 +37,10 @@ def correct_data(run: Path, sources: Sequence[Source], request: Request, confide
     schema = load_schema(run)
     if not schema.task.has_scores:
         raise InputError(f"{run}: this run predicts a number, and only tags and classes can be corrected.")
+    request = schema.spelled_as_before(request)
     table, columns, warnings = _table_with_answers(sources, schema, request)
     one_class = schema.task.has_classes
-    answers = AnswerColumns(table, columns, schema.outputs, one_class, request.tag_separator)
+    answers = AnswerColumns(table, columns, schema.outputs, one_class, request)
     lists = RunLists(run, table, _id_column(table, schema, request), schema.outputs)
     agreed = lists.answers(answers.given)
     if schema.task.picks_one:
@@ -75,7 +76,7 @@ def _table_with_answers(
             "This run did not record the columns of its answers. Name them with --labels or --target."
         )
     as_written = replace(request.roles, categories=("*",), ignore=(*wanted, schema.id_column or "id"))
-    tables = [table for table, _ in read_tables(sources, replace(request, roles=as_written))]
+    tables = [table for table, _ in read_tables(sources, replace(request, roles=as_written, missing=()))]
     for table in tables:
         if marked := next((name for name in table.columns if name.startswith(CORRECTION)), None):
             raise InputError(

@@ -152,6 +152,7 @@ def _missing(job: Job, scored_views: Array, sample: Sample, prediction: Predicti
         )
     return {
         "views": list(job.dataset.schema.view_names),
+        "rows": len(observed),
         "complete_rows": int(observed.all(axis=1).sum()),
         "distinct": len(counts),
         "patterns": patterns,

@@ -32,6 +32,7 @@ class Evaluation:
     metrics: dict[str, Interval]  # those that are defined on these rows
     trivial: Trivial | None
     warnings: Sequence[str]
+    weighted: bool
 
 
 def evaluate(
@@ -40,12 +41,13 @@ def evaluate(
     """``run`` need not exist. The trivial answer is learned from the very rows, which is to its advantage."""
     rows, task = _read(model, data, request, conditions), model.schema.task
     with warnings.catch_warnings(action="ignore"):
-        prediction = widened(task, model.predict(rows.X), len(rows.outputs))
+        prediction = widened(task, model.predict(rows.X), len(rows.outputs)).without(rows.facts.unknown)
     sample, summary = sample_of(task, rows), RunFolder(run).read_summary() if run.is_dir() else None
     metrics = {name: interval(task.metric(name), sample, prediction) for name in sample.measure(prediction)}
     name = summary.assessed_by if summary and summary.assessed_by in metrics else next(iter(metrics), "")
     answer, words = task.trivial(sample.y, rows.outputs, sample.weights)
-    answers, trivial = for_every_row(answer, len(sample.y)), None
+    words += ", as these very rows have it"
+    answers, trivial = for_every_row(answer, len(sample.y)).without(rows.facts.unknown), None
     if name:
         scores = sample.measure(answers)
         trivial = Trivial(
@@ -53,7 +55,13 @@ def evaluate(
         )
     remarks = [*rows.warnings, *(_trained_on(run, summary, rows) if summary else ())]
     return Evaluation(
-        len(sample.y), "truth" if rows.is_truth else task.given, name, metrics, trivial, remarks
+        len(sample.y),
+        "truth" if rows.is_truth else task.given,
+        name,
+        metrics,
+        trivial,
+        remarks,
+        sample.weights is not None,
     )
 
 

@@ -50,7 +50,11 @@ def data_fingerprints(dataset: Dataset) -> dict[str, str | None]:
         newer["task"] = dataset.task.value
     newer |= {
         name: _matrix_digest(part)
-        for name, part in (("times", facts.times), ("weights", facts.weights))
+        for name, part in (
+            ("times", facts.times),
+            ("weights", facts.weights),
+            ("unknown labels", facts.unknown),
+        )
         if part is not None
     }
     if facts.folds is not None:

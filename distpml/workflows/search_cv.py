@@ -83,6 +83,8 @@ class SearchCV(BaseEstimator):
         A run folder, which makes the search resumable. None uses a temporary one.
     verbose : bool
         Show progress on stderr.
+    n_jobs : int or None
+        scikit-learn's name for ``cpus``. None and -1 take all.
 
     Attributes
     ----------
@@ -122,6 +124,7 @@ class SearchCV(BaseEstimator):
         register: str | None = None,
         out: str | os.PathLike[str] | None = None,
         verbose: bool = False,
+        n_jobs: int | None = None,
     ) -> None:
         self.method = method
         self.space = space
@@ -149,6 +152,7 @@ class SearchCV(BaseEstimator):
         self.register = register
         self.out = out
         self.verbose = verbose
+        self.n_jobs = n_jobs
 
     def fit(
         self,
@@ -320,7 +324,11 @@ class SearchCV(BaseEstimator):
             metric=metric,
             prune=not as_sklearn if self.prune is None else self.prune,
             ensemble=self.ensemble,
-            compute=Compute(self.cpus, self.address, FoldLimits(self.fold_cpus, memory, fold_limit)),
+            compute=Compute(
+                self.cpus or (self.n_jobs if (self.n_jobs or 0) > 0 else None),
+                self.address,
+                FoldLimits(self.fold_cpus, memory, fold_limit),
+            ),
             tracking_uri=self.tracking_uri,
             experiment=self.experiment,
             register=self.register,

@@ -43,7 +43,7 @@ def choose_scheme(dataset: Dataset, settings: Settings) -> Scheme:
         if folds not in (None, count := len(fold_names(facts.folds))):
             raise InputError(f"--fold-column has {counted(count, 'fold')}, not {folds}. Leave out --folds.")
         return Scheme(count, holdout or 0.0)
-    groups = len(dataset.y) if facts.groups is None else len(np.unique(facts.groups))
+    groups = facts.group_count or len(dataset.y)
     by_time = facts.times is not None  # the latest rows then show how the model ages, however few they are
     too_small = not by_time and (len(dataset.y) < _FEWEST_ROWS or groups < _FEWEST_GROUPS)
     too_small &= holdout is None and not dataset.test

@@ -9,6 +9,7 @@ from typing import Any
 
 import pandas as pd
 
+from distpml.data.inspection import leak_warnings
 from distpml.data.leaks import shared_texts
 from distpml.evaluation.results import State, Trial
 from distpml.metrics.metric import Metric
@@ -91,6 +92,7 @@ def summarise(
             [
                 *dataset.warnings,
                 *shared_texts(dataset, job.folds.parts),
+                *leak_warnings(dataset),
                 *dataset.task.warnings(dataset.y, dataset.outputs),
             ],
         ),

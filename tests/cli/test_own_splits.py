@@ -138,3 +138,21 @@ def test_class_weights_are_searched_and_find_the_rare_class(distpml, search):
     assert (
         metrics.recall_score(COHORT["rare"], pd.read_csv("answers.csv")["prediction"], pos_label="rare") > 0.7
     )
+
+
+@pytest.mark.slow
+def test_unknown_labels_are_left_out_from_the_search_to_evaluate(distpml, search):
+    labels = COHORT["tags"].str.get_dummies(";").mask(RANDOM.random((240, 3)) < 0.3)
+    flags = "--labels p,q,r --test-where site=Rome --metric micro_f1 --method ridge,logistic,label-trees"
+    _, summary, _ = search("site p q r", flags, COHORT.join(labels))
+    distpml("predict run data.csv --out answers.csv")
+    rome = COHORT["site"] == "Rome"
+    given, answers = (
+        labels[rome].to_numpy(),
+        pd.read_csv("answers.csv").filter(like="label:")[rome].to_numpy(),
+    )
+    by_hand = metrics.f1_score(given[~np.isnan(given)], answers[~np.isnan(given)])
+    scored = json.loads(distpml("evaluate run data.csv --test-where site=Rome --json"))
+    assert [summary["estimate"]["value"], scored["metrics"]["micro_f1"]["value"]] == pytest.approx(
+        [by_hand] * 2
+    )

@@ -21,7 +21,7 @@ def test_files_are_joined_on_the_id(views):
     same(data.X, [[1, 2, 8], [3, 4, NAN], [NAN, NAN, 7]])
     assert (data.ids.tolist(), data.y.tolist()) == (["001", "002", "3"], [0, 1, 0])
     assert [column.name for column in data.schema.columns] == ["audio:f1", "audio:f2", "text:f1"]
-    assert warned(data, "leading zeros")
+    assert warned(data, "spelled differently")
     assert warned(data, "audio.csv, line 4")
 
 

@@ -120,3 +120,19 @@ def test_a_split_that_the_data_does_not_have_is_refused(saved, flags, saying):
 def test_test_rows_without_answers_are_refused(saved):
     test = saved("test.csv", PATIENTS[30:].drop(columns="y"))
     refused(saved("train.csv", PATIENTS[:30]), test=test, saying=["nothing to score against"], **ROLES)
+
+
+@pytest.mark.parametrize(
+    "form", ["{month:02}.{year}", "{year}-Q{quarter}", "Q{quarter} {year}", "{year}-{month:02}"]
+)
+def test_months_and_quarters_rise_with_time(saved, form):
+    periods = [form.format(year=2009 + row // 4, quarter=row % 4 + 1, month=row % 4 * 3 + 1) for row in ROWS]
+    dataset = load_dataset(saved("all.csv", PATIENTS.assign(when=periods)), order_by="when", **ROLES)
+    assert (np.diff(dataset.facts.times) > 0).all()
+
+
+def test_rows_without_a_group_do_not_pass_for_further_hospitals(saved):
+    sites = PATIENTS.assign(site=["", "n/a", "", *PATIENTS["site"][3:]])
+    dataset = load_dataset(saved("all.csv", sites), group="site", **ROLES)
+    assert dataset.facts.group_count == 2
+    assert warned(dataset, "--group is empty in 3 rows")

@@ -43,6 +43,11 @@ def test_copies_of_a_row_do_not_narrow_the_interval(tie):
     assert copied.high - copied.low == pytest.approx(alone.high - alone.low, rel=0.06)
 
 
+def test_stray_rows_beside_four_groups_earn_no_interval():
+    groups = np.append(np.arange(200) % 4, [4, 5, 6])
+    assert "4 groups" in accuracy_interval(np.arange(203) % 3 > 0, groups=groups).why_none
+
+
 def test_a_difference_is_paired():
     right = np.random.default_rng(0).random(400) < 0.5
     lead = accuracy_interval(right | (np.arange(400) < 30), rival=right)

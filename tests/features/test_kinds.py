@@ -212,12 +212,14 @@ def test_a_database_s_never_is_no_date(table):
     assert warned(load(table(c=["9999-12-31", *EXAMPLES["iso"][1]])), "'9999-12-31' counted as missing")
 
 
-def test_a_spreadsheet_s_days_under_the_name_of_a_date_are_warned_of(table):
-    days = RANDOM.integers(40_000, 46_000, ROWS)
-    assert [warned(load(table(**{name: days})), "--dates") for name in ("due_date", "updates")] == [
-        True,
-        False,
-    ]
+def test_a_spreadsheet_s_days_are_warned_of(table):
+    births, recent = RANDOM.integers(15_000, 40_000, ROWS), RANDOM.integers(40_000, 46_000, ROWS)
+    for name, days, is_doubted in (
+        ("due_date", births, True),
+        ("updates", births, False),
+        ("seen", recent, True),
+    ):
+        assert warned(load(table(**{name: days})), "--dates") == is_doubted
 
 
 def test_the_order_of_a_date_is_never_guessed(table):

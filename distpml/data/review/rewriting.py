@@ -8,11 +8,12 @@ from itertools import compress
 
 import numpy as np
 
-from distpml.data.labels import read_flags, read_labels
+from distpml.data.labels import read_labels, tag_cells
 from distpml.data.review.cells import Names
 from distpml.errors import InputError
 from distpml.numerics.arrays import Array
 from distpml.tables.categories import UNSEEN, category_codes
+from distpml.tables.request import Request
 from distpml.tables.table import Table, Text, as_text
 from distpml.tables.words import quoted
 
@@ -26,9 +27,9 @@ class AnswerColumns:
         columns: Sequence[str],
         names: Sequence[str],
         is_class: bool,
-        separator: str | None,
+        request: Request,
     ) -> None:
-        self._table, self._columns, self._names, self._separator = table, columns, names, separator
+        self._table, self._columns, self._names, self._request = table, columns, names, request
         self._is_class = is_class and len(columns) == 1
         self.given = np.zeros((table.rows, len(names)), bool)
         if self._is_class:
@@ -41,11 +42,18 @@ class AnswerColumns:
         if len(self._columns) > 1:
             return self._flags(answers)
         cells = self._table.text(self._columns[0]).to_pylist()
+        places = 0 if self._is_class else tag_cells(self._table, self._columns[0], self._request)[2].places
         in_brackets = not self._is_class and all(c[0] + c[-1] in ("[]", "()", "{}") for c in cells if c)
-        separator = self._separator or self._usual_separator(cells)
+        is_angled = not self._is_class and all(c[0] + c[-1] == "<>" for c in cells if c)
+        separator = self._request.tag_separator or self._usual_separator(cells)
         for row in np.flatnonzero((answers != self.given).any(axis=1)):
             tags = list(compress(self._names, answers[row]))
-            cells[row] = json.dumps(tags, ensure_ascii=False) if in_brackets else separator.join(tags)
+            if places:
+                cells[row] = json.dumps([int(str(place) in tags) for place in range(places)])
+            elif in_brackets:
+                cells[row] = json.dumps(tags, ensure_ascii=False)
+            else:
+                cells[row] = "".join(f"<{tag}>" for tag in tags) if is_angled else separator.join(tags)
         return {self._columns[0]: as_text(cells)}
 
     def _read_classes(self) -> None:
@@ -56,7 +64,7 @@ class AnswerColumns:
         self.given[codes >= 0, codes[codes >= 0]] = True
 
     def _read_labels(self) -> None:
-        frame = read_labels(self._table, self._columns, self._separator, False, self._names)[0]
+        frame = read_labels(self._table, self._columns, self._request, False, self._names)[0]
         finder = Names(self._names)
         self._places = [finder.find(name) for name in frame.columns]
         for (name, values), place in zip(frame.items(), self._places, strict=True):
@@ -72,8 +80,9 @@ class AnswerColumns:
 
     def _flags(self, answers: Array) -> dict[str, Text]:
         cells = np.column_stack([self._table.text(c).to_numpy(zero_copy_only=False) for c in self._columns])
-        flags = read_flags(self._table, self._columns, "") == 1
-        no, yes = (Counter(cells[flags == value]).most_common(1) or [(str(value), 0)] for value in (0, 1))
+        values = read_labels(self._table, self._columns, self._request, False)[0].to_numpy()
+        flags = values == 1
+        no, yes = (Counter(cells[values == value]).most_common(1) or [(str(value), 0)] for value in (0, 1))
         for column, place in enumerate(self._places):
             if place is not None:
                 cells[answers[:, place] & ~flags[:, column], column] = yes[0][0]

@@ -8,7 +8,7 @@ import pandas as pd
 
 from distpml.data.dataset import Dataset
 from distpml.data.fact_columns import FACT_ROLES
-from distpml.data.join_files import find_ids
+from distpml.data.id_spellings import find_ids
 from distpml.data.labels import read_labels
 from distpml.data.review.ballots import Ballots
 from distpml.data.review.lines import one_row_per_id
@@ -139,7 +139,7 @@ def _rows_of(lines: _Lines, roles: Roles) -> tuple[Table, list[str]]:
 
 def _agree_on_tags(lines: _Lines, roles: Roles, request: Request) -> Agreed:
     declared = roles.labels[0] in roles.categories
-    frame, warnings = read_labels(lines.table, roles.labels, request.tag_separator, declared)
+    frame, warnings = read_labels(lines.table, roles.labels, request, declared)
     # An annotator may give each of a row's tags a line of its own.
     grouped = (frame == 1).groupby([lines.rows, lines.annotators]).any()
     rows, annotators = (grouped.index.get_level_values(level).to_numpy() for level in (0, 1))

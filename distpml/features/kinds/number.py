@@ -10,6 +10,7 @@ from distpml.errors import InputError
 from distpml.features.cells import Cells
 from distpml.features.kind import PLAIN, Block, Kind
 from distpml.numerics.arrays import Matrix
+from distpml.tables.limits import MAX_VALUE
 from distpml.tables.matrices import stored
 from distpml.tables.table import Table
 
@@ -40,12 +41,16 @@ class Number(Kind):
 def number_block(table: Table, names: Sequence[str], X: Matrix) -> Block:
     """Several columns at once. A row is empty where all are NaN, and an infinity is refused."""
     values = stored(X)
-    if values.dtype.kind != "f" or not values.size or np.isfinite([values.min(), values.max()]).all():
+    if (
+        values.dtype.kind != "f"
+        or not values.size
+        or max(-float(values.min()), float(values.max())) <= MAX_VALUE
+    ):
         return Block(X, np.zeros(table.rows, bool))
-    if np.isinf(values).any():
-        rows, columns = (abs(X) == np.inf).nonzero()
+    if (np.abs(values) > np.float64(MAX_VALUE)).any():
+        rows, columns = (abs(X) > np.float64(MAX_VALUE)).nonzero()
         raise InputError(
-            f"{table.place(rows[0], names[columns[0]])}: the value is infinite. "
+            f"{table.place(rows[0], names[columns[0]])}: the value is infinite, or past {MAX_VALUE:g}. "
             "Replace it with a number, or leave it empty to mark it missing."
         )
     if isinstance(X, np.ndarray):

@@ -126,4 +126,4 @@ def _scored(task: _Task, prediction: Prediction) -> dict[str, float]:
     if truth is not None:
         return folds.task.measure(truth[folds.rows[test]], prediction)
     judged = folds.judged(test)
-    return folds.task.measure(folds.y[test][judged], prediction[judged])
+    return folds.task.measure(folds.y[test][judged], prediction[judged].without(folds.unknown(test[judged])))

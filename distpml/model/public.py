@@ -1,13 +1,16 @@
 """The public face of a delivered model: it takes raw rows, and answers in the user's own names."""
 
+import warnings
 from typing import Any
 
 import pandas as pd
 
-from distpml.data.new_frames import encode
+from distpml.data.new_frames import as_frame, encode
+from distpml.data.novelty import Novelty
 from distpml.errors import InputError
 from distpml.model.ensemble import Ensemble
-from distpml.numerics.arrays import Array
+from distpml.numerics.arrays import Array, Matrix
+from distpml.tables.request import Finder
 
 
 class Model:
@@ -23,14 +26,13 @@ class Model:
 
     def predict(self, rows: Any) -> Array:
         """0/1 label sets, classes or numbers."""
-        decided = self._ensemble.predict(encode(self._schema, rows)).decided
-        return self._schema.task.answers(decided, self.classes_)
+        return self._schema.task.answers(self._ensemble.predict(self._encode(rows)).decided, self.classes_)
 
     def decision_function(self, rows: Any) -> Array:
         """A score per label, or a probability per class."""
         if not self._schema.task.has_scores:
             raise AttributeError("A regression model has no scores; call predict.")
-        return self._ensemble.predict(encode(self._schema, rows)).scores
+        return self._ensemble.predict(self._encode(rows)).scores
 
     def predict_proba(self, rows: Any) -> Array:
         """A probability per label or class."""
@@ -41,7 +43,20 @@ class Model:
             raise AttributeError(str(error)) from None
         return self._ensemble.probabilities(self.decision_function(rows))
 
-    def predict_table(self, rows: Any) -> pd.DataFrame:
-        """The columns that ``distpml predict`` writes, without the id."""
-        table = self._ensemble.table(encode(self._schema, rows))
-        return table.set_axis(rows.index) if isinstance(rows, pd.DataFrame) else table
+    def predict_table(self, rows: Any, *, with_id: bool = False) -> pd.DataFrame:
+        """The columns that ``distpml predict`` writes, on the frame's index. The id comes last, if at all."""
+        rows, name = as_frame(rows), self._schema.id_column
+        table = self._ensemble.table(self._encode(rows))
+        if not isinstance(rows, pd.DataFrame):
+            return table
+        names = list(map(str, rows.columns))
+        if with_id and name and name not in table and (own := Finder(names).named(name)):
+            table[name] = rows.iloc[:, names.index(own)].to_numpy()
+        return table.set_axis(rows.index)
+
+    def _encode(self, rows: Any) -> Matrix:
+        novelty = Novelty(self._schema)
+        X = encode(self._schema, rows, novelty)
+        if warning := novelty.warning():
+            warnings.warn(warning, stacklevel=3)
+        return X

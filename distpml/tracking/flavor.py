@@ -1,9 +1,10 @@
 """Packages a model for MLflow. Stored models name this module and ``_load_pyfunc``, so neither may move."""
 
+import os
 import tempfile
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 from unittest.mock import patch
 
 import numpy as np
@@ -11,9 +12,8 @@ import pandas as pd
 from mlflow import MlflowException, artifacts, pyfunc
 from mlflow.models import Model as MlflowModel
 from mlflow.models import ModelSignature
-from mlflow.types import ColSpec, TensorSpec
+from mlflow.types import ColSpec
 from mlflow.types import Schema as MlflowSchema
-from mlflow.types.schema import AnyType
 
 from distpml.data.schema import Schema
 from distpml.environment import environment
@@ -27,7 +27,8 @@ from distpml.tracking.mirror import QUICK_FAILURE
 
 # distpml itself is not listed: it is on no package index, where the name may be a stranger's.
 _REQUIREMENTS = ("mlflow", "numpy", "pandas", "pyarrow", "scikit-learn", "scipy", "skops")
-_TYPES: dict[str, Any] = {"f": "double", "i": "long"}
+_TYPES: dict[str, Any] = {"f": "double", "i": "long", "b": "boolean"}
+_SERVED = "__pyfunc_model_path__"  # set in the process of `mlflow models serve`
 
 
 def package_model(model: Ensemble, folder: Path) -> bool:
@@ -62,24 +63,14 @@ def download_model(uri: str, tracking_uri: str, into: Path) -> Path:
         raise InputError(hide_passwords(f"{uri}: cannot be fetched from {tracking_uri} : {error}")) from None
 
 
-def _signature(schema: Schema) -> ModelSignature | None:
-    inputs: list[Any]
-    if schema.form and schema.form.container == "sequence":
-        return None
-    if schema.form:
-        names = list(schema.form.dtypes)
-        is_matrix = not schema.form.named and not schema.form.text_columns
-        tensor = [TensorSpec(np.dtype(float), (-1, len(names)))]
-        inputs = tensor if is_matrix else [ColSpec(AnyType(), name, required=False) for name in names]
-    elif schema.named or not all(column.is_number or column.categories for column in schema.columns):
-        # Any type, or MLflow would refuse integers for floats; optional, since a view may be absent.
-        inputs = [ColSpec(AnyType(), column.name, required=False) for column in schema.columns]
-    else:
-        inputs = [TensorSpec(np.dtype(float), (-1, len(schema.columns)))]
+def _signature(schema: Schema) -> ModelSignature:
+    """It has no inputs: MLflow would drop every column that is not spelled as there, before we see it."""
     scores = np.zeros((1, len(schema.outputs)))
     example = schema.task.table(Prediction(scores, schema.task.decide(scores, 0.5)), schema.outputs)
     outputs = [ColSpec(_TYPES.get(kind.kind, "string"), name) for name, kind in example.dtypes.items()]
-    return ModelSignature(MlflowSchema([*inputs]), MlflowSchema([*outputs]))
+    if schema.id_column and schema.id_column not in example:
+        outputs.append(ColSpec("string", schema.id_column, required=False))
+    return ModelSignature(outputs=MlflowSchema([*outputs]))
 
 
 class _Served:
@@ -87,8 +78,33 @@ class _Served:
         self._model = model
 
     def predict(self, model_input: Any, params: Any = None) -> pd.DataFrame:
-        return self._model.predict_table(model_input)
+        try:
+            return self._model.predict_table(model_input, with_id=True)
+        except InputError as error:
+            if _SERVED in os.environ:  # the server shows the message of no other error
+                raise MlflowException.invalid_parameter_value(str(error)) from None
+            raise
 
 
 def _load_pyfunc(path: str) -> _Served:
-    return _Served(Model(read_model(Path(path), shipped_with=Path(path).parents[1])))
+    model = read_model(Path(path), shipped_with=Path(path).parents[1])
+    if _SERVED in os.environ:
+        from mlflow.pyfunc import scoring_server
+
+        # The server's own reading of CSV loses the zeros of an id, and takes the country NA for a gap.
+        scoring_server.parse_csv_input = lambda csv_input, schema=None: _read_request(csv_input, model.schema)
+    return _Served(Model(model))
+
+
+def _read_request(text: TextIO, schema: Schema) -> pd.DataFrame:
+    """As ``distpml predict`` reads a file."""
+    from distpml.data.new_files import read_as_frame
+
+    with tempfile.TemporaryDirectory() as scratch:
+        (path := Path(scratch, "request.csv")).write_text(text.read(), encoding="utf-8")
+        try:
+            return read_as_frame(path, schema)
+        except InputError as error:
+            raise MlflowException.invalid_parameter_value(
+                str(error).replace(str(path), "The request")
+            ) from None

@@ -30,6 +30,8 @@ def are_units(body: Sequence[Record]) -> bool:
     """Whether the first record has words over the columns of numbers, and nothing that the others have."""
     if len(body) <= _FEWEST_ROWS:
         return False
+    if not "".join(body[0].cells).strip("-–— "):  # the dash of columns without a unit, or a rule
+        return True
     over_numbers = []
     for place, cell in enumerate(body[0].cells):
         below = [folded(record.cells[place]) for record in body[1:] if place < len(record.cells)]

@@ -122,8 +122,8 @@ def test_every_way_to_load_the_model_predicts_alike(folder, summary, client, pre
     rows, table = predicted
     uri = summary["mlflow"]["tracking_uri"]
     packaged = pyfunc.load_model(str(folder / "run" / "model"))
-    assert packaged.metadata.signature.outputs.input_names() == list(table.columns[1:])
-    pd.testing.assert_frame_equal(packaged.predict(rows), table.drop(columns="key"))
+    assert packaged.metadata.signature.outputs.input_names() == [*table.columns[1:], "key"]
+    pd.testing.assert_frame_equal(packaged.predict(rows)[table.columns], table)
     for source in (folder / "run", "models:/tagger@champion", f"runs:/{summary['mlflow']['run_id']}/model"):
         pd.testing.assert_frame_equal(
             load_model(source, tracking_uri=uri).predict_table(rows), table.drop(columns="key")

@@ -133,7 +133,7 @@ def test_columns_that_differ_in_case_between_files_both_survive(saved):
     same(new_matrix(dataset.schema, saved("new.csv", frames["b"])), BOTH[["g1", "p1"]].assign(g1=np.nan))
 
 
-@pytest.mark.parametrize("units", [",mg/dl,years,cm,", "-,(10^9/L),,,"])
+@pytest.mark.parametrize("units", [",mg/dl,years,cm,", "-,(10^9/L),,,", ",-,-,,"])
 def test_a_row_of_units_is_named_and_skipped(tmp_path, units):
     header, rows = RNA.join(OUTCOME).to_csv(index_label="id").split("\n", 1)
     dataset = load_dataset(write(tmp_path, "a.csv", f"{header}\n{units}\n{rows}"), id="id", target="class")

@@ -92,7 +92,11 @@ def read_labels(
     """One 0/1 column per label, with NaN where it is unknown, and warnings."""
     if len(names) == 1:
         return _read_tags(table, names[0], request, declared, known)
-    values, marked = _flags(table, names, "Correct the cell, or leave the column out of the labels.", request)
+    remedy = (
+        "Correct the cell, or leave the column out of the labels. "
+        "If these columns name the tags, join them into one, with ; between."
+    )
+    values, marked = _flags(table, names, remedy, request)
     blanks, warnings = np.isnan(values) & ~marked, []
     # Where only the yeses are ticked, an empty cell is a no.
     if (request.blank or ("unknown" if (values == 0).any() else "no")) == "no" and blanks.any():

@@ -76,6 +76,9 @@ def _by_position(sets: Sets, where: str) -> TagCells | None:
 
 
 def _split_bare(sets: Sets, where: str) -> tuple[Sets, list[str]]:
+    cells = [cell for own in sets for cell in own]
+    if not any(re.search(";(?!#)|^#", cell) for cell in cells):  # SharePoint's separator is ;#
+        sets = [[cell.replace(";#", ";") for cell in own] for own in sets]
     sure = [mark for mark in _SURE_SEPARATORS if _tags(_split(sets, mark)) != _tags(sets)]
     if sure:
         sets = _split(sets, sure[0])

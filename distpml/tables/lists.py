@@ -1,5 +1,6 @@
 """Lists in a cell, as programs and people write them."""
 
+import html
 import json
 import re
 from collections.abc import Iterator
@@ -10,7 +11,7 @@ from distpml.tables.limits import MAX_NESTING
 _LIST_ITEM = re.compile(r"""\s*(?:"((?:[^"\\]|\\.)*)"|'((?:[^'\\]|\\.)*)'|([^,]+))""")
 _QUOTED = r""""(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'"""
 _CALL = re.compile(
-    r"(?:np\.|numpy\.)?(?:array|frozenset|set|list|c)\((.*?)(?:,\s*dtype=[^()]*)?\)|array(\[.*\])|character\(0\)",
+    r"(?:np\.|numpy\.)?(?:(?:wrapped)?array|arrayseq|frozenset|set|list|c)\((.*?)(?:,\s*dtype=[^()]*)?\)|array(\[.*\])|character\(0\)",
     re.I | re.S,
 )
 _SCALAR = re.compile(rf"np\.\w+\(({_QUOTED}|[^()'\"]*)\)")  # as NumPy 2 prints one inside a list
@@ -45,6 +46,8 @@ def list_items(inside: str) -> list[str]:
 
 def written_list(cell: str) -> list[str] | None:
     """The items, if a program wrote the cell as a collection. An object without tags is a ValueError."""
+    if cell.startswith("&lt;") and cell.endswith("&gt;"):  # as it stands in XML
+        cell = html.unescape(cell)
     if _ANGLED.fullmatch(cell):
         return [item.strip() for item in re.findall(r"<([^<>]+)>", cell)]
     if cell.startswith("__label__"):
@@ -73,7 +76,7 @@ def written_list(cell: str) -> list[str] | None:
     return [
         item
         for item in list_items(inside)
-        if item not in ("NULL", "None") or re.search(f"['\"]{item}", inside)
+        if item not in ("NULL", "None", "nan", "<NA>") or re.search(f"['\"]{item}", inside)
     ]
 
 

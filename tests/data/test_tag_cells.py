@@ -9,6 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from distpml import load_dataset
+from distpml.data.review.rewriting import AnswerColumns
+from distpml.tables.frames import frame_table
+from distpml.tables.request import Request
 from tests.data.files import refused, same, warned, write
 
 WRITERS = {
@@ -26,6 +29,11 @@ WRITERS = {
     "postgres": lambda tags: "{" + ",".join(f'"{tag}"' if " " in tag else tag for tag in tags) + "}",
     "r": lambda tags: f"c({json.dumps(tags)[1:-1]})" if len(tags) > 1 else "".join(tags) or "character(0)",
     "stack exchange": lambda tags: "".join(f"<{tag}>" for tag in tags),
+    "its dump": lambda tags: "".join(f"&lt;{tag}&gt;" for tag in tags),
+    "sharepoint": ";#".join,
+    "spark": lambda tags: f"WrappedArray({', '.join(tags)})",
+    "a pandas group": lambda tags: repr(tags or [np.nan]),
+    "hashtags": lambda tags: " ".join(f"#{tag}" for tag in tags),
     "label studio": lambda tags: json.dumps({"choices": tags}) if len(tags) > 1 else "".join(tags),
     "its export": lambda tags: json.dumps([{"id": 7, "result": [{"id": "x", "value": {"choices": tags}}]}]),
     "objects": lambda tags: repr([{"id": 3, "name": tag} for tag in tags]),
@@ -57,6 +65,20 @@ def test_tags_read_back_however_they_are_written(tmp_path_factory, writer, drawn
         saved(tmp_path_factory.mktemp("tags"), list(map(WRITERS[writer], sets))), labels="tags"
     )
     assert tags_of(dataset) == list(map(set, sets))
+
+
+@pytest.mark.parametrize("writer", WRITERS)
+def test_corrected_tags_read_back_and_keep_their_notation(tagged, writer):
+    names = ["billing", "c++", "x ray" if writer == "hashtags" else "x-ray"]
+    write_tags = WRITERS[writer]
+    before = [names[:1], names[1:2], names[2:], names[:2], names[1:], names[::2], names, []] * 2
+    after = [names[:2], [], names, names[2:], *before[4:]]
+    table = frame_table(pd.DataFrame({"tags": list(map(write_tags, before))}), "a")
+    answers = np.array([np.isin(names, tags) for tags in after])
+    cells = AnswerColumns(table, ["tags"], names, False, Request()).rewritten(answers)["tags"].to_pylist()
+    assert tags_of(load_dataset(tagged(cells), labels="tags")) == list(map(set, after))
+    if writer not in ("its export", "objects", "spacy", "set", "frozenset"):  # with numbers, or in any order
+        assert [cell or "" for cell in cells] == list(map(write_tags, after))
 
 
 @pytest.mark.parametrize(

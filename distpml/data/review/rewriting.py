@@ -1,15 +1,16 @@
 """A table's tags or classes, read and written again in the table's own notation."""
 
 import json
-import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from itertools import compress
 
 import numpy as np
 
 from distpml.data.labels import read_labels, tag_cells
 from distpml.data.review.cells import Names
+from distpml.data.review.notation import Notation, as_json
 from distpml.errors import InputError
 from distpml.numerics.arrays import Array
 from distpml.tables.categories import UNSEEN, category_codes
@@ -41,20 +42,36 @@ class AnswerColumns:
         """The columns with these answers. A cell that says the same stays as it was written."""
         if len(self._columns) > 1:
             return self._flags(answers)
-        cells = self._table.text(self._columns[0]).to_pylist()
-        places = 0 if self._is_class else tag_cells(self._table, self._columns[0], self._request)[2].places
-        in_brackets = not self._is_class and all(c[0] + c[-1] in ("[]", "()", "{}") for c in cells if c)
-        is_angled = not self._is_class and all(c[0] + c[-1] == "<>" for c in cells if c)
-        separator = self._request.tag_separator or self._usual_separator(cells)
-        for row in np.flatnonzero((answers != self.given).any(axis=1)):
-            tags = list(compress(self._names, answers[row]))
-            if places:
-                cells[row] = json.dumps([int(str(place) in tags) for place in range(places)])
-            elif in_brackets:
-                cells[row] = json.dumps(tags, ensure_ascii=False)
-            else:
-                cells[row] = "".join(f"<{tag}>" for tag in tags) if is_angled else separator.join(tags)
-        return {self._columns[0]: as_text(cells)}
+        name, changed = self._columns[0], (answers != self.given).any(axis=1)
+        cells, sets = (
+            self._table.text(name).to_pylist(),
+            [list(compress(self._names, row)) for row in answers],
+        )
+
+        def written(write: Callable[[Sequence[str]], str], rows: Array) -> dict[str, Text]:
+            lines = zip(cells, sets, rows, strict=True)
+            return {name: as_text([write(tags) if anew else cell for cell, tags, anew in lines])}
+
+        if self._is_class:
+            return written("".join, changed)
+        if places := tag_cells(self._table, name, self._request)[2].places:
+            return written(lambda tags: json.dumps([int(str(at) in tags) for at in range(places)]), changed)
+        known = np.flatnonzero(self._is_known)
+        examples = [list(compress(self._names, self.given[row])) for row in known]
+        notation = Notation.of([cells[row] or "" for row in known], examples, self._request.tag_separator)
+        # Which mark separates is judged on the whole column, so a few new cells can change how all are read.
+        for write in (notation.write, as_json):
+            if self._reads_as(columns := written(write, changed), answers):
+                return columns
+        return written(as_json, changed | self._is_known)
+
+    def _reads_as(self, columns: dict[str, Text], answers: Array) -> bool:
+        table = replace(self._table, columns=columns)
+        try:
+            again = AnswerColumns(table, self._columns, self._names, False, self._request)
+        except InputError:
+            return False
+        return np.array_equal(again.given, answers)
 
     def _read_classes(self) -> None:
         text = self._table.text(self._columns[0])
@@ -65,7 +82,7 @@ class AnswerColumns:
 
     def _read_labels(self) -> None:
         frame = read_labels(self._table, self._columns, self._request, False, self._names)[0]
-        finder = Names(self._names)
+        finder, self._is_known = Names(self._names), frame.notna().any(axis=1).to_numpy()
         self._places = [finder.find(name) for name in frame.columns]
         for (name, values), place in zip(frame.items(), self._places, strict=True):
             if place is not None:
@@ -88,12 +105,3 @@ class AnswerColumns:
                 cells[answers[:, place] & ~flags[:, column], column] = yes[0][0]
                 cells[~answers[:, place] & flags[:, column], column] = no[0][0]
         return {name: as_text(cells[:, column].tolist()) for column, name in enumerate(self._columns)}
-
-    def _usual_separator(self, cells: Sequence[str | None]) -> str:
-        """What is left of a cell with two tags, once they are taken out."""
-        between: Counter[str] = Counter()
-        for row in np.flatnonzero(self.given.sum(axis=1) == 2)[:100]:
-            either = "|".join(map(re.escape, compress(self._names, self.given[row])))
-            if match := re.fullmatch(rf"(?:{either})(\W+)(?:{either})", cells[row] or ""):
-                between[match[1]] += 1
-        return between.most_common(1)[0][0] if between else ";"

@@ -59,10 +59,14 @@ def as_frame(rows: Any) -> Any:
     """Records, one record, or a mapping of columns. Anything else stays as it is."""
     if isinstance(rows, dict):
         columns = {name: list(cells) for name, cells in rows.items() if pd.api.types.is_list_like(cells)}
-        return pd.DataFrame(
-            columns if len(columns) == len(rows) else [{n: np.asarray(c).tolist() for n, c in rows.items()}]
-        )
-    return pd.DataFrame(rows) if isinstance(rows, list) and rows and isinstance(rows[0], dict) else rows
+        return pd.DataFrame(columns if len(columns) == len(rows) else [_plain(rows)])
+    are_records = isinstance(rows, list) and rows and all(isinstance(row, dict) for row in rows)
+    return pd.DataFrame(list(map(_plain, rows))) if are_records else rows
+
+
+def _plain(record: dict[Any, Any]) -> dict[Any, Any]:
+    """MLflow's server wraps each value in an array."""
+    return {name: cell.tolist() if isinstance(cell, np.ndarray) else cell for name, cell in record.items()}
 
 
 def model_inputs(schema: Schema) -> ModelInputs:

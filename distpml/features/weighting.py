@@ -88,7 +88,10 @@ class Weighting(TransformerMixin, BaseEstimator):
         return self._joined(self._scaled(views), observed)
 
     def _split(self, X: Matrix) -> tuple[list[sparse.csr_array], Array]:
-        cells = sparse.csr_array(X, dtype=np.float32)
+        with np.errstate(over="ignore"):
+            cells = sparse.csr_array(X, dtype=np.float32)
+        if np.isinf(cells.data).any():  # numbers past float32, which the scale can cap only if finite
+            cells.data = np.nan_to_num(cells.data, nan=np.nan)
         return [cells[:, view] for view in view_slices(self.view_sizes)], observed_views(X, self.view_sizes)
 
     def _fit_scale(self, view: sparse.csr_array, kind: str) -> TermScale | PlainScale | None:

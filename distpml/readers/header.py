@@ -155,7 +155,9 @@ def _words(record: Record) -> int:
 
 def expected_names(record: Record, request: Request) -> int:
     """How many cells are names that the flags or the model use."""
-    return sum(name_key(cell) in request.expected_names and is_word(cell) for cell in record.cells)
+    # With samples in columns, every row starts with the name of a feature.
+    cells = record.cells[1:] if request.orientation == "columns" and request.model else record.cells
+    return sum(name_key(cell) in request.expected_names and is_word(cell) for cell in cells)
 
 
 def _asked_numbers(record: Record, request: Request) -> int:

@@ -83,3 +83,12 @@ def test_the_width_is_capped_and_a_wrong_setting_is_named():
     assert Weighting(sizes, KINDS, most_terms=10).fit(X, targets).view_sizes_[:2] == (10, 10)
     with pytest.raises(InputError, match=r"features\.components"):
         Weighting(sizes, KINDS, components=2.5).fit(X, targets)
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_new_number_past_float32_counts_as_far_out():
+    X, sizes, targets, _ = table()
+    weighting = Weighting(sizes, KINDS).fit(X, targets)
+    far, farther = np.tile(X[:3].toarray().astype(float), (2, 1, 1))
+    far[:, -1], farther[:, -1] = 1e30, 1e100
+    assert_allclose(dense(weighting.transform(farther)), dense(weighting.transform(far)))

@@ -90,12 +90,12 @@ def test_every_route_gives_the_same_answer(folder, model, flavour, rows):
     expected = model.predict_table(NEW, with_id=True)
     rows.to_parquet(folder / "new.parquet")
     rows.to_csv(folder / "new.csv", index=False)
-    request = f'{{"dataframe_records": {rows.to_json(orient="records")}}}'
-    served = invocations(request, "application/json", flavour, flavour.metadata.get_input_schema())
+    requests = (f'{{"{key}": {rows.to_json(orient="records")}}}' for key in ("dataframe_records", "inputs"))
+    served = [invocations(request, "application/json", flavour, None) for request in requests]
     with warnings.catch_warnings(action="error"):
         tables = [model.predict_table(rows, with_id=True), flavour.predict(rows)]
     tables += [by_command(folder, folder / name) for name in ("new.parquet", "new.csv")]
-    for table in [*tables, pd.DataFrame(json.loads(served.response)["predictions"])]:
+    for table in [*tables, *(pd.DataFrame(json.loads(each.response)["predictions"]) for each in served)]:
         pd.testing.assert_frame_equal(table, expected, check_like=True, check_dtype=False, atol=1e-6)
         assert table["prediction"].dtype == bool
 

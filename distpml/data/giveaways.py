@@ -29,7 +29,7 @@ def giveaways(dataset: Dataset) -> list[str]:
     warnings = []
     if names := [columns[place].name for place in _following(gaps, y, dataset)]:
         warnings.append(
-            f"Column {listed(names)} has gaps that follow {what}. If it is filled in only once the "
+            f"The gaps in {listed(names)} follow {what}. If a column is filled in only once the "
             "outcome is known, --ignore it."
         )
     if _is_sorted(y) and (

@@ -19,6 +19,10 @@ def id_codes(written: Sequence[Array]) -> list[Array]:
     """
     keys = [ids.tolist() for ids in written]
     forms: tuple[Callable[[str], str], ...] = (_without_marks, _loose)
+    everyone = {key for ids in keys for key in ids}
+    # Only where it joins more, since it takes the mark off a suffix too.
+    if len(keys) > 1 and len(set(map(_unpadded, everyone))) < len(set(map(_without_marks, everyone))):
+        forms = (_unpadded, *forms)
     for form in forms:
         loose = [list(map(form, ids)) for ids in keys]
         if all(len(set(ours)) == len(set(ids)) for ours, ids in zip(loose, keys, strict=True)):
@@ -39,8 +43,12 @@ def id_codes(written: Sequence[Array]) -> list[Array]:
 def find_ids(wanted: Array, joined: Array) -> Array:
     """The place of each of a file's ids among the joined ones, or -1."""
     exact = {word: place for place, word in enumerate(joined)}
-    loose, bare = ({form(word): place for word, place in exact.items()} for form in (_loose, _without_marks))
-    return np.array([exact.get(w, loose.get(_loose(w), bare.get(_without_marks(w), -1))) for w in wanted])
+    places = np.array([exact.get(word, -1) for word in wanted], dtype=int)
+    for form in (_loose, _without_marks, _unpadded):
+        if len(left := np.flatnonzero(places < 0)):
+            known = {form(word): place for word, place in exact.items()}
+            places[left] = [known.get(form(wanted[at]), -1) for at in left]
+    return places
 
 
 def beginnings(ids: Sequence[str], others: Sequence[str]) -> dict[str, str]:
@@ -62,3 +70,8 @@ def _loose(word: str) -> str:
 def _without_marks(word: str) -> str:
     """R turns 7-A into X7.A."""
     return _MARKS.sub("-", _loose(word[1:] if word[:1] == "X" and word[1:2].isdecimal() else word))
+
+
+def _unpadded(word: str) -> str:
+    """People write PT-027 as PT-27 or PT027."""
+    return re.sub(r"(?<=[^\W\d])-?0*(?=\d)", "", _without_marks(word))

@@ -117,6 +117,10 @@ def read_part(table: Table, view: str | None, request: Request, choose: Chooser 
     left_over = set(rest) if roles.views and not view else set()
     if others := [column.name for column in columns if column.name in left_over and not column.is_counted]:
         warnings.append(f"No --view takes {listed(others)}, so they are the view {OTHER_VIEW!r}.")
+    for name, patterns in request.roles.views.items():
+        own = roles.views.get(name, ())
+        if lost := [c for c in own if c in taken and (c in patterns or set(own) <= set(taken))]:
+            warnings.append(f"--view {name} leaves out {listed(lost)}, which another flag takes.")
 
     answers, remarks = read_fact_columns(table, roles, request)
     warnings += remarks

@@ -46,7 +46,8 @@ def find_sources(given: Sequence[PathLike]) -> list[Source]:
     for item in given:
         if not isinstance(item, str | os.PathLike):
             raise InputError(
-                f"Data is given as the name of a file or folder, not as a {type(item).__name__}."
+                f"Data is given as the name of a file or folder, not as a {type(item).__name__}. "
+                "Give each file as an argument of its own."
             )
         location, view = os.fspath(item), None
         if "=" in location and not os.path.exists(location):  # noqa: PTH110 (Path.exists raises on long names)

@@ -164,7 +164,8 @@ def join_parts(parts: Sequence[Part]) -> Join:
         for part in parts:
             if not part.roles.id:
                 raise InputError(
-                    f"{part.table.source}: the --id column is not here. Every file needs it to be joined."
+                    f"{part.table.source}: the --id column is not here. Every file needs it to be joined. "
+                    "If the ids are the names of its columns, give --orientation columns."
                 )
         return join_by_id(tables, [part.roles.id[0] for part in parts])
     join = join_by_position(tables)

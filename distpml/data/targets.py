@@ -13,7 +13,7 @@ from distpml.tables.categories import ABSENT, category_codes, vocabulary
 from distpml.tables.limits import MAX_CATEGORIES, MAX_VALUE
 from distpml.tables.numbers import NumberReader, plain_numbers
 from distpml.tables.table import Table, as_text
-from distpml.tables.words import listed, quoted
+from distpml.tables.words import FALSE, TRUE, folded, listed, quoted
 from distpml.tasks.catalog import CLASSES, NUMBERS
 from distpml.tasks.task import Task
 
@@ -83,8 +83,20 @@ def target_outcome(target: pd.DataFrame, name: str, task: str | None, declared: 
     if (values := plain_numbers(as_text(classes))) is not None:
         classes = [classes[place] for place in np.argsort(values, kind="stable")]
     check_classes(len(classes), len(text), name)
-    warnings += found.warnings(f"Target {quoted(name)}")
+    warnings += found.warnings(f"Target {quoted(name)}") + _odd_classes(classes, name)
     return Answers(CLASSES, tuple(classes), category_codes(text, classes), warnings=tuple(warnings))
+
+
+def _odd_classes(classes: Sequence[str], name: str) -> list[str]:
+    start, words, warnings = f"Target {quoted(name)}", list(map(folded, classes)), []
+    yes, no = (sum(word in {*side, digit} for word in words) for side, digit in ((TRUE, "1"), (FALSE, "0")))
+    if yes and no and yes + no > 2 and len(classes) <= yes + no + 1:
+        warnings.append(
+            f"{start} has the classes {listed(classes, 8)}. If they only say yes or no, spell each one way."
+        )
+    if unknown := [word for word in words if word in ("unknown", "missing")]:
+        warnings.append(f"{start} has a class {unknown[0]!r}. If that is a gap, give --missing {unknown[0]}.")
+    return warnings
 
 
 def true_classes(cells: pd.Series, classes: Sequence[str]) -> Array:

@@ -7,6 +7,7 @@ import pytest
 
 from distpml import load_dataset
 from distpml.data.inspection import inspect_dataset
+from distpml.data.new_files import read_new_rows
 from distpml.numerics.arrays import dense
 from tests.data.files import new_matrix, refused, same, warned, write
 
@@ -167,7 +168,7 @@ def test_features_that_give_the_target_away(saved):
     )
     assert "'scan' follows the order of the rows" in warnings_for(saved, scan=RANDOM.random(200).cumsum())
     days = np.where(np.arange(200) < 95, RANDOM.random(200), np.nan)
-    assert "'days' has gaps that follow the target" in warnings_for(saved, days=days)
+    assert "gaps in 'days' follow the target" in warnings_for(saved, days=days)
 
 
 def test_innocent_features_are_not_accused(saved):
@@ -186,3 +187,38 @@ def test_a_number_beyond_all_use_is_named(saved, column, value):
     frame = pd.DataFrame(RANDOM.normal(size=(30, 2)), columns=["x", "y"])
     frame.loc[4, column] = value
     refused(saved("a.csv", frame, index=False), target="y", saying=[f"line 6, column '{column}'"])
+
+
+@pytest.mark.parametrize("spelling", ["PT-{}", "PT{:03}", "pt_{:04}"])
+def test_ids_join_however_their_number_is_padded(saved, spelling):
+    first = RNA.join(OUTCOME).set_axis([f"PT-{row:03}" for row in range(24)])
+    second = PROTEIN.set_axis([spelling.format(row) for row in range(24)]).iloc[::-1]
+    files = saved("a.csv", first, index_label="id"), saved("b.csv", second, index_label="id")
+    dataset = load_dataset(*files, id="id", target="class")
+    same(dataset.X, BOTH)
+    assert warned(dataset, "spelled differently")
+
+
+@pytest.mark.parametrize(
+    ("classes", "saying"),
+    [(["yes", "no", "1", "0"], "spell each one way"), (["yes", "no", "no", "Unknown"], "--missing unknown")],
+)
+def test_classes_that_may_be_spellings_or_gaps_are_named(saved, classes, saying):
+    assert warned(load_dataset(saved("a.csv", RNA.assign(y=classes * 6)), target="y"), saying)
+    assert not warned(load_dataset(saved("a.csv", RNA.assign(y=["yes", "no"] * 12)), target="y"), "Target")
+
+
+def test_a_view_that_names_a_column_of_another_role_says_so(saved):
+    file = saved("a.csv", BOTH.join(OUTCOME), index_label="id")
+    dataset = load_dataset(file, id="id", target="class", views={"rna": "g*,class", "protein": "p*"})
+    assert warned(dataset, "--view rna leaves out 'class'")
+
+
+@pytest.mark.parametrize("corner", ["gene", "sample", ""])
+def test_new_rows_may_have_their_samples_in_columns_too(saved, corner):
+    schema = load_dataset(
+        saved("a.csv", RNA.join(OUTCOME), index_label="sample"), id="sample", target="class"
+    ).schema
+    [rows] = read_new_rows([saved("new.csv", RNA.T, index_label=corner)], schema, orientation="columns")
+    same(rows.X, RNA)
+    assert list(rows.ids) == list(IDS)

@@ -184,4 +184,4 @@ def test_a_served_model_predicts_alike(folder, predicted):
     finally:
         for process in (*server.children(recursive=True), server):
             process.kill()
-    pd.testing.assert_frame_equal(answer, table[:20].drop(columns="key"))
+    pd.testing.assert_frame_equal(answer, table[:20], check_like=True)

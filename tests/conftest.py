@@ -12,6 +12,14 @@ settings.load_profile("quick")
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
+def pytest_xdist_auto_num_workers(config):
+    """The whole quick suite runs in two processes. Chosen files, and the slow tests, run in one."""
+    if config.option.file_or_dir or config.option.markexpr != "not slow":
+        return 0
+    os.environ.setdefault("OMP_NUM_THREADS", "1")  # or their threads would fight for the cores
+    return 2
+
+
 @pytest.fixture(scope="session")
 def data_folder():
     """The folder of public benchmark files."""

@@ -44,6 +44,7 @@ print(json.dumps([search.returncode, by_search, sent(), sorted(addresses)]))
 @pytest.mark.skipif(
     os.geteuid() != 0 or not shutil.which("ip"), reason="a network namespace needs root and iproute2"
 )
+@pytest.mark.slow
 def test_a_default_search_uses_loopback_alone(tmp_path):
     sealed = [
         "unshare",

@@ -38,6 +38,7 @@ def kill_when(folder, search, condition, number=signal.SIGKILL):
     return ended
 
 
+@pytest.mark.slow
 def test_a_killed_search_resumes_and_extends_with_nothing_lost_or_repeated(tmp_path):
     search = moody_search(tmp_path, seconds=0.05)
     kill_when(tmp_path, [*search, "--trials", 20], lambda: len(lines(tmp_path / "fits")) >= 30)

@@ -91,6 +91,7 @@ def test_a_test_site_is_scored_as_by_hand_and_never_trained_on(distpml, search, 
     pd.testing.assert_frame_equal(pd.read_csv("again.csv"), answers)
 
 
+@pytest.mark.slow
 def test_each_group_that_is_left_out_has_its_score(search):
     said, summary, splits = search("site size", "--target size --group site")
     assert splits.groupby(COHORT["site"])["part"].nunique().max() == 1
@@ -100,6 +101,7 @@ def test_each_group_that_is_left_out_has_its_score(search):
     assert len(pd.read_csv("run/groups.csv")) == 6
 
 
+@pytest.mark.slow
 def test_a_model_that_is_no_better_than_always_ok_is_called_so_first(search):
     said, summary, splits = search("fault", "--target fault --repeats 2")
     assert said.index("does not beat the trivial answer") < said.index("The model is")

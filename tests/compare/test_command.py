@@ -56,6 +56,7 @@ def folder(tmp_path_factory):
     return folder
 
 
+@pytest.mark.slow
 def test_tuning_is_on_candidates_and_the_score_on_truth(folder):
     schedule = make_schedule(parse_experiment(read_yaml(folder / "small.yaml"), folder))
     problem, experiment = schedule.cases[0].problem, schedule.experiment
@@ -79,6 +80,7 @@ def test_tuning_is_on_candidates_and_the_score_on_truth(folder):
         assert reported.average_precision == pytest.approx(score(best, outer, outer.splits[fold], data.truth))
 
 
+@pytest.mark.slow
 def test_every_form_says_what_was_measured_and_what_failed(folder):
     for path in (folder / "stdout", folder / "out/tables.md", folder / "out/tables.tex"):
         text = " ".join(path.read_text().split())

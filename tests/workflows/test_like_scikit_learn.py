@@ -54,8 +54,6 @@ CASES = {
         {"cv": GroupKFold(3), "scoring": "neg_mean_absolute_error"},
         {"groups": np.arange(90) % 9, "sample_weight": RANDOM.random(90)},
     ),
-}
-FURTHER_CASES = {
     "columns by name": (after(columns(["city"], ["b"])), STRENGTHS, FRAME, CLASSES, {"cv": 3}, {}),
     "sparse": (after(MaxAbsScaler()), STRENGTHS, sparse.csr_matrix(X.clip(0)), CLASSES, {"cv": 3}, {}),
     "several grids and scores": (
@@ -103,11 +101,10 @@ def _one_ray(tmp_path_factory):
             yield
 
 
-@pytest.mark.parametrize(
-    "case", [*CASES, *(pytest.param(name, marks=pytest.mark.slow) for name in FURTHER_CASES)]
-)
+@pytest.mark.slow
+@pytest.mark.parametrize("case", CASES)
 def test_the_results_are_those_of_a_grid_search(case):
-    estimator, grid, rows, y, settings, fit = (CASES | FURTHER_CASES)[case]
+    estimator, grid, rows, y, settings, fit = CASES[case]
     ours, theirs = (
         kind(estimator, grid, **settings).fit(rows, y, **fit) for kind in (SearchCV, GridSearchCV)
     )
@@ -133,6 +130,7 @@ def test_a_nested_estimate_equals_that_of_a_grid_search():
     assert ours == pytest.approx(theirs)
 
 
+@pytest.mark.slow
 def test_distributions_of_scipy_and_optuna_keep_their_bounds_and_types():
     space = {
         "max_depth": stats.randint(2, 5),

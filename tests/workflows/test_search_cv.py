@@ -27,6 +27,7 @@ def _working_folder(tmp_path_factory):
         yield
 
 
+@pytest.mark.slow
 def test_a_search_on_one_cpu_keeps_names_and_leaves_the_process_as_it_was():
     iris = load_iris(as_frame=True)
     species = pd.Series(iris.target_names[iris.target])
@@ -58,6 +59,7 @@ class TestInTheUsersOwnRay:
             assert {group["state"] for group in ray.util.placement_group_table().values()} == {"REMOVED"}
             assert ray.get(ray.remote(num_cpus=2)(lambda: "free").remote(), timeout=60) == "free"
 
+    @pytest.mark.slow
     def test_scrambling_the_true_labels_changes_neither_the_trials_nor_the_model(self):
         data = load_dataset("demo:labels")
         scrambled = replace(data, truth=RANDOM.permutation(data.truth))

@@ -15,6 +15,8 @@ from distpml.tuning.yaml_file import read_yaml
 from distpml.workflows.comparison.experiment import parse_experiment
 from distpml.workflows.comparison.schedule import inner_folds, make_schedule, outer_folds
 
+pytestmark = pytest.mark.slow
+
 EXPERIMENT = """
 methods:
   - {name: mine, estimator: "sklearn.linear_model:Ridge", scale: false, search: {alpha: [1, 3000]}}
@@ -56,7 +58,6 @@ def folder(tmp_path_factory):
     return folder
 
 
-@pytest.mark.slow
 def test_tuning_is_on_candidates_and_the_score_on_truth(folder):
     schedule = make_schedule(parse_experiment(read_yaml(folder / "small.yaml"), folder))
     problem, experiment = schedule.cases[0].problem, schedule.experiment
@@ -80,7 +81,6 @@ def test_tuning_is_on_candidates_and_the_score_on_truth(folder):
         assert reported.average_precision == pytest.approx(score(best, outer, outer.splits[fold], data.truth))
 
 
-@pytest.mark.slow
 def test_every_form_says_what_was_measured_and_what_failed(folder):
     for path in (folder / "stdout", folder / "out/tables.md", folder / "out/tables.tex"):
         text = " ".join(path.read_text().split())
@@ -92,7 +92,6 @@ def test_every_form_says_what_was_measured_and_what_failed(folder):
     assert failed.error.str.contains("out of order").all()
 
 
-@pytest.mark.slow
 def test_resuming_does_only_what_is_missing_and_logs_nothing_twice(folder):
     before = pd.read_csv(folder / "out/scores.csv")
     stored = json.loads((folder / "out/results.json").read_text())

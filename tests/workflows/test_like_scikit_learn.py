@@ -92,7 +92,7 @@ CASES = {
 }
 
 
-@pytest.fixture(scope="module", autouse=True)
+@pytest.fixture(scope="module")
 def _one_ray(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(tmp_path_factory.mktemp("like_scikit_learn"))
@@ -102,6 +102,7 @@ def _one_ray(tmp_path_factory):
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("_one_ray")
 @pytest.mark.parametrize("case", CASES)
 def test_the_results_are_those_of_a_grid_search(case):
     estimator, grid, rows, y, settings, fit = CASES[case]
@@ -121,6 +122,7 @@ def test_the_results_are_those_of_a_grid_search(case):
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("_one_ray")
 def test_a_nested_estimate_equals_that_of_a_grid_search():
     grid = {"C": [0.001, 0.1, 10]}
     ours, theirs = (
@@ -131,6 +133,7 @@ def test_a_nested_estimate_equals_that_of_a_grid_search():
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("_one_ray")
 def test_distributions_of_scipy_and_optuna_keep_their_bounds_and_types():
     space = {
         "max_depth": stats.randint(2, 5),

@@ -1,8 +1,9 @@
 """A data set, as every layer above the readers sees it."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
+import numpy as np
 import pandas as pd
 
 from distpml.data.review.ballots import Ballots
@@ -36,6 +37,21 @@ class Dataset:
     untouched: Untouched | None = field(default=None, repr=False)  # what ``X`` was made from
     # Reads the data again with numbers and categories alone, for a run that began so. None if that is moot.
     with_basic_kinds: "Callable[[], Dataset] | None" = field(default=None, repr=False)
+
+    def at(self, rows: Array) -> "Dataset":
+        """These rows, which still know their places in the user's file."""
+        places = np.full(len(self.y), -1)
+        places[rows] = np.arange(len(rows))
+        facts, untouched = self.facts.at(rows), self.untouched
+        return replace(
+            self,
+            X=self.X[rows],
+            y=self.y[rows],
+            truth=None if self.truth is None else self.truth[rows],
+            facts=replace(facts, source_rows=rows) if facts.source_rows is None else facts,
+            ballots=self.ballots and self.ballots.moved(places),
+            untouched=untouched and Untouched(untouched.at(rows), untouched.params_at(rows)),
+        )
 
     def excerpt(self, rows: Array) -> list[str]:
         """A line of each of these rows, for a person to judge it by."""

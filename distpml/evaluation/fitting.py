@@ -11,6 +11,7 @@ from sklearn.utils import Tags, get_tags
 from sklearn.utils.validation import has_fit_parameter
 
 from distpml.evaluation.folds import Folds
+from distpml.evaluation.pipelines import sharing_steps
 from distpml.evaluation.unknown_labels import with_estimates
 from distpml.features.kind import PLAIN
 from distpml.features.preprocessing import Preprocessor
@@ -20,6 +21,7 @@ from distpml.model.predictor import Predictor
 from distpml.model.recipe import CLASS_WEIGHT, DENSE_COMPONENTS, Recipe
 from distpml.noise.answers import in_form_of, likeliest, sample
 from distpml.numerics.arrays import Array, Matrix
+from distpml.numerics.memo import remembered
 from distpml.tasks.classes import class_weights
 
 
@@ -60,7 +62,8 @@ def _fit(recipe: Recipe, folds: Folds, rows: Array) -> Predictor:
         taken[name] = weights
     if recipe.untouched and folds.untouched:
         taken |= folds.untouched.params_at(folds.rows[rows])
-    estimator.fit(X, task.fit_target(y, folds.outputs), **taken)
+    with sharing_steps(estimator):
+        estimator.fit(X, task.fit_target(y, folds.outputs), **taken)
     if power := recipe.params.get(CLASS_WEIGHT):
         return replace(predictor, class_weights=class_weights(y, weights, len(folds.outputs), power))
     return predictor
@@ -85,7 +88,7 @@ def prepare(recipe: Recipe, folds: Folds, rows: Array, targets: Array) -> tuple[
         estimator = folds.task.adapted(_prepared(estimator, folds, None))
         return Predictor(folds.task.value, folds.outputs, None, estimator), X
     if weighting := _weighting(recipe, folds, _tags(estimator).input_tags.sparse):
-        X = weighting.fit_transform(X, targets.astype(float))
+        weighting, X = remembered(_weighted, weighting, X, targets)
         view_sizes = weighting.view_sizes_
     estimator = folds.task.adapted(_prepared(estimator, folds, view_sizes))
     # Scaling each column would undo the weighting of sparse counts.
@@ -95,6 +98,10 @@ def prepare(recipe: Recipe, folds: Folds, rows: Array, targets: Array) -> tuple[
     )
     X = preprocessor.fit_transform(X)
     return Predictor(folds.task.value, folds.outputs, preprocessor, estimator, weighting=weighting), X
+
+
+def _weighted(weighting: Weighting, X: Matrix, targets: Array) -> tuple[Weighting, Matrix]:
+    return weighting, weighting.fit_transform(X, targets.astype(float))
 
 
 def _weighting(recipe: Recipe, folds: Folds, takes_sparse: bool) -> Weighting | None:

@@ -24,7 +24,9 @@ def optimism(metric: Metric, trials: Sequence[Trial], repeats: int = 1) -> float
         return 0.0
     winner = ranked[0]
     best = np.array(winner.scores(metric.name))
-    others = [trial for trial in trials if trial.state is not State.FAILED and trial is not winner]
+    others = [
+        trial for trial in trials if trial.folds and trial.state is not State.FAILED and trial is not winner
+    ]
     gaps = [metric.sign * (best[: len(trial.folds)] - trial.scores(metric.name)) for trial in others]
     spread = _pooled_spread(gaps) or float(best.std(ddof=1)) * 2**0.5
     folds = len(best) // repeats

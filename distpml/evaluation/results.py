@@ -15,6 +15,21 @@ class FoldScore:
     node: str = ""
     history: Sequence[float] = ()  # the solver's objective, round by round
     scoring_seconds: float = 0.0  # part of ``seconds``
+    saved_seconds: float = 0.0  # by work that an earlier fit had done
+
+    @property
+    def seconds_alone(self) -> float:
+        return self.seconds + self.saved_seconds
+
+
+@dataclass(frozen=True)
+class RungScore:
+    """The search's metric after a fit to few rows. It compares only with scores of the same rung."""
+
+    rows: int
+    score: float
+    started: float
+    seconds: float
 
 
 class State(StrEnum):
@@ -32,8 +47,9 @@ class Trial:
     params: Mapping[str, Any]
     state: State
     folds: Sequence[FoldScore] = field(repr=False)
-    seconds: float  # spent in folds
-    error: str = ""
+    seconds: float  # spent in rungs and folds
+    error: str = ""  # why it failed, or that time stopped it
+    rungs: Sequence[RungScore] = field(default=(), repr=False)
 
     def scores(self, metric: str) -> list[float]:
         return [fold.metrics[metric] for fold in self.folds]

@@ -13,8 +13,10 @@ from distpml.evaluation.folds import Folds
 from distpml.evaluation.results import FoldScore
 from distpml.metrics.metric import Metric
 from distpml.metrics.prediction import Prediction
+from distpml.model.predictor import Predictor
 from distpml.model.recipe import Recipe
-from distpml.numerics.arrays import Array
+from distpml.numerics.arrays import Array, Matrix
+from distpml.numerics.memo import remembering
 
 _HISTORY_POINTS = 200
 
@@ -23,7 +25,8 @@ def score_fold(recipe: Recipe, folds: Folds, fold: int) -> tuple[FoldScore, Pred
     """Fit on the other folds and score on this one's labels: as given, or as a review makes likely."""
     started, clock = time.time(), time.perf_counter()
     split = folds.splits[fold]
-    predictor = fit_predictor(recipe, folds, split.train)
+    with remembering() as savings:
+        predictor = fit_predictor(recipe, folds, split.train)
     fitted, X = time.perf_counter(), folds.features(split.test, recipe.untouched)
     prediction, judged = predictor.predict(X), folds.judged(split.test)
     rows = split.test[judged]
@@ -31,25 +34,22 @@ def score_fold(recipe: Recipe, folds: Folds, fold: int) -> tuple[FoldScore, Pred
         folds.answers[rows], prediction[judged].without(folds.unknown(rows)), folds.weights(rows)
     )
     if folds.scorers:
-        y = folds.task.fit_target(folds.answers[split.test], folds.outputs)
-        metrics |= _scores(
-            folds.scorers, predictor.estimator, predictor.prepared(X), y, folds.weights(split.test)
-        )
+        scores = scorer_values(folds.scorers, predictor, X, folds, split.test)
+        metrics |= {name: score for name, score in scores.items() if np.isfinite(score)}
     ended, history = time.perf_counter(), _history(predictor.estimator)
-    return FoldScore(
-        metrics, started, ended - clock, history=history, scoring_seconds=ended - fitted
-    ), prediction
+    return FoldScore(metrics, started, ended - clock, "", history, ended - fitted, sum(savings)), prediction
 
 
-def _scores(
-    scorers: Mapping[str, Any], estimator: Any, X: Any, y: Array, weights: Array | None
+def scorer_values(
+    scorers: Mapping[str, Any], predictor: Predictor, X: Matrix, folds: Folds, rows: Array
 ) -> dict[str, float]:
     """As in scikit-learn's searches, a scorer gets the weights if it takes any."""
-    scores = {}
+    X, y = predictor.prepared(X), folds.task.fit_target(folds.answers[rows], folds.outputs)
+    scores, weights = {}, folds.weights(rows)
     for name, scorer in scorers.items():
         weighed = {"sample_weight": weights} if weights is not None and _takes_weights(scorer) else {}
-        scores[name] = float(scorer(estimator, X, y, **weighed))
-    return {name: score for name, score in scores.items() if np.isfinite(score)}
+        scores[name] = float(scorer(predictor.estimator, X, y, **weighed))
+    return scores
 
 
 def _takes_weights(scorer: Any) -> bool:

@@ -1,15 +1,18 @@
 """Linear solves for dense and sparse features. Sparse features are never centred or densified."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from scipy import linalg, sparse
 from sklearn.utils import gen_batches
 
 from distpml.numerics.arrays import Array, Matrix, dense
+from distpml.numerics.memo import remembered
 
 # Beyond this many rows and columns, a Gram matrix costs more than conjugate gradients do.
 _LARGEST_SPARSE_GRAM, _LARGEST_DENSE_GRAM = 1000, 3000
+_SHARED_SIDE = 500
 _ROUGH_TOL, _ROUGH_STEPS = 0.01, 20
 _COMMON = 0.025  # a column that this share of the rows fill multiplies faster when dense
 
@@ -63,7 +66,7 @@ class RidgeSolver:
         self._tall = X.shape[1] <= X.shape[0]
         self._direct = min(X.shape) <= (_LARGEST_SPARSE_GRAM if sparse.issparse(X) else _LARGEST_DENSE_GRAM)
         if self._direct:
-            values, self._vectors = linalg.eigh(self.centred.gram(), driver="evd", overwrite_a=True)
+            values, self._vectors = _shared(_decomposed, self.centred)
             self._values = np.maximum(values, 0)[:, None]
 
     def solve(self, B: Array, penalty: float | Array, start: Array | None = None) -> Array:
@@ -91,6 +94,15 @@ class RidgeSolver:
         return (self._vectors @ (self._vectors.T @ B / (self._values + shift))).astype(B.dtype)
 
 
+def _decomposed(centred: Centred) -> tuple[Array, Array]:
+    return linalg.eigh(centred.gram(), driver="evd", overwrite_a=True)
+
+
+def _shared(function: Callable[[Centred], Any], centred: Centred) -> Any:
+    """It serves every penalty. With a short side, though, it is quicker to work out than to look up."""
+    return remembered(function, centred) if min(centred.X.shape) >= _SHARED_SIDE else function(centred)
+
+
 def fit_ridge(X: Matrix, Y: Array, penalty: float, tol: float = 3e-3) -> tuple[Array, Array]:
     """``RidgeSolver(X).fit(Y, penalty)`` for a single use, which does not repay a decomposition."""
     centred, Y = Centred(X), Y.astype(X.dtype, copy=False)
@@ -98,7 +110,7 @@ def fit_ridge(X: Matrix, Y: Array, penalty: float, tol: float = 3e-3) -> tuple[A
     if min(X.shape) > (_LARGEST_SPARSE_GRAM // 4 if sparse.issparse(X) else _LARGEST_DENSE_GRAM):
         W = centred.solve_iteratively(centred.transposed_times(Y), np.asarray(penalty, X.dtype), None, tol)
     else:
-        system = centred.gram() + penalty * np.eye(min(X.shape))
+        system = _shared(Centred.gram, centred) + penalty * np.eye(min(X.shape))
         if X.shape[1] <= X.shape[0]:
             W = np.linalg.solve(system, centred.transposed_times(Y)).astype(X.dtype)
         else:

@@ -50,7 +50,11 @@ class Progress:
             trial.state is State.COMPLETE and self._metric.ranked([trial, self._best or trial])[0] is trial
         )
         self._best = trial if improved else self._best
-        if trial.error and trial.error not in self._failures and len(self._failures) < _FAILURES_SHOWN:
+        if (
+            trial.state is State.FAILED
+            and trial.error not in self._failures
+            and len(self._failures) < _FAILURES_SHOWN
+        ):
             self._failures.add(trial.error)
             self.note(f"Trial {trial.number} ({trial.method}) failed on {trial.error}")
         if not self._bar.disable:

@@ -12,7 +12,7 @@ from distpml.evaluation.uncertainty import Interval
 @dataclass(frozen=True)
 class ScoredTrial:
     method: str
-    number: int | None  # none where no trial finished, and the baseline stands in
+    number: int | None  # none where time allowed for no complete trial
     params: Mapping[str, Any]
     cv_score: float | None
     cv_std: float | None = None
@@ -156,6 +156,8 @@ class Summary:
     mlflow: MlflowRun | None = None
     noise: Noise | None = None  # none for numbers
     splits: Splits = Splits()
+    subsample: int | None = None  # the rows behind the model, the estimate and the lists, if not all
+    out_of_time: Sequence[str] = ()  # the methods that time kept from completing a trial
 
     @property
     def assessed_by(self) -> str:

@@ -22,15 +22,15 @@ def leaderboard(summary: Summary) -> str:
         summary.splits.repeats > 1
     )
     title = f"{summary.metric}{against}, over {folds} (trials: {counts or 'none'})"
-    rows = list(map(_row, summary.leaderboard))
+    rows = [_row(line, line.method in summary.out_of_time) for line in summary.leaderboard]
     return f"{title}\n\n{table(('method', 'best', 'trials', 'seconds', 'parameters'), rows)}"
 
 
-def _row(line: Leader | FailedMethod) -> tuple[object, ...]:
+def _row(line: Leader | FailedMethod, is_unfinished: bool) -> tuple[object, ...]:
     if isinstance(line, Leader):
         best, remark = with_spread(line.cv_score, line.cv_std), _params(line.params)
     else:
-        best, remark = "failed", line.error.partition("\n")[0]
+        best, remark = "unfinished" if is_unfinished else "failed", line.error.partition("\n")[0]
     return line.method, best, line.trials, f"{line.seconds:.1f}", remark
 
 

@@ -59,6 +59,8 @@ def verdict(summary: Summary) -> list[str]:
         lines.insert(len(lines) if is_beaten else 0, line)
     if baseline := estimate.baseline:
         lines.append(_comparison(summary, baseline))
+    if summary.out_of_time and summary.best.number is not None and "no time for" not in lines[-1]:
+        lines.append(f"Time ran out before {', '.join(summary.out_of_time)} had a complete trial.")
     return lines
 
 
@@ -88,7 +90,16 @@ def _model(summary: Summary) -> str:
         parts = ", ".join(f"{member.weight:.0%} {member.method}" for member in summary.ensemble)
         return f"The model is a blend of {len(summary.ensemble)} trials ({parts}), refitted on {rows}."
     if best.number is None:
-        return f"No trial finished in time, so the model is {best.method} with its defaults."
+        settings = "the settings of the trial that got furthest" if best.params else "its defaults"
+        start = (
+            f"Time ran out before a trial could be delivered, so the model is {best.method} with {settings}."
+        )
+        if not summary.subsample:
+            return start
+        return (
+            f"{start} It, its estimate and the lists come from {summary.subsample:,} of the "
+            f"{summary.data.rows:,} rows. For all of them, repeat the command with a longer --time."
+        )
     return f"The model is {best.method} (trial {best.number}), refitted on {rows}."
 
 
@@ -127,6 +138,11 @@ def _groups(groups: Sequence[GroupScore]) -> str:
 
 def _comparison(summary: Summary, baseline: Baseline) -> str:
     if not summary.ensemble and summary.best.method == baseline.method and baseline.tuned:
+        late = [name for name in (*summary.out_of_time, *summary.too_costly) if name != baseline.method]
+        if late:
+            return (
+                f"That is the plain baseline. There was no time for {', '.join(late)}, which may do better."
+            )
         return "That is the plain baseline: nothing else that was tried did better."
     lead, name = (
         baseline.difference,

@@ -28,7 +28,7 @@ from distpml.model.recipe import Recipe
 from distpml.tuning.limits import TIMED_OUT, FoldLimits
 
 _RETRIES = 2  # of a job whose worker or node was lost
-_GRACE_SECONDS = 2
+_GRACE_SECONDS = 1
 
 
 @dataclass(frozen=True)
@@ -37,15 +37,16 @@ class Answer:
     error: str = ""
     seconds: float = 0.0
     node: str = ""
+    died: bool = False
 
 
 class _OutOfTime(BaseException):
     """Not an Exception, so that an estimator's own ``except`` does not swallow it."""
 
 
-def submit(job: str, recipe: Recipe, folds: Any, *args: Any, limits: FoldLimits) -> Any:
+def submit(job: str, recipe: Recipe, folds: Any, *args: Any, limits: FoldLimits, retry: bool = True) -> Any:
     """Start ``job(recipe, folds, *args)``, where ``job`` is "module:function". Returns a reference."""
-    return _task(limits.cpus, limits.memory).remote(job, recipe, folds, args, limits)
+    return _task(limits.cpus, limits.memory, _RETRIES * retry).remote(job, recipe, folds, args, limits)
 
 
 def collect(reference: Any, limits: FoldLimits, timeout: float | None = None) -> Answer:
@@ -61,9 +62,8 @@ def collect(reference: Any, limits: FoldLimits, timeout: float | None = None) ->
         return Answer(error=f"{type(error.cause).__name__}: {str(error.cause).strip().splitlines()[-1]}")
     except RayError as error:
         stuck = f", or was stuck past the time limit of {limits.seconds:g} s" if limits.seconds else ""
-        return Answer(
-            error=f"its worker died{stuck}, on each of {1 + _RETRIES} tries ({type(error).__name__})"
-        )
+        tries = f"on each of {1 + _RETRIES} tries ({type(error).__name__})"
+        return Answer(error=f"its worker died{stuck}, {tries}", died=True)
 
 
 def finished(references: Sequence[Any], timeout: float | None) -> list[Any]:
@@ -77,10 +77,10 @@ def cancel(reference: Any) -> None:
 
 
 @cache
-def _task(cpus: int, memory: int | None) -> Any:
+def _task(cpus: int, memory: int | None, retries: int) -> Any:
     # DEFAULT takes the task out of its trial's placement group, which holds no CPU.
     options: dict[str, Any] = {"num_cpus": cpus, "memory": memory, "scheduling_strategy": "DEFAULT"}
-    return ray.remote(max_retries=_RETRIES, **options)(_work)
+    return ray.remote(max_retries=retries, **options)(_work)
 
 
 def _work(job: str, recipe: Recipe, folds: Any, args: tuple[Any, ...], limits: FoldLimits) -> bytes:

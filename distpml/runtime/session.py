@@ -99,7 +99,7 @@ def open_session(cpus: int | None = None, address: str | None = None) -> Iterato
 
 
 def _import_fold_code() -> None:
-    import_module("distpml.evaluation.scoring")
+    import_module("distpml.evaluation.rungs")
 
 
 def _start_embedded(cpus: int | None, settings: dict[str, Any]) -> AbstractContextManager[None]:

@@ -50,8 +50,11 @@ class SearchRuns:
         run = self._children.get(trial.number)
         if run and run.status != "RUNNING":
             return
-        started = min((fold.started for fold in trial.folds), default=time.time())
-        ended = _milliseconds(max((fold.started + fold.seconds for fold in trial.folds), default=started))
+        spans = [
+            (fit.started, fit.started + fit.seconds) for fits in (trial.rungs, trial.folds) for fit in fits
+        ]
+        started = min((start for start, _ in spans), default=time.time())
+        ended = _milliseconds(max((end for _, end in spans), default=started))
         if run is None:
             tags = {
                 "mlflow.parentRunId": self.run_id,
@@ -108,6 +111,7 @@ def _metrics(trial: Trial, main: str) -> Iterator[tuple[str, float, int]]:
     """Only complete trials have ``score`` and means, so sorting by them never puts half a trial on top."""
     yield "seconds", trial.seconds, 0
     yield "folds", len(trial.folds), 0
+    yield from ((f"rung_{rung.rows}_rows", rung.score, 0) for rung in trial.rungs)  # a column for each size
     for step, fold in enumerate(trial.folds, start=1):
         yield "fold_seconds", fold.seconds, step
         yield from ((f"fold_{name}", value, step) for name, value in fold.metrics.items())

@@ -1,50 +1,12 @@
-"""How each method is doing, and which gets the next trial."""
+"""Which method gets the next trial."""
 
-import heapq
 from collections.abc import Sequence
-from statistics import fmean, median, stdev
+from statistics import median, stdev
 
-from distpml.evaluation.results import State, Trial
-from distpml.metrics.metric import Metric
-from distpml.tuning.space import Space
+from distpml.tuning.standing import Standing
 
-_LEADERS = 6
 _TRIAL_OVERHEAD = 0.1  # seconds; no trial is cheaper, however fast its fits
 _MOST_FRESHNESS = 3  # times the leader's
-
-
-class Standing:
-    """What the results seen so far say of one method. Gains are scores turned so that higher is better."""
-
-    def __init__(self, space: Space, metric: Metric) -> None:
-        self.space, self._metric = space, metric
-        self.leaders: list[list[float]] = []  # the best complete trials' gains by fold, best first
-        self.proposed = self.seen = self.since_best = 0
-        self.seconds = 0.0
-        self.used_up = False
-
-    @property
-    def best(self) -> float | None:
-        return fmean(self.leaders[0]) if self.leaders else None
-
-    @property
-    def freshness(self) -> float:
-        """Falls from 1 as trials pass without a new best; more slowly in a larger space."""
-        return 1 / (1 + self.since_best / (4 * len(self.space.parameters) + 2)) ** 2
-
-    def see(self, trial: Trial) -> float | None:
-        """Take in a result. Returns the trial's gain, estimated from the same folds if it was pruned."""
-        self.seen += 1
-        self.since_best += 1
-        self.seconds += trial.seconds
-        gains = [self._metric.sign * score for score in trial.scores(self._metric.name)]
-        if trial.state is State.COMPLETE:
-            self.leaders = heapq.nlargest(_LEADERS, [*self.leaders, gains], key=fmean)
-            self.since_best *= self.leaders[0] is not gains
-            return fmean(gains)
-        if trial.state is State.PRUNED and self.leaders:
-            return fmean(self.leaders[0]) + fmean(gains) - fmean(self.leaders[0][: len(gains)])
-        return None
 
 
 def by_priority(standings: Sequence[Standing], by_clock: bool) -> list[Standing]:
@@ -54,12 +16,12 @@ def by_priority(standings: Sequence[Standing], by_clock: bool) -> list[Standing]
     clock the budget is measured seconds. Otherwise it is trials, weighed by the root of their estimated cost,
     since a measured cost would make the search depend on the machine's load.
     """
-    complete = [standing for standing in standings if standing.leaders]
-    bests = [fmean(standing.leaders[0]) for standing in complete]
+    scored = [standing for standing in standings if standing.contenders]
+    bests = [standing.best or 0.0 for standing in scored]
     top = max(bests, default=0.0)
-    leader_freshness = complete[bests.index(top)].freshness if complete else 1.0
+    leader_freshness = scored[bests.index(top)].freshness if scored else 1.0
     # What tuning may add is judged by how far methods, and folds, lie apart.
-    noise = median([stdev(each.leaders[0]) for each in complete if len(each.leaders[0]) > 1] or [0.0])
+    noise = median([stdev(best) for each in scored for best in each.leaders[:1] if len(best) > 1] or [0.0])
     reach = max(top - median(bests or [top]), noise, 1e-12)
 
     def promise(standing: Standing) -> float:

@@ -8,25 +8,31 @@ import re
 from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from math import inf
+from statistics import fmean, median
 from typing import Any
 
 from distpml.evaluation.results import State, Trial
 from distpml.metrics.metric import Metric
 from distpml.metrics.prediction import Prediction
 from distpml.model.recipe import Recipe
-from distpml.tuning.allocation import Standing, by_priority
+from distpml.tuning.allocation import by_priority
 from distpml.tuning.capacity import Capacity
-from distpml.tuning.limits import TIMED_OUT, FoldLimits
+from distpml.tuning.finals import Budget, Finals
+from distpml.tuning.ladder import fold_seconds, rungs_for, worth
+from distpml.tuning.limits import OUT_OF_TIME, TIMED_OUT, FoldLimits
 from distpml.tuning.plan import Outcome, Plan
 from distpml.tuning.pruning import thresholds
 from distpml.tuning.sampler import Sampler
-from distpml.tuning.space import Space
+from distpml.tuning.space import Point, Space
+from distpml.tuning.standing import Standing
 from distpml.tuning.study import Proposal, Study
 
 _ALIKE_FAILURES = 5
 _FOLD_OVERHEAD = 0.05  # seconds
 _MORE_TIME = 1.5
 _LARGEST_SHARE = 0.25  # of a time budget, for one trial among several methods
+_LONGEST_LULL = 0.04  # of a time budget: with less than a trial's time left, and less than this, none starts
 
 
 @dataclass(frozen=True)
@@ -41,6 +47,8 @@ class Rules:
     prune: bool = True
     limits: FoldLimits = FoldLimits()  # noqa: RUF009 (frozen)
     in_order: bool = False  # go through each space's grid in turn, as GridSearchCV does
+    rungs: tuple[int, ...] = ()  # the rows of the subsamples that a trial may climb through
+    fold_rows: int = 0  # that the first fold is trained on
 
 
 class Campaign:
@@ -55,6 +63,7 @@ class Campaign:
         rules: Rules,
         on_trial: Callable[[Trial], None] = lambda trial: None,
         on_prediction: Callable[[int, Prediction], None] = lambda number, prediction: None,
+        budget: Budget | None = None,
     ) -> None:
         self.study, self.folds, self.rules = study, folds, rules
         self._on_trial, self._on_prediction = on_trial, on_prediction
@@ -65,20 +74,32 @@ class Campaign:
         self._failures: list[str] = []  # of this call, until a trial succeeds
         self._succeeded = any(trial.state is not State.FAILED for trial in study.trials.values())
         self.hopeless = False  # the first trials all failed alike
+        self.out_of_time = False
+        self._slots = 1
+        self.finals = budget and Finals(list(self._standings.values()), budget, rules.n_folds)
+        self._recent: deque[float] = deque([0.0], maxlen=9)  # the latest trials' seconds
+        self._again: deque[tuple[Space, Point]] = (
+            deque()
+        )  # front-runners that an earlier call had no time for
 
         for proposal in study.proposals:
             self._expect(proposal)
             if proposal.number in study.trials and self._has_more_time_now(study.trials[proposal.number]):
                 self._samplers[proposal.method].release(proposal.point)
-        budget = len(study.proposals) if rules.trials is None else rules.trials
-        self._orphans = deque(p for p in study.proposals[:budget] if p.number not in study.trials)
+        self._orphans = deque(p for p in study.proposals[: rules.trials] if p.number not in study.trials)
         if rules.seconds is not None:
             for trial in study.finished():
                 self._see(trial)
+        for name, standing in self._standings.items():
+            own = [trial for trial in study.finished() if trial.method == name]
+            if own and own[-1].error.startswith(OUT_OF_TIME) and not rules.metric.ranked(own):
+                front_runner = [*standing.contenders, *own][0]
+                self._again.append((standing.space, study.proposals[front_runner.number].point))
 
     @property
     def finished(self) -> bool:
-        return self.hopeless or not (self._running or self._orphans or self._may_propose())
+        is_due = self.finals and any(each.number in self.finals.waiting for each in self.finals.finalists)
+        return self.hopeless or not (self._running or is_due or self._has_more())
 
     def recipe(self, number: int) -> Recipe:
         proposal = self.study.proposals[number]
@@ -86,16 +107,51 @@ class Campaign:
 
     def next_plan(self, capacity: Capacity) -> Plan | None:
         """The next trial to run, unless it has to wait or there is none."""
-        if self.hopeless or not (self._orphans or self._may_propose()):
+        if self.hopeless:
+            return None
+        self._slots = capacity.slots
+        if self.finals:
+            self.finals.review(capacity.slots)
+            lull = min(median(self._recent), _LONGEST_LULL * (self.rules.seconds or 0))
+            self.out_of_time = self.finals.slack(capacity.slots) < lull
+            if called := self.finals.call(capacity.slots, is_last_call=not self._has_more()):
+                width = min(capacity.slots, self.rules.n_folds) if self.finals.closing else capacity.width
+                return replace(self._plan(called[0], capacity), so_far=called[1], width=width)
+            if self.finals.closing:
+                return None
+        if not self._has_more():
             return None
         number = self._orphans[0].number if self._orphans else len(self.study.proposals)
         if self.rules.seconds is None and not self._catch_up(number - self._lag(number, capacity)):
             return None
         proposal = self._orphans.popleft() if self._orphans else self._propose(number)
-        if proposal is None:
-            return None
+        return self._rationed(self._plan(number, capacity), proposal.method, capacity) if proposal else None
+
+    def record(self, number: int, outcome: Outcome) -> None:
+        self._running.remove(number)
+        if outcome.waits and self.finals:
+            self.finals.waiting[number] = outcome
+            self._succeeded = True
+            self._see(self.study.so_far(number, outcome))
+        else:
+            self._finish(number, outcome)
+        if self.finals:
+            self.finals.called.discard(number)
+            for outrun in self.finals.outrun():
+                self._finish(outrun, self.finals.waiting.pop(outrun))
+            self.finals.review(self._slots)
+
+    def close(self) -> None:
+        """End the trials that still wait."""
+        for number in sorted(self.finals.waiting) if self.finals else ():
+            assert self.finals
+            self._finish(
+                number, replace(self.finals.waiting.pop(number), error=f"{OUT_OF_TIME} after one fold")
+            )
+
+    def _plan(self, number: int, capacity: Capacity) -> Plan:
         self._running.add(number)
-        rules = self.rules
+        rules, standing = self.rules, self._standings[self.study.proposals[number].method]
         return Plan(
             number=number,
             recipe=self.recipe(number),
@@ -103,16 +159,34 @@ class Campaign:
             n_folds=rules.n_folds,
             metric=rules.metric.name,
             sign=rules.metric.sign,
-            thresholds=thresholds(self._standings[proposal.method].leaders) if rules.prune else (),
-            limits=self._limits(proposal.method, capacity),
+            thresholds=thresholds(standing.leaders) if rules.prune else (),
+            limits=rules.limits,
             width=capacity.width,
         )
 
-    def record(self, number: int, outcome: Outcome) -> None:
-        if outcome.prediction is not None:
+    def _rationed(self, plan: Plan, method: str, capacity: Capacity) -> Plan:
+        """With the rungs that it is to climb, and the time that it may take."""
+        rules, standing = self.rules, self._standings[method]
+        sizes = rules.rungs if rules.prune else ()
+        if rules.seconds is None:
+            return replace(plan, rungs=rungs_for(standing, plan.recipe, sizes, rules.fold_rows, None))
+        # Where data is too small for rungs, one fold says too little to make a trial wait.
+        waits = self.finals and sizes and rules.n_folds > 1 and capacity.width == 1
+        patience = self.finals.longest_fold(capacity.slots) if self.finals and sizes else inf
+        # No trial may take the time of the other methods; the cheapest is trusted.
+        if standing is not min(self._standings.values(), key=lambda each: each.space.cost):
+            folds = 1 if waits else rules.n_folds
+            patience = min(patience, rules.seconds * _LARGEST_SHARE * min(capacity.slots / folds, 1))
+        rungs = rungs_for(standing, plan.recipe, sizes, rules.fold_rows, patience)
+        if rules.prune and not rungs:
+            patience = min(patience, worth(standing, None))
+        wait_over = self.finals.wait_over(capacity.slots) if self.finals and waits else inf
+        return replace(plan, rungs=rungs, patience=patience, wait_over=wait_over)
+
+    def _finish(self, number: int, outcome: Outcome) -> None:
+        if outcome.state is State.COMPLETE and outcome.prediction is not None:
             self._on_prediction(number, outcome.prediction)
-        trial = self.study.finish(number, outcome.state, outcome.folds, outcome.seconds, outcome.error)
-        self._running.remove(number)
+        trial = self.study.finish(number, outcome)
         if self.rules.seconds is not None:
             self._see(trial)
         self._succeeded |= trial.state is not State.FAILED
@@ -128,6 +202,9 @@ class Campaign:
         share = self.rules.seconds and self.rules.seconds * _LARGEST_SHARE / self.rules.n_folds
         limit = min(filter(None, (self.rules.limits.seconds, share)), default=float("inf"))
         return TIMED_OUT in trial.error and limit > _MORE_TIME * cut_at
+
+    def _has_more(self) -> bool:
+        return not self.out_of_time and bool(self._orphans or self._may_propose())
 
     def _may_propose(self) -> bool:
         within_budget = self.rules.trials is None or len(self.study.proposals) < self.rules.trials
@@ -147,6 +224,8 @@ class Campaign:
 
     def _propose(self, number: int) -> Proposal | None:
         rules, standings = self.rules, list(self._standings.values())
+        if self._again:
+            return self._expect(self.study.propose(*self._again.popleft()))
         for standing in standings if rules.in_order else by_priority(standings, rules.seconds is not None):
             sampler = self._samplers[standing.space.name]
             point = sampler.next_in_grid() if rules.in_order else sampler.ask((rules.seed, number))
@@ -161,16 +240,17 @@ class Campaign:
         return proposal
 
     def _see(self, trial: Trial) -> None:
-        # Measured time would keep a search from repeating, so it counts only against a clock.
-        measured = trial.seconds / max(len(trial.folds), 1) if self.rules.seconds is not None else 0.0
-        gain = self._standings[trial.method].see(trial)
-        self._samplers[trial.method].show(trial.number, gain, _FOLD_OVERHEAD + measured)
-
-    def _limits(self, method: str, capacity: Capacity) -> FoldLimits:
-        """Against a clock, no trial may take the time of the other methods; the cheapest is trusted."""
-        limits, budget = self.rules.limits, self.rules.seconds
-        cheapest = min(self._standings.values(), key=lambda standing: standing.space.cost)
-        if budget is None or method == cheapest.space.name:
-            return limits
-        share = budget * _LARGEST_SHARE * min(capacity.slots / self.rules.n_folds, 1)
-        return replace(limits, seconds=min(share, limits.seconds or share))
+        standing, sampler = self._standings[trial.method], self._samplers[trial.method]
+        is_new = trial.number not in standing.trials
+        standing.see(trial)
+        if is_new:
+            self._recent.append(trial.seconds)
+            # Measured time would keep a search from repeating, so it counts only against a clock.
+            measured = fold_seconds(standing, trial) if self.rules.seconds is not None else 0.0
+            sampler.show(trial.number, standing.estimate(trial), _FOLD_OVERHEAD + measured)
+        if self.rules.rungs and trial.folds:
+            leaders = [each.leaders[0] for each in self._standings.values() if each.leaders]
+            for each in self._standings.values():
+                each.borrowed = max(leaders, key=fmean, default=[])
+                if each is standing or trial.state is State.COMPLETE:
+                    self._samplers[each.space.name].revise(lambda n, own=each: own.estimate(own.trials[n]))  # type: ignore[misc]

@@ -6,7 +6,7 @@ interrupted one would have.
 
 import heapq
 from collections import deque
-from collections.abc import Collection, Container
+from collections.abc import Callable, Collection, Container, Mapping
 from typing import Any
 
 import numpy as np
@@ -24,6 +24,7 @@ from distpml.tuning.study import distribution, open_study
 _BEST_SHOWN = 15
 _LATEST_SHOWN = 85
 _FAILED = -1e300
+_NUMBERS_FROM = 10**9  # clear of the numbers that asking gives out
 _TPE_EVERY = 4  # proposals; those between refine the best
 _TPE_TRIES = 3
 _RANDOM_TRIES = 20
@@ -58,7 +59,7 @@ class Sampler:
         self._taken.add(frozenset(point.items()))
         distributions = {name: self._distributions[name] for name in point}
         trial = optuna.create_trial(state=TrialState.RUNNING, params=dict(point), distributions=distributions)
-        trial.number = number + 10**9  # clear of the numbers that asking gives out
+        trial.number = number + _NUMBERS_FROM
         self._pending[number] = trial
 
     def release(self, point: Point) -> None:
@@ -72,17 +73,27 @@ class Sampler:
         self._latest.append(trial)
         self._best = heapq.nlargest(_BEST_SHOWN, [*self._best, trial], key=lambda shown: shown.value or 0.0)
 
+    def revise(self, gain_of: Callable[[int], float | None]) -> None:
+        """The gains of trials that stopped short are estimates, which later results change."""
+        for trial in (*self._best, *self._latest):
+            gain = gain_of(trial.number - _NUMBERS_FROM)
+            trial.value = _FAILED if gain is None else gain
+
     def ask(self, seed: tuple[int, int]) -> Point | None:
-        """A point not taken before, starting with the estimator's defaults; none if the space is used up."""
+        """A point not taken before, starting with the defaults and the portfolio; none if all are used up."""
         shown = {trial.number: trial for trial in (*self._best, *self._latest, *self._pending.values())}
         self._window.shown = [shown[number] for number in sorted(shown)]
         state = int(np.random.SeedSequence(seed).generate_state(1)[0])
+        if len(self._taken) <= len(self._space.portfolio):
+            start = {**self._space.defaults, **[{}, *self._space.portfolio][len(self._taken)]}
+            if self._is_new(given := self._draw(TPESampler(seed=state), start)):
+                return given
         startup = min(3 + len(self._distributions), 8)
         if len(self._taken) % _TPE_EVERY and (point := self._refined(startup, state)) and self._is_new(point):
             return point
         tpe = TPESampler(seed=state, n_startup_trials=startup)
         for sampler in [tpe] * _TPE_TRIES + [RandomSampler(seed=state)] * _RANDOM_TRIES:
-            if self._is_new(point := self._draw(sampler)):
+            if self._is_new(point := self._draw(sampler, {})):
                 return point
         return self.next_in_grid()
 
@@ -101,13 +112,13 @@ class Sampler:
     def _is_new(self, point: Point) -> bool:
         return frozenset(point.items()) not in self._taken
 
-    def _draw(self, sampler: BaseSampler) -> Point:
+    def _draw(self, sampler: BaseSampler, start: Mapping[str, Any]) -> Point:
         self._study.sampler = sampler
         trial = self._study.ask()
 
         def pick(parameter: Parameter) -> Any:
             name, among = parameter.name, self._distributions[parameter.name]
-            default = None if self._taken else parameter.domain.pick_near(self._space.defaults[name])
+            default = parameter.domain.pick_near(start[name]) if name in start else None
             if default is not None:
                 return default
             if isinstance(among, CategoricalDistribution):

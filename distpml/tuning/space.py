@@ -88,6 +88,8 @@ class Space:
     cost: float = 1.0  # estimated seconds per fit
     start: Mapping[str, Any] = field(default_factory=dict)  # the first trial's values, where they are given
     untouched: bool = False
+    portfolio: tuple[Mapping[str, Any], ...] = ()  # the next trials' values, over those of the first
+    rounds: str | None = None  # the parameter that counts iterations or trees, of which a rung takes fewer
 
     def params(self, point: Point) -> dict[str, Any]:
         picked = (parameter for parameter in self.parameters if parameter.name in point)

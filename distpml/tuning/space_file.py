@@ -15,7 +15,7 @@ from distpml.model.recipe import FEATURES, Recipe
 from distpml.tuning.space import Choice, Parameter, Range, Space, same
 from distpml.tuning.yaml_file import Section
 
-_KEYS = ("name", "method", "estimator", "fixed", "search", "start", "scale", "cost")
+_KEYS = ("name", "method", "estimator", "fixed", "search", "start", "portfolio", "rounds", "scale", "cost")
 _LISTS = (list, tuple, range, np.ndarray)
 _RANGE_KEYS = ("low", "high", "log", "type")
 
@@ -33,14 +33,17 @@ def parse_space(
     search = document.section("search", "{C: {low: 0.1, high: 10}}")
     start = document.section("start", "{C: 1.0}")
     defaults = _defaults(document, estimator, fixed, search, features or {})
-    start.allow_only(search, "a searched parameter")
+    starts = [start, *_portfolio(document)]
+    for each in starts:
+        each.allow_only(search, "a searched parameter")
     parameters = {name: _parameter(search, name, defaults, estimator) for name in search}
     for name, parameter in parameters.items():
         if name in fixed:
             raise search.error(name, f"{name} is both fixed and searched. Remove one.")
         _check_conditions(search, parameter, parameters, defaults)
-        if name in start and not same(_nearest(parameter, start[name]), _plain(start[name])):
-            raise start.error(name, f"{name} starts at {start[name]!r}, which its search does not cover.")
+        for each in starts:
+            if name in each and not same(_nearest(parameter, each[name]), _plain(each[name])):
+                raise each.error(name, f"{name} starts at {each[name]!r}, which its search does not cover.")
     try:
         graph = {name: [other for other in p.when if other in parameters] for name, p in parameters.items()}
         order = list(TopologicalSorter(graph).static_order())
@@ -60,7 +63,24 @@ def parse_space(
         scale=_flag(document, "scale", default=isinstance(document.get("estimator"), str)),
         cost=cost,
         start=_plain(start),
+        portfolio=tuple(map(_plain, starts[1:])),
+        rounds=_rounds(document, defaults),
     )
+
+
+def _portfolio(document: Section) -> list[Section]:
+    entries = document.get("portfolio", [])
+    if not isinstance(entries, list) or not all(isinstance(entry, Mapping) for entry in entries):
+        raise document.error("portfolio", "portfolio lists further settings to try first, as in [{C: 10}].")
+    return [Section.wrap(entry, document.source) for entry in entries]
+
+
+def _rounds(document: Section, defaults: Mapping[str, Any]) -> str | None:
+    counts = [name for name, value in defaults.items() if type(value) is int and value > 0]
+    if (name := document.get("rounds")) is not None and name not in counts:
+        hint = suggest(str(name), counts)
+        raise document.error("rounds", f"rounds names the parameter that counts iterations or trees. {hint}")
+    return name
 
 
 def _nearest(parameter: Parameter, value: Any) -> Any:

@@ -14,7 +14,8 @@ from optuna.storages.journal import JournalFileBackend, JournalFileOpenLock
 from optuna.trial import FrozenTrial, TrialState
 
 from distpml.errors import InputError
-from distpml.evaluation.results import FoldScore, State, Trial
+from distpml.evaluation.results import FoldScore, RungScore, State, Trial
+from distpml.tuning.plan import Outcome
 from distpml.tuning.space import Choice, Point, Range, Space
 
 _STATES = {
@@ -47,7 +48,7 @@ class Study:
             point = {name.partition("/")[2]: pick for name, pick in stored.params.items()}
             self.proposals.append(Proposal(stored.number, stored.user_attrs["method"], point))
             if stored.state.is_finished():
-                self.trials[stored.number] = _read_trial(stored)
+                self.trials[stored.number] = _read_trial(stored, stored.user_attrs["outcome"])
 
     def propose(self, space: Space, point: Point) -> Proposal:
         prefix = space.name.replace("/", "_")  # methods may share the names of their parameters
@@ -62,23 +63,25 @@ class Study:
         self.proposals.append(Proposal(len(self.proposals), space.name, point))
         return self.proposals[-1]
 
-    def finish(self, number: int, state: State, folds: list[FoldScore], seconds: float, error: str) -> Trial:
-        trial_id = self._storage.get_trial_id_from_study_id_trial_number(0, number)
-        outcome = {
-            "state": state.value,
-            "folds": list(map(asdict, folds)),
-            "seconds": seconds,
-            "error": error,
-        }
-        self._storage.set_trial_user_attr(trial_id, "outcome", outcome)
-        trial = _read_trial(self._storage.get_trial(trial_id))
+    def so_far(self, number: int, outcome: Outcome) -> Trial:
+        """The trial as it would be if it ended so. Nothing is written."""
+        return _read_trial(self._storage.get_trial(self._id(number)), _as_stored(outcome))
+
+    def finish(self, number: int, outcome: Outcome) -> Trial:
+        trial, trial_id = self.so_far(number, outcome), self._id(number)
+        self._storage.set_trial_user_attr(trial_id, "outcome", _as_stored(outcome))
         score = trial.score(self._metric)
-        self._storage.set_trial_state_values(trial_id, _STATES[state], None if score is None else [score])
+        self._storage.set_trial_state_values(
+            trial_id, _STATES[trial.state], None if score is None else [score]
+        )
         self.trials[number] = trial
         return trial
 
     def finished(self) -> list[Trial]:
         return [self.trials[number] for number in sorted(self.trials)]
+
+    def _id(self, number: int) -> int:
+        return self._storage.get_trial_id_from_study_id_trial_number(0, number)
 
 
 def distribution(domain: Range | Choice) -> BaseDistribution:
@@ -111,12 +114,26 @@ def _quiet() -> Iterator[None]:
         optuna.logging.set_verbosity(level)
 
 
-def _read_trial(stored: FrozenTrial) -> Trial:
-    attrs, outcome = stored.user_attrs, stored.user_attrs["outcome"]
-    folds = [FoldScore(**fold | {"history": tuple(fold["history"])}) for fold in outcome["folds"]]
-    state = State(outcome["state"])
+def _as_stored(outcome: Outcome) -> dict[str, Any]:
+    return {
+        "state": outcome.state.value,
+        "folds": list(map(asdict, outcome.folds)),
+        "seconds": outcome.seconds,
+        "error": outcome.error,
+        "rungs": list(map(asdict, outcome.rungs)),
+    }
+
+
+def _read_trial(stored: FrozenTrial, outcome: dict[str, Any]) -> Trial:
     return Trial(
-        stored.number, attrs["method"], attrs["params"], state, folds, outcome["seconds"], outcome["error"]
+        stored.number,
+        stored.user_attrs["method"],
+        stored.user_attrs["params"],
+        State(outcome["state"]),
+        [FoldScore(**fold | {"history": tuple(fold["history"])}) for fold in outcome["folds"]],
+        outcome["seconds"],
+        outcome["error"],
+        tuple(RungScore(**rung) for rung in outcome.get("rungs", ())),
     )
 
 

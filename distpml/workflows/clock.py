@@ -1,29 +1,42 @@
 """Divides a time limit between the trials and all that must follow them."""
 
 import time
+from collections.abc import Callable, Sequence
+from math import inf
 from statistics import fmean
 
-from distpml.evaluation.blending import MOST_MEMBERS
 from distpml.evaluation.folds import Folds
 from distpml.evaluation.refit import spare_splits
 from distpml.evaluation.results import Trial
-from distpml.metrics.metric import Metric
 
-_FULL_FIT = 1.75  # in folds' time: a fit on more rows than a fold has
+_GROWTH = 1.4  # a fit's time rises with this power of its rows
+_IMBALANCE = 1.15  # unequal fits leave CPUs idle
 _GRACE = 10  # seconds
-_PER_CELL = 3e-6  # seconds to blend and assess, for each row and output
+_OVERRUN = 0.05  # the share of the limit by which work that is nearly done may pass it
+_PACKAGING = (1.2, 0.35)  # seconds: in all, and for each that Ray took to start
+_PER_ROW, _PER_CELL = 1.5e-5, 1.2e-6  # seconds to blend, assess and list: for each row, and each score in it
 _AUDIT = (3.0, 0.02)  # seconds to learn from checked rows at the end: in all, and for each output
-_ENSEMBLE_SHARE = 0.12  # the most of the limit that refitting further members may take
 
 
 class Clock:
-    def __init__(self, seconds: float | None, started: float, folds: Folds, test_rows: int = 0) -> None:
-        self._seconds, self._started, self._folds, self._test_rows = seconds, started, folds, test_rows
-        self._spare_fits = len(spare_splits(folds)) * folds.task.has_scores
-        self.deadline = None if seconds is None else started + seconds
-        self._closing = 0.0
-        self._bests: dict[str, Trial] = {}
-        self._refitting = 0.0
+    def __init__(
+        self, seconds: float | None, started: float, folds: Folds, test_rows: int = 0, blends: bool = False
+    ) -> None:
+        self.seconds, self.blends = seconds or inf, blends
+        self.logging: Callable[[], float] = lambda: 0.0  # the seconds that MLflow is behind
+        self._started, self._made, self._packaging = started, time.monotonic(), _PACKAGING[0]
+        self._rows, self._test_rows, self._views = len(folds.everything), test_rows, len(folds.view_sizes)
+        self._per_row = _PER_ROW + _PER_CELL * len(folds.outputs) * folds.repeats
+        self._auditing = 0.0 if folds.facts.checked is None else _AUDIT[0] + _AUDIT[1] * len(folds.outputs)
+
+        # Folds that follow time grow, and the last is most like a full fit.
+        self._typical = slice(-1 if folds.drawn_by == "time" else 0, None)
+        self._sizes = [len(split.train) for split in folds.splits]
+        self._tested = len(folds.splits[0].test)
+        hides_views = self._views > 1 and not test_rows
+        assessing = [len(folds.before_holdout)] if folds.has_holdout else self._sizes * hides_views
+        sparing = [len(split.train) for split in spare_splits(folds)] * folds.task.has_scores
+        self._final_sizes = [self._rows, *assessing, *sparing]
 
     @property
     def elapsed(self) -> float:
@@ -32,39 +45,30 @@ class Clock:
     @property
     def last_call(self) -> float | None:
         """When to stop waiting for MLflow. A late result is still worth a few seconds more."""
-        return self.deadline and max(self.deadline, time.monotonic() + _GRACE)
+        return None if self.seconds == inf else max(self._started + self.seconds, time.monotonic() + _GRACE)
+
+    @property
+    def overrun(self) -> float:
+        return _OVERRUN * self.seconds
 
     def ready(self) -> None:
         """Start-up is over. It has measured this machine, and so tells what packaging and logging take."""
-        folds, checked = self._folds, self._folds.facts.checked
-        rows = len(folds.y) * folds.repeats + self._test_rows * len(folds.view_sizes)
-        self._closing = 1.5 + 1.2 * self.elapsed + _PER_CELL * rows * len(folds.outputs)
-        if checked is not None:
-            self._closing += _AUDIT[0] + _AUDIT[1] * len(folds.outputs)
+        self._packaging += _PACKAGING[1] * min(time.monotonic() - self._made, _GRACE)
 
-    def see(self, trial: Trial, metric: Metric, slots: int, ensemble: bool) -> None:
-        if self._seconds is None or trial.score(metric.name) is None:
-            return
-        self._bests[trial.method] = metric.ranked([trial, self._bests.get(trial.method, trial)])[0]
-        best, *others = [
-            self.refit_seconds(each) for each in metric.ranked(self._bests.values())[:MOST_MEMBERS]
-        ]
-        further = min((best + sum(others)) / slots, _ENSEMBLE_SHARE * self._seconds) if ensemble else 0
-        self._refitting = best / min(slots, 1.7) + further
+    def spare(self, rows: int | None = None) -> float:
+        """The seconds left for fitting, if the results are to cover so many rows, or all."""
+        rows = (self._rows if rows is None else rows) + self._test_rows * self._views
+        closing = self._packaging + self._auditing + self._per_row * rows + self.logging()
+        return self.seconds - self.elapsed - closing
 
-    def refit_seconds(self, trial: Trial) -> float:
-        """One fit to deliver, and one to assess on the holdout, or one per fold to hide views without it."""
-        folds = self._folds
-        hides_views = len(folds.view_sizes) > 1 and not self._test_rows
-        assessing = _FULL_FIT if folds.has_holdout else len(folds.splits) * hides_views
-        # Folds that follow time grow, and the last is most like a full fit.
-        seconds = [fold.seconds for fold in trial.folds][-1 if folds.drawn_by == "time" else 0 :]
-        return (_FULL_FIT + assessing + self._spare_fits) * fmean(seconds)
+    def refitting(self, trials: Sequence[Trial], slots: int) -> float:
+        """The seconds that it takes to deliver these: a fit to all rows, and those that assess it."""
+        fits = [seconds for trial in trials for seconds in self._final_fits(trial)]
+        scoring = sum(trial.folds[0].scoring_seconds for trial in trials) / self._tested
+        predicting = scoring * self._test_rows * (1 + self._views * (self._views > 1))
+        return max([_IMBALANCE * sum(fits) / slots, *fits]) + predicting
 
-    def search_is_over(self, logging: float) -> bool:
-        """``logging`` is how many seconds MLflow is behind."""
-        return self.spare() < self._refitting + logging
-
-    def spare(self) -> float:
-        """The seconds left for fitting."""
-        return float("inf") if self.deadline is None else self.deadline - self._closing - time.monotonic()
+    def _final_fits(self, trial: Trial) -> list[float]:
+        seconds = fmean(fold.seconds_alone for fold in trial.folds[self._typical])
+        rows = fmean(self._sizes[: len(trial.folds)][self._typical])
+        return [seconds * (size / rows) ** _GROWTH for size in self._final_sizes]

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -33,13 +34,14 @@ class Conclusion:
     """The assessed rows are the test rows, the holdout, or else the folds'. No fit has seen its own."""
 
     model: Ensemble
-    choice: Selection  # no numbers if no trial finished, and the baseline stands in
+    choice: Selection  # no numbers if time allowed for no complete trial
     prediction: Prediction  # of the assessed rows
     without_view: Sequence[Prediction]
     baseline: Prediction | None
     baseline_trial: Trial | None  # none if the baseline was not searched, and has its defaults
     out_of_fold: Prediction | None  # of ``folds.everything``
     audit: Audit | None = None  # none for numbers
+    stand_in: Trial | None = None  # whose settings the model has, if the choice has no numbers
 
 
 def choose_affordable(
@@ -47,19 +49,17 @@ def choose_affordable(
     metric: Metric,
     trials: Mapping[int, Trial],
     predictions: Mapping[int, Prediction],
-    cost: Callable[[Trial], float],
-    seconds: float,
+    is_affordable: Callable[[Sequence[Trial]], bool],
 ) -> Selection:
-    """The best trial, or a blend whose refits cost no more than that many seconds."""
+    """The best trial, or a blend that there is time to refit."""
     best = metric.ranked(trials.values())[0].number
     pool = dict(predictions)
     while best in pool:
         choice = choose(folds, metric, pool)
-        costs = {number: cost(trials[number]) for number in choice.numbers}
-        if choice.blend is None or sum(costs.values()) <= seconds:
+        if choice.blend is None or is_affordable([trials[number] for number in choice.numbers]):
             return choice
-        dearest = max(costs[number] for number in costs.keys() - {best})
-        pool = {n: each for n, each in pool.items() if n == best or cost(trials[n]) < dearest}
+        dearest = max(trials[number].seconds for number in choice.numbers if number != best)
+        pool = {n: each for n, each in pool.items() if n == best or trials[n].seconds < dearest}
     return Selection((best,))
 
 
@@ -78,12 +78,10 @@ def conclude(
     return _conclude(dataset, folds, metric, fits, choice, recipes, baseline, tuned)
 
 
-def fall_back(dataset: Dataset, folds: Folds, metric: Metric) -> Conclusion:
-    """The baseline with its defaults, fitted right here, for when time ran out before any trial finished."""
-    fits = FinalFits(folds, None, {})
-    return _conclude(
-        dataset, folds, metric, fits, Selection(()), {None: baseline_recipe(dataset)}, None, None
-    )
+def fall_back(dataset: Dataset, folds: Folds, metric: Metric, recipe: Recipe | None = None) -> Conclusion:
+    """A recipe that has no complete trial, or else the baseline with its defaults, fitted right here."""
+    fits, recipe = FinalFits(folds, None, {}), recipe or baseline_recipe(dataset)
+    return _conclude(dataset, folds, metric, fits, Selection(()), {None: recipe}, None, None)
 
 
 def _conclude(
@@ -118,12 +116,16 @@ def _conclude(
     members, audit, calibration, out_of_fold = [wait() for wait in fitting.values()], None, None, None
     if has_scores:
         spared = [choice.combine([wait().prediction for wait in sparing])] if spare else []
-        out_of_fold = _of_every_row(folds, probed.prediction, choice, fits.predictions, spare, spared)
+        kept: Mapping[Any, Prediction] = fits.predictions
+        if None in recipes and folds.has_holdout:
+            kept = {None: fits.probe(recipes[None], folds.splits, False)().prediction}
+        tested = [choice.combine([kept[n] for n in recipes])] if recipes.keys() <= kept.keys() else []
+        out_of_fold = _of_every_row(folds, probed.prediction, tested, spare, spared)
     if out_of_fold:
         everywhere = None
         if plain and not test and not spare:
-            alone = Selection((tuned.number,) if tuned else ())
-            everywhere = _of_every_row(folds, plain.prediction, alone, fits.predictions, [], [])
+            tested = [kept[number]] if number in kept else []
+            everywhere = _of_every_row(folds, plain.prediction, tested, [], [])
         audit = fits.audit(first_model(dataset), metric, out_of_fold, everywhere)
         calibration = audit.calibration
     elif has_scores:
@@ -166,17 +168,14 @@ def _combined(choice: Selection, probes: Sequence[Probe]) -> Probe:
 def _of_every_row(
     folds: Folds,
     assessed: Prediction,
-    choice: Selection,
-    predictions: Mapping[int, Prediction],
+    tested: Sequence[Prediction],
     spare: Sequence[Split],
     spared: Sequence[Prediction],
 ) -> Prediction | None:
-    """Each row by the first fit that left it out. Beside a holdout, it takes the folds' kept predictions."""
-    parts = [assessed]
-    if folds.has_holdout:
-        if not choice.numbers or not set(choice.numbers) <= predictions.keys():
-            return None
-        parts.append(choice.combine([predictions[number] for number in choice.numbers]))
+    """Each row by the first fit that left it out. Beside a holdout, it takes the folds' as ``tested``."""
+    if folds.has_holdout and not tested:
+        return None
+    parts = [assessed, *tested] if folds.has_holdout else [assessed]
     tests = [folds.holdout, *(split.test for split in (*folds.splits, *spare))]
     joined = replace(
         Prediction.join([*parts, *spared]), fits=np.repeat(np.arange(len(tests)), list(map(len, tests)))

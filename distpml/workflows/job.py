@@ -36,6 +36,7 @@ class Job:
     folds: Folds
     folder: RunFolder
     destination: Destination
+    subsample_of: int | None = None  # the data's rows, where time allows for only some of them
 
 
 @contextmanager

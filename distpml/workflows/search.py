@@ -8,6 +8,7 @@ from typing import Any
 from distpml.environment import environment
 from distpml.errors import SearchError
 from distpml.evaluation.results import State, Trial
+from distpml.evaluation.rungs import rung_sizes
 from distpml.model.ensemble import Ensemble
 from distpml.reporting.progress import Progress
 from distpml.reporting.summary import MlflowRun, Summary
@@ -21,8 +22,13 @@ from distpml.workflows.clock import Clock
 from distpml.workflows.conclusion import Conclusion, choose_affordable, conclude, fall_back
 from distpml.workflows.job import Job
 from distpml.workflows.predictions import PredictionStore
+from distpml.workflows.spaces import baseline_recipe
+from distpml.workflows.stand_in import furthest, within_time
 
 _LOGGING_STARTS = 15  # seconds
+_QUICK_REFIT = 2  # seconds
+# The share of the time that a stand-in gets while no trial can be delivered, by whether any has ended.
+_STAND_IN_SHARE = {False: 0.25, True: 0.6}
 
 
 @dataclass(frozen=True)
@@ -35,11 +41,11 @@ class SearchResult:
 
 def run_search(job: Job, progress: Progress, started: float) -> SearchResult:
     """``started`` is the moment, on ``time.monotonic``, from which the time limit counts."""
-    clock = Clock(
-        job.settings.seconds, started, job.folds, len(job.dataset.test.y) if job.dataset.test else 0
-    )
+    test_rows = len(job.dataset.test.y) if job.dataset.test else 0
+    clock = Clock(job.settings.seconds, started, job.folds, test_rows, job.settings.ensemble)
     study = Study(job.folder.study, job.metric.name, job.metric.sign)
     mirror = Mirror(job.destination, logbook.search_entry(job), study.finished(), progress.note)
+    clock.logging = lambda: mirror.seconds_behind
     if job.too_costly:
         progress.note(
             f"Left out as too costly for this data: {', '.join(job.too_costly)}. "
@@ -50,6 +56,11 @@ def run_search(job: Job, progress: Progress, started: float) -> SearchResult:
             summary, model = _finished_summary(job, study), None
             if summary is None:
                 job, end = _search(job, study, mirror, progress, clock)
+                if end is None and (summary := _whole_summary(job)):
+                    progress.note("This is too little time to improve on the stored model, which stays.")
+            if summary is None:
+                if end is None:
+                    job, end = _stand_in(job, study, progress, clock)
                 mirror.wait_until_open(clock.last_call)  # or two threads would import MLflow at once
                 from distpml.workflows.results import write_results
 
@@ -74,8 +85,8 @@ def _finished_summary(job: Job, study: Study) -> Summary | None:
 
 def _search(
     job: Job, study: Study, mirror: Mirror, progress: Progress, clock: Clock
-) -> tuple[Job, Conclusion]:
-    """The job comes back with what was learned from its verified rows."""
+) -> tuple[Job, Conclusion | None]:
+    """The job comes back with what its verified rows taught. No conclusion, if time allows for none."""
     settings, compute, metric = job.settings, job.settings.compute, job.metric
     limits = compute.limits
     rules = Rules(
@@ -87,6 +98,8 @@ def _search(
         settings.prune,
         limits,
         settings.in_order,
+        rung_sizes(job.folds),
+        len(job.folds.splits[0].train),
     )
     store = PredictionStore(job.folder.predictions, metric, study.finished())
 
@@ -100,38 +113,64 @@ def _search(
 
         def on_trial(trial: Trial) -> None:
             store.tidy(trial)
-            clock.see(trial, metric, slots(), settings.ensemble)
             mirror.log_trial(trial)
             progress.trial(trial)
 
         def should_stop() -> bool:
             if clock.elapsed > _LOGGING_STARTS:
                 mirror.start()  # as the first finished trial would; till then, start-up has the CPUs
-            return clock.search_is_over(mirror.seconds_behind)
+            if not (finals := campaign.finals):
+                return False
+            if not finals.finalists:
+                return clock.spare() < _STAND_IN_SHARE[bool(study.trials)] * at_first
+            return clock.spare() + clock.overrun * finals.closing < finals.refitting(slots())
 
         clock.ready()
         job = replace(job, folds=learn_from_review(job, session, clock.spare(), progress.note))
-        campaign = Campaign(study, job.spaces, session.share(job.folds), rules, on_trial, store.write)
-        for trial in study.finished():
-            clock.see(trial, metric, slots(), settings.ensemble)
+        budget, at_first = None if settings.seconds is None else clock, clock.spare()
+        campaign = Campaign(study, job.spaces, session.share(job.folds), rules, on_trial, store.write, budget)
+        if campaign.finals:
+            campaign.finals.review(slots())
         with progress.searching(metric, [space.name for space in job.spaces], rules.trials, study.finished()):
             run_campaigns(session, [campaign], should_stop)
+            campaign.close()
         mirror.start()
 
-        if metric.ranked(study.trials.values()):
-            if campaign.finished and len(study.trials) < (rules.trials or float("inf")):
+        converged = campaign.finished and not campaign.out_of_time
+
+        def is_affordable(members: Sequence[Trial]) -> bool:
+            return clock.refitting(members, slots()) <= clock.spare() + clock.overrun * (len(members) == 1)
+
+        ranked = metric.ranked(study.trials.values())
+        # Packaging takes so much of a very short limit that a subsample would save nothing.
+        if ranked and (is_affordable(ranked[:1]) or clock.refitting(ranked[:1], slots()) < _QUICK_REFIT):
+            if converged and len(study.trials) < (rules.trials or float("inf")):
                 progress.note(f"Every configuration has been tried, in {len(study.trials)} trials.")
             progress.note("Refitting and assessing the best.")
             predictions = store.read()
-            pool, spare = predictions if settings.ensemble else {}, clock.spare() * slots()
-            choice = choose_affordable(job.folds, metric, study.trials, pool, clock.refit_seconds, spare)
+            pool = predictions if settings.ensemble else {}
+            choice = choose_affordable(job.folds, metric, study.trials, pool, is_affordable)
             return job, conclude(job.dataset, job.folds, job.assessed_by, campaign, choice, predictions)
-        if campaign.finished:
+        if converged and all(trial.state is State.FAILED for trial in study.trials.values()):
             raise SearchError(_all_failed(study.finished()))
-    progress.note(
-        "Time ran out before any trial was complete, so the model is the baseline with its defaults."
-    )
-    return job, fall_back(job.dataset, job.folds, job.assessed_by)
+    return job, None
+
+
+def _whole_summary(job: Job) -> Summary | None:
+    """The stored result, if that is a complete trial's."""
+    summary = job.folder.read_summary()
+    return summary if summary and summary.best.number is not None and job.folder.model.exists() else None
+
+
+def _stand_in(job: Job, study: Study, progress: Progress, clock: Clock) -> tuple[Job, Conclusion]:
+    trial, recipe = furthest(study.finished(), job.metric), baseline_recipe(job.dataset)
+    if trial:
+        space = next(space for space in job.spaces if space.name == trial.method)
+        recipe = space.recipe(study.proposals[trial.number].point)
+    name = f"trial {trial.number}, which got furthest," if trial else "the baseline with its defaults"
+    progress.note(f"Time ran out before a complete trial could be refitted, so {name} stands in.")
+    job = within_time(job, recipe, clock)
+    return job, replace(fall_back(job.dataset, job.folds, job.assessed_by, recipe), stand_in=trial)
 
 
 def _all_failed(trials: Sequence[Trial]) -> str:

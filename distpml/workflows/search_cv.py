@@ -197,7 +197,8 @@ class SearchCV(BaseEstimator):
         self.n_splits_, self._scorer = len(job.folds.splits), next(iter(scorers.values()), None)
         self.cv_results_ = cv_results(result.trials, tried, job.metric, list(scorers), self.n_splits_)
         self.best_index_ = numbers.index(best.number) if numbers and best.number is not None else None
-        self.best_params_ = {} if best.number is None else result.params[best.number]
+        alike = (trial.number for trial in result.trials if best.params and trial.params == best.params)
+        self.best_params_ = result.params.get(next(alike, -1) if best.number is None else best.number, {})
         names = list(map(str, X.columns)) if has_names(X) else [c.name for c in dataset.schema.columns]
         if form := self._model.schema.form:
             names = list(form.dtypes)

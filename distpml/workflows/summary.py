@@ -26,6 +26,7 @@ from distpml.reporting.summary import (
     Summary,
     Trivial,
 )
+from distpml.tuning.limits import OUT_OF_TIME, TIMED_OUT
 from distpml.workflows.assessment import Assessment
 from distpml.workflows.conclusion import Conclusion
 from distpml.workflows.job import Job
@@ -36,7 +37,18 @@ _MOST_GROUPS = 50
 
 
 def trials_table(trials: Sequence[Trial], metric: Metric) -> pd.DataFrame:
-    columns = ("number", "method", "state", "score", "params", "seconds", "error", "fold_scores", "nodes")
+    columns = (
+        "number",
+        "method",
+        "state",
+        "score",
+        "params",
+        "seconds",
+        "error",
+        "fold_scores",
+        "nodes",
+        "rung_scores",
+    )
     rows = [
         (
             trial.number,
@@ -48,6 +60,7 @@ def trials_table(trials: Sequence[Trial], metric: Metric) -> pd.DataFrame:
             trial.error,
             json.dumps(trial.scores(metric.name)),
             json.dumps([fold.node for fold in trial.folds]),
+            json.dumps({rung.rows: rung.score for rung in trial.rungs}),
         )
         for trial in trials
     ]
@@ -65,12 +78,14 @@ def summarise(
     dataset, metric, choice = job.dataset, job.metric, end.choice
     ranked, by_number = metric.ranked(trials), {trial.number: trial for trial in trials}
     stand_in = ScoredTrial(dataset.task.baseline, None, {}, None)
+    if end.stand_in:
+        stand_in = ScoredTrial(end.stand_in.method, None, end.stand_in.params, None)
     members = zip(choice.numbers, choice.blend.weights.tolist(), strict=True) if choice.blend else ()
     return Summary(
         task=dataset.task.value,
         metric=metric.name,
         higher_is_better=metric.sign > 0,
-        best=ScoredTrial(**_fields(ranked[0], metric)) if ranked else stand_in,
+        best=ScoredTrial(**_fields(ranked[0], metric)) if choice.numbers else stand_in,
         ensemble=[Member(**_fields(by_number[number], metric), weight=weight) for number, weight in members],
         ensemble_lead=choice.lead,
         holdout=_holdout_metrics(job, assessment),
@@ -87,7 +102,7 @@ def summarise(
         data=DataSummary(
             dataset.name,
             job.fingerprint,
-            len(dataset.y),
+            job.subsample_of or len(dataset.y),
             len(dataset.schema.columns),
             [
                 *dataset.warnings,
@@ -99,7 +114,21 @@ def summarise(
         versions=versions(),
         noise=summarise_noise(job, end, end.audit) if end.audit else None,
         splits=Splits(job.folds.drawn_by, job.folds.repeats, dataset.test is not None, job.scheme.too_small),
+        subsample=job.subsample_of and len(dataset.y),
+        out_of_time=_out_of_time(job, trials),
     )
+
+
+def _out_of_time(job: Job, trials: Sequence[Trial]) -> list[str]:
+    """The methods that did not get to show what they can do."""
+
+    def is_short_of_time(method: str) -> bool:
+        own = [trial for trial in trials if trial.method == method]
+        if not own:
+            return job.settings.seconds is not None
+        return not job.metric.ranked(own) and any(OUT_OF_TIME in t.error or TIMED_OUT in t.error for t in own)
+
+    return [space.name for space in job.spaces if is_short_of_time(space.name)]
 
 
 def _holdout_metrics(job: Job, assessment: Assessment) -> dict[str, float]:
@@ -152,5 +181,6 @@ def _leaderboard(trials: Sequence[Trial], metric: Metric) -> list[Leader | Faile
         if ranked := metric.ranked(own):
             lines.append(Leader(**_fields(ranked[0], metric), trials=count, seconds=seconds))
         else:
-            lines.append(FailedMethod(method=method, error=own[0].error, trials=count, seconds=seconds))
+            error = next((trial.error for trial in own if trial.error), "")
+            lines.append(FailedMethod(method=method, error=error, trials=count, seconds=seconds))
     return lines

@@ -1,0 +1,102 @@
+"""Which rungs a trial climbs before its first fold, and what it must show on each to go on.
+
+A trial is only ever set beside its own method's, so a method that needs many rows loses nothing here.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import islice
+from math import inf
+from statistics import median, pstdev
+
+from distpml.evaluation.results import Trial
+from distpml.model.recipe import Recipe
+from distpml.tuning.plan import Rung
+from distpml.tuning.standing import Standing
+
+_CHEAP_FIT = 0.25  # seconds; under it, a rung saves less than it costs to send
+_PACEMAKERS = 3  # a trial must do about as well as the weakest of so many contenders
+_FREE_PASS = 5  # one trial in so many climbs whatever it scores, since some settings need many rows
+_WORTH = 10  # times the front-runner's seconds
+_LEAST_WORTH = 3.0  # seconds; stopping compiled code costs a worker, and about this long
+_DEAREST_RUNG = 0.55  # of the next step's time
+_USUAL_GROWTH = 2.0  # of the time from one step to the next
+_TIMED = 9  # the latest trials, by which a rung's time is judged
+
+
+def rungs_for(
+    standing: Standing, recipe: Recipe, sizes: Sequence[int], fold_rows: int, patience: float | None
+) -> tuple[Rung, ...]:
+    """``patience`` is the most seconds for a fold. Without it no time counts, so that the search repeats."""
+    if patience is not None:
+        sizes = _worth_climbing(standing, sizes)
+    elif standing.space.cost < _CHEAP_FIT:
+        sizes = ()
+    rungs: list[Rung] = []
+    above, limit = None, patience
+    for rows in reversed(sizes):
+        rung = Rung(rows, _shortened(standing, recipe, rows / fold_rows), _threshold(standing, rows))
+        if limit is not None:
+            slowest = limit / _growth(standing, rows, above)
+            # Nothing speaks for a trial on its first rung yet. One that has passed a rung may take longer.
+            limit = min(limit, worth(standing, rows)) if rows == sizes[0] else limit
+            rung = replace(rung, patience=limit, slowest=slowest)
+        rungs.insert(0, rung)
+        above = rows
+    return tuple(rungs)
+
+
+def worth(standing: Standing, rows: int | None) -> float:
+    """The seconds past which a fit on this rung, or on a fold, is not worth waiting for."""
+    times = [seconds for trial in standing.contenders if (seconds := _seconds(trial, rows))]
+    return max(_WORTH * max(times[:_PACEMAKERS]), _LEAST_WORTH) if times else inf
+
+
+def fold_seconds(standing: Standing, trial: Trial) -> float:
+    """What a fold of this trial takes, or would."""
+    if trial.folds or not trial.rungs:
+        return (trial.seconds - sum(rung.seconds for rung in trial.rungs)) / max(len(trial.folds), 1)
+    return max(trial.rungs[-1].seconds * _growth(standing, trial.rungs[-1].rows, None), trial.seconds)
+
+
+def _threshold(standing: Standing, rows: int) -> float:
+    """Lower where the rung has told the contenders' order poorly."""
+    pairs = standing.rung_gains(rows)
+    if len(pairs) < 2 or standing.proposed % _FREE_PASS == 0:
+        return -inf
+    return min(part for part, _ in pairs[:_PACEMAKERS]) - pstdev(whole - part for part, whole in pairs)
+
+
+def _worth_climbing(standing: Standing, sizes: Sequence[int]) -> list[int]:
+    """Without the rungs that have proved hardly quicker than the step above them."""
+    folds = list(
+        islice(filter(None, (_seconds(t, None) for t in reversed(standing.trials.values()))), _TIMED)
+    )
+    if len(folds) > 1 and max(folds) < _CHEAP_FIT:
+        return []
+    kept: list[int] = []
+    for rows in reversed(sizes):
+        if _growth(standing, rows, kept[0] if kept else None, fewest=3) * _DEAREST_RUNG >= 1:
+            kept.insert(0, rows)
+    return kept
+
+
+def _growth(standing: Standing, rows: int, above: int | None, fewest: int = 1) -> float:
+    """How many times longer the step above takes."""
+    pairs = ((_seconds(trial, above), _seconds(trial, rows)) for trial in reversed(standing.trials.values()))
+    ratios = list(islice((high / low for high, low in pairs if high and low), _TIMED))
+    return median(ratios) if len(ratios) >= fewest else _USUAL_GROWTH
+
+
+def _seconds(trial: Trial, rows: int | None) -> float | None:
+    if rows is None:
+        return trial.folds[0].seconds if trial.folds else None
+    return next((rung.seconds for rung in trial.rungs if rung.rows == rows), None)
+
+
+def _shortened(standing: Standing, recipe: Recipe, share: float) -> Recipe:
+    """With fewer rounds, where the space names a parameter that counts them."""
+    if not (name := standing.space.rounds):
+        return recipe
+    rounds = recipe.params.get(name, standing.space.defaults[name])
+    return replace(recipe, params={**recipe.params, name: max(round(rounds * share**0.5), min(rounds, 5))})

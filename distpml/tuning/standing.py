@@ -1,0 +1,78 @@
+"""What the results seen so far say of one method. Gains are scores turned so that higher is better."""
+
+import heapq
+from statistics import fmean
+
+from distpml.evaluation.results import State, Trial
+from distpml.metrics.metric import Metric
+from distpml.tuning.space import Space
+
+_LEADERS = 6
+
+
+class Standing:
+    def __init__(self, space: Space, metric: Metric) -> None:
+        self.space, self._metric = space, metric
+        self.trials: dict[int, Trial] = {}
+        self.leaders: list[list[float]] = []  # the best complete trials' gains by fold, best first
+        self.contenders: list[Trial] = []  # the best trials that have a fold, complete or not, best first
+        self.borrowed: list[float] = []  # another method's leader, to tell how folds differ while it has none
+        self.proposed = self.since_best = 0
+        self.seconds = 0.0
+        self.used_up = False
+
+    @property
+    def seen(self) -> int:
+        return len(self.trials)
+
+    @property
+    def best(self) -> float | None:
+        return self.estimate(self.contenders[0]) if self.contenders else None
+
+    @property
+    def freshness(self) -> float:
+        """Falls from 1 as trials pass without a new best; more slowly in a larger space."""
+        return 1 / (1 + self.since_best / (4 * len(self.space.parameters) + 2)) ** 2
+
+    def see(self, trial: Trial) -> None:
+        """Take in a result, or a later state of one."""
+        earlier, self.trials[trial.number] = self.trials.get(trial.number), trial
+        self.seconds += trial.seconds - (earlier.seconds if earlier else 0)
+        if trial.state is State.COMPLETE:
+            self.leaders = heapq.nlargest(_LEADERS, [*self.leaders, self.gains(trial)], key=fmean)
+        others = [other for other in self.contenders if other is not earlier]
+        own = [trial] if trial.folds and trial.state is not State.FAILED else []
+        self.contenders = heapq.nlargest(_LEADERS, [*others, *own], key=self._by_folds)
+        if earlier is None:
+            self.since_best = 0 if own and self.contenders[0] is trial else self.since_best + 1
+
+    def gains(self, trial: Trial) -> list[float]:
+        return [self._metric.sign * score for score in trial.scores(self._metric.name)]
+
+    def rung_gains(self, rows: int) -> list[tuple[float, float]]:
+        """For each contender that has this rung, its gain there and its estimate."""
+        return [
+            (self._metric.sign * rung.score, self._by_folds(trial))
+            for trial in self.contenders
+            for rung in trial.rungs
+            if rung.rows == rows
+        ]
+
+    def estimate(self, trial: Trial) -> float | None:
+        """Its gain over all folds, as far as can be told. It steers the search, and is never reported."""
+        if trial.state is State.FAILED or not (trial.folds or trial.rungs):
+            return None
+        if trial.folds:
+            return self._by_folds(trial)
+        gain = self._metric.sign * trial.rungs[-1].score
+        if not (pairs := self.rung_gains(trial.rungs[-1].rows)):
+            return gain
+        # What more rows gave the contenders is added, but a trial that stopped short is not to lead them.
+        return min(gain + fmean(whole - part for part, whole in pairs), pairs[-1][1])
+
+    def _by_folds(self, trial: Trial) -> float:
+        gains = self.gains(trial)
+        leader = self.leaders[0] if self.leaders else self.borrowed
+        if trial.state is State.COMPLETE or not leader:
+            return fmean(gains)
+        return fmean(gains) + fmean(leader) - fmean(leader[: len(gains)])

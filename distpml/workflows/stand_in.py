@@ -1,0 +1,76 @@
+"""The model for when no trial is complete in time: fitted in the driver, to as many rows as time allows."""
+
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+import numpy as np
+
+from distpml.evaluation.folds import Folds, lay_out
+from distpml.evaluation.results import State, Trial
+from distpml.evaluation.rungs import score_rung, subsample
+from distpml.evaluation.splits import Division, Split
+from distpml.metrics.metric import Metric
+from distpml.model.recipe import Recipe
+from distpml.workflows.clock import Clock
+from distpml.workflows.job import Job
+
+_FIRST_ROWS, _STEP = 200, 3
+_FEWEST_ROWS = 500
+_POWERS = (1.0, 2.5)  # of the rows, with which a fit's time may rise
+
+
+def furthest(trials: Sequence[Trial], metric: Metric) -> Trial | None:
+    """The best of the trials that got furthest."""
+
+    def merit(trial: Trial) -> tuple[float, float]:
+        if trial.folds:
+            return np.inf, metric.sign * trial.folds[0].metrics[metric.name]
+        return trial.rungs[-1].rows, metric.sign * trial.rungs[-1].score
+
+    scored = (trial for trial in trials if trial.state is not State.FAILED and (trial.folds or trial.rungs))
+    return max(scored, key=merit, default=None)
+
+
+def within_time(job: Job, recipe: Recipe, clock: Clock) -> Job:
+    """The job itself, or the same on a subsample, in which every row keeps its fold."""
+    folds = job.folds
+    if (count := _affordable_rows(folds, recipe, job.assessed_by, clock)) == len(folds.everything):
+        return job
+    splits = [Split(folds.before_holdout, folds.holdout), *folds.splits[: len(folds.splits) // folds.repeats]]
+    kept = np.zeros(len(folds.everything), bool) if job.dataset.verified is None else job.dataset.verified
+    kept = kept & (kept.sum() < count / 2)  # a few verified rows are worth more than any others
+    for rows in (folds.untested, *(split.test for split in splits)):
+        share = int(np.ceil(count * len(rows) / len(kept)))
+        kept[folds.rows[rows[subsample(folds, rows, share)]]] = True
+    place = kept.cumsum() - 1
+    holdout, *splits = (
+        Split(*(place[rows[kept[rows]]] for rows in (folds.rows[split.train], folds.rows[split.test])))
+        for split in splits
+    )
+    dataset = job.dataset.at(np.flatnonzero(kept))
+    classes = folds.outputs if folds.task.has_classes and not folds.class_codes else None
+    thinned = lay_out(dataset, Division(holdout, splits, folds.drawn_by), folds.seed, classes)
+    return replace(job, dataset=dataset, folds=thinned, subsample_of=len(kept))
+
+
+def _affordable_rows(folds: Folds, recipe: Recipe, metric: Metric, clock: Clock) -> int:
+    """Times ever larger fits, until they show how far the time will go."""
+    everything, trained = len(folds.everything), len(folds.splits[0].train)
+    shares = np.array([*(len(split.train) for split in folds.splits), len(folds.searched), everything])
+    counts = np.geomspace(min(_FEWEST_ROWS, everything), everything, 50).round().astype(int)
+    folds, rows, before, most = replace(folds, scorers={}), _FIRST_ROWS, 0.0, everything
+    while everything > _FEWEST_ROWS and rows < trained:
+        started = time.monotonic()
+        with suppress(ValueError):  # as few rows may cause
+            score_rung(recipe, folds, rows, metric.name)
+        took = time.monotonic() - started
+        power = np.clip(np.log(took / before) / np.log(_STEP), *_POWERS) if before else _POWERS[0]
+        needs = [took * ((count * shares / everything / rows) ** power).sum() for count in counts]
+        fitting = [count for count, need in zip(counts, needs, strict=True) if need <= clock.spare(count)]
+        most = int(max(fitting, default=counts[0]))
+        if took * _STEP**power > clock.spare(most) / 8 or (before and most == everything):
+            break
+        rows, before = rows * _STEP, took
+    return most

@@ -1,5 +1,6 @@
 name: wpml3cp
 method: wpml3cp
+rounds: max_iter
 search:
   alpha: {low: 0.1, high: 15.0, log: true}
   selection: {low: 0.3, high: 50.0, log: true}

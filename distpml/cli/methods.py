@@ -44,7 +44,9 @@ def _needs(method: "Method") -> str:
         "needs several views" * method.needs_views,
         "needs verified rows" * method.needs_verified,
         "searched only if named" * (not method.by_default),
-        "searched on text" * (method.text_cost is not None),
+        "searched on very many labels"
+        if method.sparse_labels
+        else "searched on text" * bool(method.text_cost),
     ]
     return "; ".join(filter(None, notes))
 

@@ -56,6 +56,11 @@ def run(args: argparse.Namespace) -> None:
     model = load_ensemble(args.model, args.tracking_uri, args.trust)
     schema, count, cut = model.schema, 0, find_cut(model, args.precision, args.recall)
     novelty = Novelty(schema)
+    if schema.task.is_sparse and not args.top:
+        print(
+            f"This writes two columns for each of {len(schema.outputs):,} labels. --top 5 is quicker.",
+            file=sys.stderr,
+        )
     if cut:
         print(_promise(model, cut), file=sys.stderr)
 

@@ -28,6 +28,7 @@ def corrupt(
     if false_labels:
         if not dataset.task.has_candidates:
             raise InputError(f"--false-labels needs sets of labels, but this is a {dataset.task} task.")
+        dataset = dataset.with_dense_labels()
         y = with_false_labels(dataset.y, false_labels, for_labels)
         if dataset.verified is not None:
             y[dataset.verified] = dataset.y[dataset.verified]

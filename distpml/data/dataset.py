@@ -12,7 +12,9 @@ from distpml.data.row_facts import RowFacts
 from distpml.data.schema import Schema
 from distpml.data.scored_rows import ScoredRows
 from distpml.data.untouched import Untouched
-from distpml.numerics.arrays import Array, Matrix
+from distpml.numerics.arrays import Array, Matrix, dense
+from distpml.tables.limits import check_shape
+from distpml.tasks.catalog import LABELS
 from distpml.tasks.task import Task
 
 
@@ -22,6 +24,7 @@ class Dataset:
 
     ``X`` is a C-contiguous float array or a CSR array with sorted indices, and NaN marks what is missing.
     ``y`` holds 0/1 candidates of shape (rows, labels), indices into ``outputs``, or numbers.
+    Very many labels are SparseRows.
     """
 
     name: str
@@ -51,6 +54,20 @@ class Dataset:
             facts=replace(facts, source_rows=rows) if facts.source_rows is None else facts,
             ballots=self.ballots and self.ballots.moved(places),
             untouched=untouched and Untouched(untouched.at(rows), untouched.params_at(rows)),
+        )
+
+    def with_dense_labels(self) -> "Dataset":
+        if not self.task.is_sparse:
+            return self
+        check_shape(self.name, *self.y.shape)
+        given, truth = (None if y is None else dense(y) for y in (self.facts.given, self.truth))
+        return replace(
+            self,
+            schema=replace(self.schema, task=LABELS),
+            y=dense(self.y),
+            truth=truth,
+            facts=replace(self.facts, given=given),
+            test=self.test and replace(self.test, y=dense(self.test.y)),
         )
 
     def excerpt(self, rows: Array) -> list[str]:

@@ -10,12 +10,12 @@ import pandas as pd
 from scipy import sparse
 
 from distpml.data.dataset import Dataset
-from distpml.data.from_files import LABEL_TYPE
-from distpml.data.labels import read_flags
+from distpml.data.labels import plain_marks, read_flags
 from distpml.data.new_frames import has_names, rows_table
 from distpml.data.roles import ONLY_VIEW
 from distpml.data.row_facts import RowFacts
 from distpml.data.schema import Schema
+from distpml.data.tag_sets import LABEL_TYPE
 from distpml.data.targets import Answers, check_classes, guess_task
 from distpml.errors import InputError
 from distpml.features.basic_kinds import number_or_category
@@ -23,10 +23,12 @@ from distpml.features.kinds.category import Category
 from distpml.features.planner import Wishes, plan_features
 from distpml.features.recognition import Chooser, choose_kind
 from distpml.numerics.arrays import Array
+from distpml.numerics.sparse_rows import SparseRows, are_many
 from distpml.tables.frames import cell_text
 from distpml.tables.matrices import canonical, narrowest
 from distpml.tables.numbers import NumberReader
-from distpml.tasks.catalog import CANDIDATE_CLASSES, CLASSES, LABELS, NUMBERS
+from distpml.tables.request import Request
+from distpml.tasks.catalog import CANDIDATE_CLASSES, CLASSES, LABELS, MANY_LABELS, NUMBERS
 
 
 def from_arrays(
@@ -149,6 +151,10 @@ def _label_outcome(y: Any, rows: int, task: str | None) -> Answers:
     if table.rows != rows:
         raise InputError(f"y has {table.rows} rows, but X has {rows}. Give one row of labels per row.")
     names = tuple(table.columns)
+    if task != CLASSES and are_many(rows, len(names)):
+        marks = plain_marks(table, names, Request())
+        if marks is not None:
+            return Answers(MANY_LABELS, names, SparseRows(marks != 0, dtype=LABEL_TYPE))
     flags = read_flags(table, names, "A y of several columns holds candidate labels.")
     if np.isnan(flags).any():
         row, column = np.argwhere(np.isnan(flags))[0]

@@ -13,20 +13,25 @@ from distpml.data.labels import align_truth
 from distpml.data.roles import Part, layout, qualified
 from distpml.data.schema import SPELLINGS, Schema
 from distpml.data.stack_files import join_parts
+from distpml.data.tag_sets import LABEL_TYPE, as_sparse, holds_sets, label_names, spread
 from distpml.data.targets import Answers, target_outcome, true_classes
 from distpml.errors import InputError
 from distpml.features.encoding import side_by_side
+from distpml.tables.categories import category_codes
 from distpml.tables.matrices import canonical, narrowest
 from distpml.tables.request import Request
+from distpml.tables.table import as_text
 from distpml.tables.words import counted, listed
-from distpml.tasks.catalog import CANDIDATE_CLASSES, CLASSES, LABELS
-
-LABEL_TYPE = np.int32  # wide enough that products of label matrices do not overflow
+from distpml.tasks.catalog import CANDIDATE_CLASSES, CLASSES, LABELS, MANY_LABELS
 
 
 def assemble(name: str, parts: Sequence[Part], request: Request) -> Dataset:
     files, task = ", ".join(part.table.source for part in parts), request.task
     join = join_parts(parts)
+    if not _may_stay_sparse(parts, request):
+        parts = [
+            replace(p, answers={role: spread(own, files) for role, own in p.answers.items()}) for p in parts
+        ]
     answers = {
         role: merged
         for role in ("labels", "target", "truth", "verified", *FACT_ROLES)
@@ -116,6 +121,14 @@ def assemble(name: str, parts: Sequence[Part], request: Request) -> Dataset:
     )
 
 
+def _may_stay_sparse(parts: Sequence[Part], request: Request) -> bool:
+    """Labels from several files are compared cell by cell, and true labels in columns paired by position."""
+    labels, truths = ([part for part in parts if role in part.answers] for role in ("labels", "truth"))
+    if request.as_first_release or request.task == CLASSES or len(labels) != 1 or len(truths) > 1:
+        return False
+    return holds_sets(labels[0].answers["labels"]) and all(len(part.roles.truth) == 1 for part in truths)
+
+
 def _share_a_view(parts: Sequence[Part]) -> bool:
     views = [{column.view for column in part.features.columns} for part in parts if part.features]
     return sum(map(len, views)) > len(set().union(*views))
@@ -154,7 +167,8 @@ def _target_outcome(parts: Sequence[Part], answers: dict[str, pd.DataFrame], tas
 
 def _label_outcome(parts: Sequence[Part], answers: dict[str, pd.DataFrame], task: str | None) -> Answers:
     labels, warnings = answers["labels"], []
-    names, y = tuple(labels.columns), (labels.to_numpy() == 1).astype(LABEL_TYPE, order="C")
+    names = label_names(labels)
+    y = as_sparse(labels) if holds_sets(labels) else (labels.to_numpy() == 1).astype(LABEL_TYPE, order="C")
     if task not in (None, LABELS, CLASSES):
         raise InputError(
             f"--task {task} needs one answer per row, but this data has sets of labels. Drop --task."
@@ -165,6 +179,8 @@ def _label_outcome(parts: Sequence[Part], answers: dict[str, pd.DataFrame], task
         )
     if "truth" in answers and (empty := int(answers["truth"].isna().to_numpy().sum())):
         warnings.append(f"{counted(empty, 'empty cell')} in the truth counted as 0.")
+    if holds_sets(labels):
+        return _many_labels(Answers(MANY_LABELS, names, y, warnings=tuple(warnings)), answers.get("truth"))
     unknown = labels.isna().to_numpy() & (task != CLASSES)
     if unknown.any():
         warnings.append(
@@ -178,6 +194,20 @@ def _label_outcome(parts: Sequence[Part], answers: dict[str, pd.DataFrame], task
         truth, warnings = truth.astype(LABEL_TYPE, order="C"), warnings + remarks
     outcome = Answers(LABELS, names, y, truth, tuple(warnings), unknown if unknown.any() else None)
     return outcome if task in (None, LABELS) else _one_true(outcome)
+
+
+def _many_labels(labels: Answers, truth: pd.DataFrame | None) -> Answers:
+    if truth is None:
+        return labels
+    names = np.array(label_names(truth), dtype=object)
+    places = category_codes(as_text(names.tolist()), labels.outputs)
+    if (places < 0).all():
+        raise InputError(
+            f"--truth has nothing for the labels {listed(labels.outputs)}. Give both the same names."
+        )
+    extra = [f"The true labels {listed(names[places < 0])} are never candidates, and are not scored."]
+    warnings = (*labels.warnings, *extra * bool((places < 0).any()))
+    return replace(labels, truth=as_sparse(truth, places, len(labels.outputs)), warnings=warnings)
 
 
 def _one_true(labels: Answers) -> Answers:

@@ -18,6 +18,7 @@ def giveaways(dataset: Dataset) -> list[str]:
         return []
     schema, rows = dataset.schema, slice(None, None, -(-len(dataset.y) // _SAMPLE_ROWS))
     y, what = dataset.y[rows], "a label" if dataset.task.has_candidates else "the target"
+    y = dataset.task.targets(y, len(dataset.outputs)) if dataset.task.is_sparse else y
     plain = np.flatnonzero(np.repeat([unit == PLAIN for unit in schema.view_units], schema.view_sizes))
     if not len(plain) or (sparse.issparse(dataset.X) and len(plain) * len(y) > _MOST_FEATURES):
         return []

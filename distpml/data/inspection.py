@@ -212,8 +212,12 @@ def _missing_categories(dataset: Dataset, observed: Array) -> int:
     return int(cells - np.count_nonzero(stored(dataset.X[:, np.flatnonzero(coded)]) == 1))
 
 
+def _uncovered(truth: Array, y: Array) -> int:
+    return len(np.unique((truth > y).nonzero()[0])) if y.ndim == 2 else 0
+
+
 def _answer_warnings(dataset: Dataset) -> list[str]:
     warnings = dataset.task.warnings(dataset.y, dataset.outputs)
-    if dataset.truth is not None and (uncovered := int((dataset.truth > dataset.y).any(axis=1).sum())):
+    if dataset.truth is not None and (uncovered := _uncovered(dataset.truth, dataset.y)):
         warnings.append(f"The truth is not covered by the candidates in {counted(uncovered, 'row')}.")
     return warnings

@@ -6,9 +6,9 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from distpml.data.from_files import LABEL_TYPE
 from distpml.data.labels import align_truth, read_labels
 from distpml.data.schema import Schema
+from distpml.data.tag_sets import LABEL_TYPE, as_sparse, holds_sets, label_names
 from distpml.data.targets import read_target
 from distpml.errors import InputError
 from distpml.numerics.arrays import Array
@@ -23,7 +23,9 @@ from distpml.tasks.catalog import NUMBERS
 def read_answers(table: Table, names: Sequence[str], schema: Schema, request: Request) -> pd.DataFrame:
     """A column ``number`` or ``text``, or a 0/1 column for each label. Null marks a row without one."""
     if schema.task.has_candidates or len(names) > 1:
-        frame = read_labels(table, names, request, False, schema.outputs)[0]
+        frame = read_labels(table, names, request, False, schema.outputs, lambda *_: schema.task.is_sparse)[0]
+        if holds_sets(frame):
+            return frame
         no = np.where(frame.isna().any(axis=1), np.nan, 0.0)
         return frame.assign(**dict.fromkeys(_unmentioned(frame, names, schema), no))
     if schema.task == NUMBERS:
@@ -86,13 +88,20 @@ def unknown_labels(answers: pd.DataFrame, outputs: Sequence[str], schema: Schema
     """For each row and output, if there are any."""
     if not schema.task.has_candidates or schema.task.picks_one or not answers.isna().to_numpy().any():
         return None
+    if schema.task.is_sparse:
+        raise InputError("With so many labels, a row's answers must all be known. Fill in the empty cells.")
     gaps = _label_sets(answers.isna().astype(float), replace(schema, outputs=tuple(outputs)))[0]
     return gaps[:, : len(outputs)] > 0
 
 
 def _label_sets(answers: pd.DataFrame, schema: Schema) -> tuple[Array, tuple[str, ...]]:
-    names, values = list(answers.columns), answers.fillna(0).to_numpy() == 1
+    names = list(label_names(answers))
     places, known = _places(names, schema.outputs), len(schema.outputs)
+    if schema.task.is_sparse:
+        new = np.flatnonzero((places < 0) & as_sparse(answers).any(axis=0))
+        places[new] = known + np.arange(len(new))
+        return as_sparse(answers, places, known + len(new)), (*schema.outputs, *(names[i] for i in new))
+    values = answers.fillna(0).to_numpy() == 1
     if len(set(places[places >= 0].tolist())) < known:  # columns such as true_cat, for the label cat
         return align_truth(answers, schema.outputs, tags=False)[0].astype(LABEL_TYPE), schema.outputs
     new = np.flatnonzero((places < 0) & values.any(axis=0))

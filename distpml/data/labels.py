@@ -2,16 +2,18 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 
 import numpy as np
 import pandas as pd
 
+from distpml.data.tag_sets import frame_of_matrix, sets_frame, spread
 from distpml.data.tags import TagCells, split_tags
 from distpml.errors import InputError
-from distpml.numerics.arrays import Array, dense
+from distpml.numerics.arrays import Array, Matrix, dense
 from distpml.tables.categories import gap_warnings
-from distpml.tables.limits import check_shape
+from distpml.tables.limits import check_labels, check_shape
+from distpml.tables.matrices import stored
 from distpml.tables.request import Request
 from distpml.tables.table import Table
 from distpml.tables.words import (
@@ -87,11 +89,24 @@ def _flag_column(table: Table, name: str, marks: Collection[str]) -> Array:
 
 
 def read_labels(
-    table: Table, names: Sequence[str], request: Request, declared: bool, known: Collection[str] = ()
+    table: Table,
+    names: Sequence[str],
+    request: Request,
+    declared: bool,
+    known: Collection[str] = (),
+    as_sets: Callable[[int, int], bool] = lambda rows, labels: False,
 ) -> tuple[pd.DataFrame, list[str]]:
-    """One 0/1 column per label, with NaN where it is unknown, and warnings."""
+    """One 0/1 column per label, with NaN where it is unknown, and warnings.
+
+    ``as_sets`` says, of so many rows and labels, whether one column of sets will do instead.
+    """
     if len(names) == 1:
-        return _read_tags(table, names[0], request, declared, known)
+        return _read_tags(table, names[0], request, declared, known, as_sets)
+    own = dict(zip(table.roles.labels, table.label_names, strict=False))
+    own |= dict(zip(table.roles.truth, table.label_names, strict=False))
+    labels = [own.get(name, name) for name in names]
+    if as_sets(table.rows, len(names)) and (marks := plain_marks(table, names, request)) is not None:
+        return frame_of_matrix(labels, marks), []
     remedy = (
         "Correct the cell, or leave the column out of the labels. "
         "If these columns name the tags, join them into one, with ; between."
@@ -105,9 +120,16 @@ def read_labels(
             f"{counted(blanks.sum(), 'empty cell')} in the labels counted as 0. If not, give --blank unknown."
         )
         warnings += [note] * (request.blank is None)
-    own = dict(zip(table.roles.labels, table.label_names, strict=False))
-    own |= dict(zip(table.roles.truth, table.label_names, strict=False))
-    return pd.DataFrame(values, columns=[own.get(name, name) for name in names]), warnings
+    return pd.DataFrame(values, columns=labels), warnings
+
+
+def plain_marks(table: Table, names: Sequence[str], request: Request) -> Matrix | None:
+    """The columns as they are stored, if that is one matrix of nothing but 0 and 1."""
+    check_labels(table.source, len(names))
+    if len(matrices := {table.matrix_id(name) for name in names}) > 1 or None in matrices or request.missing:
+        return None
+    cells = stored(marks := table.numbers(names))
+    return marks if np.count_nonzero(cells) == np.count_nonzero(cells == 1) else None
 
 
 def tag_cells(table: Table, name: str, request: Request) -> tuple[list[str], Array, TagCells]:
@@ -123,7 +145,12 @@ def tag_cells(table: Table, name: str, request: Request) -> tuple[list[str], Arr
 
 
 def _read_tags(
-    table: Table, name: str, request: Request, declared: bool, known: Collection[str]
+    table: Table,
+    name: str,
+    request: Request,
+    declared: bool,
+    known: Collection[str],
+    as_sets: Callable[[int, int], bool],
 ) -> tuple[pd.DataFrame, list[str]]:
     """A cell such as ``None`` means no tags, unless the column is ``declared`` to hold codes, or the word is
     among the ``known`` tags or those of other cells.
@@ -148,12 +175,15 @@ def _read_tags(
     if respelled := [tag for tag in usual if plain(tag) != plain(usual[tag])]:
         warnings.append(f"The tags {listed(respelled)} counted as the usual spelling of the same tag.")
     place = {tag: place for place, tag in enumerate(sorted(set(usual.values()), key=_natural_order))}
-    check_shape(f"{table.source}, column {quoted(name)}", table.rows, len(place))
-    values = np.zeros((len(cells), len(place)), np.float32)
-    for row, tags in enumerate(tag_sets):
-        values[row, [place[usual[tag]] for tag in tags]] = 1
-    values[bare & _are_unknown(cells, request, bool(found.places))] = np.nan
-    return pd.DataFrame(values[codes], columns=list(place)), warnings
+    check_labels(where := f"{table.source}, column {quoted(name)}", len(place))
+    sets = [
+        None if is_unknown else tuple(sorted({place[usual[tag]] for tag in tags}))
+        for tags, is_unknown in zip(
+            tag_sets, bare & _are_unknown(cells, request, bool(found.places)), strict=True
+        )
+    ]
+    frame = sets_frame(place, [sets[code] for code in codes.tolist()])
+    return frame if as_sets(table.rows, len(place)) else spread(frame, where), warnings
 
 
 def _are_unknown(cells: Sequence[str], request: Request, by_position: bool) -> Array:

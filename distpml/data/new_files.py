@@ -24,7 +24,7 @@ from distpml.tables.row_names import only_count, row_names
 from distpml.tables.table import Table, collect
 from distpml.tables.words import quoted
 
-CHUNK_ROWS = 50_000
+CHUNK_ROWS, _CHUNK_SCORES = 50_000, 4_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -140,9 +140,9 @@ def _chunks(
     source: str,
     novelty: Novelty | None,
 ) -> Iterator[NewRows]:
-    total = len(views[0][1])
-    for start in range(0, total, CHUNK_ROWS):
-        chunk = slice(start, min(total, start + CHUNK_ROWS))
+    total, step = len(views[0][1]), min(CHUNK_ROWS, _CHUNK_SCORES // len(schema.outputs) or 1)
+    for start in range(0, total, step):
+        chunk = slice(start, min(total, start + step))
         X = complete(
             schema, [view.at(rows[chunk]) for view, rows in views], chunk.stop - start, source, novelty
         )

@@ -8,6 +8,7 @@ import pandas as pd
 
 from distpml.data.fact_columns import read_fact_columns
 from distpml.data.labels import read_flags, read_labels
+from distpml.data.tag_sets import label_names
 from distpml.data.targets import may_be_classes, read_target
 from distpml.errors import InputError, suggest
 from distpml.features.encoding import Features
@@ -15,6 +16,7 @@ from distpml.features.kinds.category import Category
 from distpml.features.planner import Wishes, plan_features
 from distpml.features.recognition import Chooser, choose_kind
 from distpml.numerics.arrays import Array
+from distpml.numerics.sparse_rows import are_many
 from distpml.tables.categories import gap_warnings
 from distpml.tables.numbers import NumberReader
 from distpml.tables.request import CORRECTION, KIND_ROLES, ONE_COLUMN, ROLES, Finder, Request, Roles, flag_of
@@ -128,8 +130,8 @@ def read_part(table: Table, view: str | None, request: Request, choose: Chooser 
         if role == "truth" and len(names) == 1 and (request.roles.target or roles.target):
             answers[role] = pd.DataFrame({"text": pd.Series(table.text(names[0]), dtype="string[pyarrow]")})
         elif names:
-            declared, known = names[0] in roles.categories, list(answers.get("labels", ()))
-            answers[role], remarks = read_labels(table, names, request, declared, known)
+            declared, known = names[0] in roles.categories, label_names(answers.get("labels", pd.DataFrame()))
+            answers[role], remarks = read_labels(table, names, request, declared, known, are_many)
             warnings += remarks
     for name in roles.target:
         answers["target"] = read_target(table, name, reader, request.task, name in roles.categories)

@@ -28,7 +28,7 @@ class RowFacts:
     texts: Mapping[str, Array] = field(default_factory=dict)  # the cells of the counted columns, by name
 
     def at(self, rows: Array | slice) -> Self:
-        arrays = {name: known[rows] for name, known in vars(self).items() if isinstance(known, np.ndarray)}
+        arrays = {name: known[rows] for name, known in vars(self).items() if hasattr(known, "shape")}
         return replace(self, **arrays, texts={name: cells[rows] for name, cells in self.texts.items()})
 
     @property

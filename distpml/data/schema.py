@@ -79,7 +79,7 @@ class Schema:
         """Plain values that survive JSON."""
         stored = {each.name: getattr(self, each.name) for each in fields(self)}
         stored["form"] = self.form and asdict(self.form)
-        return stored | {"task": self.task.value, "columns": [column.to_dict() for column in self.columns]}
+        return stored | {"task": self.task.key, "columns": [column.to_dict() for column in self.columns]}
 
     @classmethod
     def from_dict(cls, stored: dict[str, Any]) -> Self:

@@ -18,6 +18,7 @@ from distpml.data.schema import Schema
 from distpml.data.scored_rows import ScoredRows
 from distpml.data.sources import Source
 from distpml.data.stack_files import Tables
+from distpml.data.tag_sets import spread
 from distpml.errors import InputError
 from distpml.tables.request import Finder, Names, Request, Roles
 from distpml.tables.table import Table
@@ -59,6 +60,10 @@ def read_scored_rows(
     read = [_read_table(table, schema, request) for table, _ in tables]
     files = ", ".join(table.source for table, _ in tables)
     join = _join([table for table, _, _ in read], [roles for _, roles, _ in read])
+    for role in ("labels", "truth"):
+        if len(several := [own for _, _, own in read if role in own]) > 1:  # to compare them cell by cell
+            for own in several:
+                own[role] = spread(own[role], files)
     frames = {
         role: merged
         for role in ("labels", "truth", *FACT_ROLES)

@@ -16,6 +16,7 @@ from distpml.metrics.prediction import Prediction
 from distpml.model.calibration import Calibration, fit_calibration
 from distpml.model.recipe import Recipe
 from distpml.noise.beliefs import Beliefs, judge
+from distpml.noise.many_labels import rank_sparse
 from distpml.noise.review import FEWEST_ROWS, Review
 from distpml.noise.shares import false_share, forgotten_share
 from distpml.numerics.arrays import Array
@@ -42,6 +43,11 @@ def audit_labels(
     """The predictions are of ``folds.everything``. The recipe only says how to prepare the features."""
     rows = folds.everything
     review = folds.review(rows)
+    order = np.argsort(folds.rows[rows])
+    if folds.task.is_sparse:
+        calibration = fit_calibration(folds.task, unseen.scores, review.labels, measured_on="the given tags")
+        ranking = rank_sparse(review, calibration.probabilities(unseen.scores))
+        return Audit(review[order], ranking[order], False, calibration)
     features = feature_forms(prepare(recipe, folds, rows, review.given)[1]) if review.checked.any() else []
     scores = unseen.scores
     if folds.task.picks_one and not folds.task.has_classes:
@@ -51,7 +57,6 @@ def audit_labels(
     if (unknown := folds.unknown(rows)) is not None:
         labels = with_estimates(prepare(recipe, folds, rows, review.given)[1], labels, unknown)
     calibration = _calibration(folds, replace(review, labels=labels), beliefs, unseen.scores)
-    order = np.argsort(folds.rows[rows])
     audit = Audit(review[order], beliefs.values[order], beliefs.are_chances, calibration)
     if review.drawn.sum() < FEWEST_ROWS:
         return audit

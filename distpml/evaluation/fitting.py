@@ -86,7 +86,7 @@ def prepare(recipe: Recipe, folds: Folds, rows: Array, targets: Array) -> tuple[
     estimator, X, view_sizes = recipe.build(), folds.features(rows, recipe.untouched), folds.view_sizes
     if recipe.untouched:
         estimator = folds.task.adapted(_prepared(estimator, folds, None))
-        return Predictor(folds.task.value, folds.outputs, None, estimator), X
+        return Predictor(folds.task.key, folds.outputs, None, estimator), X
     if weighting := _weighting(recipe, folds, _tags(estimator).input_tags.sparse):
         weighting, X = remembered(_weighted, weighting, X, targets)
         view_sizes = weighting.view_sizes_
@@ -97,7 +97,7 @@ def prepare(recipe: Recipe, folds: Folds, rows: Array, targets: Array) -> tuple[
         view_sizes, not _takes_nan(estimator), scale, _tags(estimator).input_tags.sparse
     )
     X = preprocessor.fit_transform(X)
-    return Predictor(folds.task.value, folds.outputs, preprocessor, estimator, weighting=weighting), X
+    return Predictor(folds.task.key, folds.outputs, preprocessor, estimator, weighting=weighting), X
 
 
 def _weighted(weighting: Weighting, X: Matrix, targets: Array) -> tuple[Weighting, Matrix]:

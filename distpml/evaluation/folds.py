@@ -121,7 +121,10 @@ class Folds:
         facts, nobody = self.facts.at(rows), np.zeros(len(rows), dtype=bool)
         given = self.recounted.get(rows_key(rows), self.y[rows] if facts.given is None else facts.given)
         answers = given, self.labels(rows)
-        given, labels = (self.task.targets(y, len(self.outputs)).astype(np.uint8) for y in answers)
+        given, labels = (
+            (y if self.task.has_candidates else self.task.targets(y, len(self.outputs))).astype(np.uint8)
+            for y in answers
+        )
         verified, checked, drawn = (
             nobody if marks is None else marks for marks in (facts.verified, facts.checked, facts.drawn)
         )

@@ -22,7 +22,9 @@ _MOSTLY_FORGOTTEN = 1.1  # true tags per given one
 
 def training_sets(folds: Folds) -> list[Array]:
     """All the sets of rows that a search fits on, if there is anything to learn."""
-    if folds.verified_at_random or not folds.task.has_scores or not can_learn(folds.review(folds.everything)):
+    if folds.verified_at_random or not folds.task.has_scores or folds.task.is_sparse:
+        return []
+    if not can_learn(folds.review(folds.everything)):
         return []
     whole = [folds.everything, folds.searched] if folds.has_holdout else [folds.everything]
     if len(folds.before_holdout) < len(folds.searched):

@@ -9,6 +9,7 @@ from distpml.data.scored_rows import ScoredRows
 from distpml.metrics.metric import Metric
 from distpml.metrics.prediction import Prediction
 from distpml.numerics.arrays import Array
+from distpml.numerics.sparse_rows import SparseRows
 from distpml.tasks.task import Task
 
 
@@ -23,8 +24,8 @@ class Sample:
     weights: Array | None = None
 
     def __getitem__(self, entries: Array) -> Self:
-        arrays = {name: part[entries] for name, part in vars(self).items() if isinstance(part, np.ndarray)}
-        return replace(self, **arrays)  # type: ignore[arg-type]
+        arrays = {name: part[entries] for name, part in vars(self).items() if hasattr(part, "shape")}
+        return replace(self, **arrays)
 
     @property
     def firsts(self) -> Array:
@@ -46,6 +47,12 @@ def widened(task: Task, prediction: Prediction, outputs: int) -> Prediction:
     """With further labels or classes, which the model never gives and ranks last."""
     if not (more := outputs - prediction.scores.shape[1]):
         return prediction
+    if task.is_sparse:
+        parts, shape = (
+            map(SparseRows, (prediction.scores, prediction.decided)),
+            (len(prediction.scores), outputs),
+        )
+        return Prediction(*(SparseRows((part.data, part.indices, part.indptr), shape) for part in parts))
     padding, lowest = ((0, 0), (0, more)), 0 if task.has_classes else prediction.scores.min() - 1
     decided = prediction.decided if task.has_classes else np.pad(prediction.decided, padding)
     return Prediction(np.pad(prediction.scores, padding, constant_values=lowest), decided)

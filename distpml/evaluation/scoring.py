@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from distpml.errors import InputError
+from distpml.evaluation.answering import answering_once
 from distpml.evaluation.fitting import fit_predictor
 from distpml.evaluation.folds import Folds
 from distpml.evaluation.results import FoldScore
@@ -28,14 +29,14 @@ def score_fold(recipe: Recipe, folds: Folds, fold: int) -> tuple[FoldScore, Pred
     with remembering() as savings:
         predictor = fit_predictor(recipe, folds, split.train)
     fitted, X = time.perf_counter(), folds.features(split.test, recipe.untouched)
-    prediction, judged = predictor.predict(X), folds.judged(split.test)
+    with answering_once(predictor.estimator):
+        prediction, judged = predictor.predict(X), folds.judged(split.test)
+        scores = scorer_values(folds.scorers, predictor, X, folds, split.test) if folds.scorers else {}
     rows = split.test[judged]
     metrics = folds.task.measure(
         folds.answers[rows], prediction[judged].without(folds.unknown(rows)), folds.weights(rows)
     )
-    if folds.scorers:
-        scores = scorer_values(folds.scorers, predictor, X, folds, split.test)
-        metrics |= {name: score for name, score in scores.items() if np.isfinite(score)}
+    metrics |= {name: score for name, score in scores.items() if np.isfinite(score)}
     ended, history = time.perf_counter(), _history(predictor.estimator)
     return FoldScore(metrics, started, ended - clock, "", history, ended - fitted, sum(savings)), prediction
 
@@ -83,8 +84,7 @@ def undefined_fold(metric: Metric, folds: Folds) -> int | None:
     for fold, split in enumerate(folds.splits, start=1):
         rows = split.test[folds.judged(split.test)]
         y = folds.answers[rows]
-        if np.isnan(
-            metric.compute(y, Prediction(np.zeros((len(y), len(folds.outputs))), y), folds.weights(rows))
-        ):
+        scores = y.astype(float) if folds.task.is_sparse else np.zeros((len(y), len(folds.outputs)))
+        if np.isnan(metric.compute(y, Prediction(scores, y), folds.weights(rows))):
             return fold
     return None

@@ -34,12 +34,14 @@ class Division:
     repeats: int = 1
 
 
-def divide(dataset: Dataset, n_folds: int, holdout: float | Array, seed: int, repeats: int = 1) -> Division:
+def divide(
+    dataset: Dataset, n_folds: int, holdout: float | Array, seed: int, repeats: int = 1, quick: bool = False
+) -> Division:
     """``holdout`` is a share, or marks the rows to keep back."""
     if dataset.facts.times is not None:
         division = _by_time(dataset, dataset.facts.times, n_folds, float(holdout))
     else:
-        division = _by_lot(dataset, n_folds, holdout, seed, repeats)
+        division = _by_lot(dataset, n_folds, holdout, seed, repeats, quick)
     _require_two_classes(dataset, division.splits)
     return division
 
@@ -57,7 +59,9 @@ def fold_names(cells: Array) -> list[str]:
     )
 
 
-def _by_lot(dataset: Dataset, n_folds: int, holdout: float | Array, seed: int, repeats: int) -> Division:
+def _by_lot(
+    dataset: Dataset, n_folds: int, holdout: float | Array, seed: int, repeats: int, quick: bool
+) -> Division:
     n_rows, strata = len(dataset.y), dataset.task.strata(dataset.y)
     if dataset.verified is not None:
         strata = sparse.hstack([strata, sparse.csr_array(dataset.verified[:, None])], format="csr")
@@ -65,7 +69,7 @@ def _by_lot(dataset: Dataset, n_folds: int, holdout: float | Array, seed: int, r
         held = holdout
     elif holdout:
         _require_enough(dataset, np.arange(n_rows), n_folds + 1, n_folds)
-        held = stratify(strata, dataset.groups, [1 - holdout, holdout], seed) == 1
+        held = stratify(strata, dataset.groups, [1 - holdout, holdout], seed, quick) == 1
     else:
         held = np.zeros(n_rows, bool)
     searched = np.flatnonzero(~held)
@@ -78,7 +82,7 @@ def _by_lot(dataset: Dataset, n_folds: int, holdout: float | Array, seed: int, r
     groups, splits = None if dataset.groups is None else dataset.groups[searched], []
     for repeat in range(repeats):
         fold_of_row = stratify(
-            strata[searched], groups, [1 / n_folds] * n_folds, seed + repeat * _SEEDS_APART
+            strata[searched], groups, [1 / n_folds] * n_folds, seed + repeat * _SEEDS_APART, quick
         )
         splits += [Split(searched[fold_of_row != k], searched[fold_of_row == k]) for k in range(n_folds)]
     return Division(kept_back, splits, "chance" if groups is None else "groups", repeats)

@@ -16,6 +16,7 @@ from distpml.evaluation.sample import Sample
 from distpml.metrics.metric import Metric
 from distpml.metrics.prediction import Prediction
 from distpml.numerics.arrays import Array
+from distpml.numerics.sparse_rows import stacked
 from distpml.tables.words import counted
 
 FEWEST_GROUPS = 5
@@ -102,7 +103,7 @@ def _margins(
     metric: Metric, sample: Sample, prediction: Prediction, minus: Prediction | None
 ) -> tuple[float, float]:
     """How far the interval reaches below the value, and above it."""
-    kept, share = _subsample(metric, sample, prediction.scores.shape[1])
+    kept, share = _subsample(metric, sample, max(prediction.scores.size // len(sample.y), 1))
     sample = sample[kept]
     score, units = _Score(metric, sample, prediction[kept], minus and minus[kept]), _units(sample)
     weights = np.ones(len(kept)) if sample.weights is None else sample.weights / sample.weights.mean()
@@ -143,13 +144,17 @@ class _Score:
     ) -> None:
         random, entries = np.random.default_rng(0), np.arange(len(sample.y))
         imagined, rows = sample.task.surprises(sample.y, prediction, random)
-        imagined, rows = np.concatenate([imagined[[0, 0]], imagined]), np.append(rows[[0, 0]], rows)
-        self._metric, self._y, self._entries = metric, np.concatenate([sample.y, imagined]), entries
+        imagined, rows = stacked([imagined[[0, 0]], imagined]), np.append(rows[[0, 0]], rows)
+        self._metric, self._y, self._entries = metric, stacked([sample.y, imagined]), entries
         self._own = prediction[np.append(entries, rows)]
         if sample.task.has_scores:  # two models that agree on every row here may differ on the next
             rows = np.where(random.random(len(rows)) < 0.5, rows, random.permutation(rows))
         self._rival = minus and minus[np.append(entries, rows)]
-        if sample.task.has_scores and prediction.decided.shape == sample.y.shape:
+        if (
+            sample.task.has_scores
+            and prediction.decided.shape == sample.y.shape
+            and not sample.task.is_sparse
+        ):
             # A model that never gives the rarest answer here may yet get one such row right.
             for place, model in enumerate(filter(None, (self._own, self._rival)), len(entries)):
                 model.decided[place] = imagined[0]

@@ -34,7 +34,8 @@ class Preprocessor(TransformerMixin, BaseEstimator):
         X = self._in_form(X)
         if not isinstance(X, np.ndarray):
             self.mean_, self.spread_ = np.zeros(X.shape[1]), np.zeros(X.shape[1])
-            np.fmax.at(self.spread_, X.indices, np.abs(X.data))
+            if self.scale:
+                np.fmax.at(self.spread_, X.indices, np.abs(X.data))
         else:
             known: Any = ~np.isnan(X) if has_missing(X) else True
             counts = np.maximum(known.sum(axis=0), 1) if known is not True else len(X)

@@ -28,4 +28,5 @@ class Method:
     by_default: bool = True  # takes part in a search that names no method
     # Given if it has ``search_spaces/text/<name>.yaml``, the space for data with views of counts.
     text_cost: Callable[[Size], float] | None = None
+    sparse_labels: bool = False  # takes very many labels as they are, and is searched by default only then
     leads_on_text: bool = False  # usually wins there, so it goes early and may cost more

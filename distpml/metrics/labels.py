@@ -6,32 +6,50 @@ import numpy as np
 
 from distpml.metrics.metric import Metric, mean, ratio, total
 from distpml.metrics.prediction import Prediction
-from distpml.numerics.arrays import Array
+from distpml.numerics.arrays import Array, Matrix
+from distpml.numerics.sparse_rows import best_columns, packed, values_at
+
+_CHUNK_CELLS = 1_000_000
 
 
-def _ranks(labels: Array, scores: Array) -> tuple[Array, Array, Array]:
-    """For each row's labels, best first: is it true, its rank, and the true labels up to that rank.
+class _Ranks:
+    """For each true label, row by row: its rank, and the true labels up to that rank.
 
     Tied labels all take the worst rank among them, so that a constant score earns nothing.
     """
-    order = np.argsort(-scores, axis=1)
-    true = np.take_along_axis(labels, order, axis=1).astype(bool)
-    ordered = np.take_along_axis(scores, order, axis=1)
-    width = scores.shape[1]
-    rank = np.tile(np.arange(1, width + 1, dtype=np.int32), (len(scores), 1))
-    rank[:, :-1][ordered[:, :-1] == ordered[:, 1:]] = width
-    rank = np.minimum.accumulate(rank[:, ::-1], axis=1)[:, ::-1]
-    return true, rank, np.take_along_axis(true.cumsum(axis=1, dtype=np.int32), rank - 1, axis=1)
+
+    def __init__(self, labels: Matrix, scores: Matrix) -> None:
+        rows, columns = labels.nonzero()
+        self.counts = np.bincount(rows, minlength=len(labels))
+        self.labelled, own = self.counts > 0, values_at(scores, rows, columns)
+        rivals = scores if isinstance(scores, np.ndarray) else packed(scores)[0]
+        self.rank, step = np.empty(len(own), int), max(_CHUNK_CELLS // rivals.shape[1], 1)
+        for start in range(0, len(own), step):
+            cells = slice(start, start + step)
+            self.rank[cells] = np.count_nonzero(rivals[rows[cells]] >= own[cells, None], axis=1)
+        if rivals is not scores:
+            self.rank[own == 0] = scores.shape[1]
+        places = rows.astype(np.int64) * (scores.shape[1] + 1) + self.rank
+        firsts = self.counts.cumsum() - self.counts
+        self.hits = np.searchsorted(np.sort(places), places, side="right") - firsts[rows]
+
+    def by_row(self, values: Array, join: np.ufunc = np.add) -> Array:
+        """For the rows that have a label."""
+        return join.reduceat(values, (self.counts.cumsum() - self.counts)[self.labelled])
 
 
-def _labelled_ranks(labels: Array, prediction: Prediction) -> tuple[Array, Array, Array]:
-    labelled = labels.any(axis=1)
-    return _ranks(labels[labelled], prediction.scores[labelled])
+def row_precisions(labels: Matrix, prediction: Prediction) -> Array:
+    ranks = _Ranks(labels, prediction.scores)
+    return ranks.by_row(ranks.hits / ranks.rank) / ranks.counts[ranks.labelled]
 
 
-def row_precisions(labels: Array, prediction: Prediction) -> Array:
-    true, rank, hits = _labelled_ranks(labels, prediction)
-    return (true * hits / rank).sum(axis=1) / true.sum(axis=1)
+def _unknown(prediction: Prediction) -> Array | int:
+    """How many labels of each row are left out."""
+    return np.isneginf(prediction.scores).sum(axis=1) if isinstance(prediction.scores, np.ndarray) else 0
+
+
+def _both(labels: Matrix, decided: Matrix) -> Matrix:
+    return np.logical_and(labels, decided) if isinstance(decided, np.ndarray) else decided * (labels != 0)
 
 
 def average_precision(labels: Array, prediction: Prediction, weights: Array | None = None) -> Any:
@@ -48,49 +66,50 @@ def average_precision_all_rows(labels: Array, prediction: Prediction, weights: A
 
 def coverage(labels: Array, prediction: Prediction, weights: Array | None = None) -> Any:
     """(Worst rank of a true label − 1) / labels, over the rows that have a label."""
-    true, rank, _ = _labelled_ranks(labels, prediction)
-    return mean(((true * rank).max(axis=1) - 1) / labels.shape[1], weights, labels.any(axis=1))
+    ranks = _Ranks(labels, prediction.scores)
+    return mean((ranks.by_row(ranks.rank, np.maximum) - 1) / labels.shape[1], weights, ranks.labelled)
 
 
 def ranking_loss(labels: Array, prediction: Prediction, weights: Array | None = None) -> Any:
     """The share of (true, false) pairs in the wrong order, over the rows that have such a pair."""
-    false = (labels == 0).sum(axis=1) - np.isneginf(prediction.scores).sum(axis=1)
-    mixed = labels.any(axis=1) & (false > 0)
-    true, rank, hits = _ranks(labels[mixed], prediction.scores[mixed])
-    return mean((true * (rank - hits)).sum(axis=1) / (true.sum(axis=1) * false[mixed]), weights, mixed)
+    ranks = _Ranks(labels, prediction.scores)
+    pairs = ranks.counts * (labels.shape[1] - ranks.counts - _unknown(prediction))
+    wrong = ranks.by_row(ranks.rank - ranks.hits)[pairs[ranks.labelled] > 0]
+    return mean(wrong / pairs[pairs > 0], weights, pairs > 0)
+
+
+def _top_hits(labels: Matrix, prediction: Prediction, k: int) -> Array:
+    """Of tied labels the earlier comes first, as in `predict --top`."""
+    best = best_columns(prediction.scores, k)
+    hits = values_at(labels, np.arange(len(best)).repeat(best.shape[1]), best.ravel()).reshape(best.shape)
+    return ((hits != 0) & (best >= 0)).sum(axis=1)
 
 
 def one_error(labels: Array, prediction: Prediction, weights: Array | None = None) -> Any:
     """How often the best-scored label is false, over the rows that have a label."""
-    top, labelled = labels[np.arange(len(labels)), prediction.scores.argmax(axis=1)], labels.any(axis=1)
-    return mean(top[labelled] == 0, weights, labelled)
+    labelled = labels.any(axis=1)
+    return mean(_top_hits(labels, prediction, 1)[labelled] == 0, weights, labelled)
 
 
 def _precision_at(k: int) -> Metric:
     def precision(labels: Array, prediction: Prediction, weights: Array | None = None) -> Any:
-        """Over the rows that have a label. Of tied labels the earlier comes first, as in `predict --top`."""
+        """Over the rows that have a label."""
         labelled = labels.any(axis=1)
-        scores, labels = prediction.scores[labelled].astype(float), labels[labelled]
-        rows, hits = np.arange(len(labels)), np.zeros(len(labels))
-        for _ in range(min(k, labels.shape[1])):
-            best = scores.argmax(axis=1)
-            hits += labels[rows, best]
-            scores[rows, best], labels[rows, best] = -np.inf, 0
-        return mean(hits / k, weights, labelled)
+        return mean(_top_hits(labels, prediction, k)[labelled] / k, weights, labelled)
 
     precision.__name__ = f"precision_at_{k}"
     return Metric(precision, +1, f"the share of right labels among a row's top {k}; higher is better")
 
 
 def hamming_loss(labels: Array, prediction: Prediction, weights: Array | None = None) -> Any:
-    known = labels.shape[1] - np.isneginf(prediction.scores).sum(axis=1)
+    known = np.full(len(labels), labels.shape[1]) - _unknown(prediction)
     return ratio(total((labels != prediction.decided).sum(axis=1), weights), total(known, weights))
 
 
 def _f1(labels: Array, decided: Array, weights: Array | None, pooled: bool) -> Any:
-    both, either = np.logical_and(labels, decided), (labels != 0).astype(np.uint8) + (decided != 0)
+    both, either = _both(labels, decided), (labels != 0).astype(np.uint8) + (decided != 0)
     if pooled:
-        both, either = both.sum(axis=1, keepdims=True), either.sum(axis=1, keepdims=True)
+        both, either = both.sum(axis=1)[:, None], either.sum(axis=1)[:, None]
     f1 = np.nan_to_num(ratio(2 * total(both, weights), total(either, weights)))
     return ratio(f1.sum(axis=-1), f1.shape[-1])
 

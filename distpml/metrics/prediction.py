@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from distpml.numerics.arrays import Array
+from distpml.numerics.sparse_rows import stacked
 
 
 @dataclass(frozen=True, eq=False)
@@ -15,6 +16,7 @@ class Prediction:
     ``scores`` has a column per label or class (probabilities, for classes), or one for a number.
     ``decided`` has the form of the target: label sets, class indices or numbers.
     ``fits`` numbers the fit that gave each row, where there were several: their scores need not agree.
+    With very many labels, ``scores`` and ``decided`` are sparse.
     """
 
     scores: Array
@@ -34,6 +36,4 @@ class Prediction:
 
     @staticmethod
     def join(parts: Sequence["Prediction"]) -> "Prediction":
-        return Prediction(
-            np.concatenate([part.scores for part in parts]), np.concatenate([part.decided for part in parts])
-        )
+        return Prediction(stacked([part.scores for part in parts]), stacked([part.decided for part in parts]))

@@ -7,7 +7,8 @@ from distpml.errors import InputError
 from distpml.metrics.prediction import Prediction
 from distpml.model.calibration import Cut
 from distpml.model.ensemble import Ensemble
-from distpml.numerics.arrays import Array, Matrix
+from distpml.numerics.arrays import Array, Matrix, dense
+from distpml.numerics.sparse_rows import best_columns
 
 
 def find_cut(model: Ensemble, precision: float | None, recall: float | None) -> Cut | None:
@@ -37,7 +38,7 @@ def answer_table(model: Ensemble, X: Matrix, cut: Cut | None, probabilities: boo
     task, names, prediction = model.schema.task, model.schema.outputs, model.predict(X)
     if cut is None and not probabilities:
         return task.table(prediction, names)
-    chances = model.probabilities(prediction.scores)
+    chances = dense(model.probabilities(prediction.scores))
     if cut and not task.picks_one:
         prediction = Prediction(prediction.scores, chances >= cut.threshold)
     table = task.table(prediction, names)
@@ -56,9 +57,9 @@ def top_table(model: Ensemble, X: Matrix, ids: Array, count: int, probabilities:
     if not model.schema.task.has_scores:
         raise InputError("--top ranks labels or classes, and this model predicts a number. Leave it out.")
     scores = model.predict(X).scores
-    best = np.argsort(-scores, axis=1, kind="stable")[:, :count]
-    rows, ranks = np.indices(best.shape).reshape(2, -1)
-    labels = best.ravel()
+    best = best_columns(scores, count)
+    rows, ranks = np.nonzero(best >= 0)
+    labels = best[rows, ranks]
     names = np.array(model.schema.outputs, dtype=object)
     table = pd.DataFrame(
         {"id": ids[rows], "rank": ranks + 1, "label": names[labels], "score": scores[rows, labels]}

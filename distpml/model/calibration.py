@@ -7,6 +7,7 @@ from scipy.optimize import isotonic_regression, minimize_scalar
 from scipy.special import expit, logit, softmax
 
 from distpml.numerics.arrays import Array
+from distpml.numerics.sparse_rows import SparseRows, mapped, packed, values_at
 from distpml.tasks.task import Task
 
 _MOST_CELLS = 2_000_000
@@ -38,6 +39,9 @@ class LabelCurves:
     offsets: Array
 
     def probabilities(self, scores: Array) -> Array:
+        return mapped(scores, self._probabilities)
+
+    def _probabilities(self, scores: Array) -> Array:
         return expit(self.slopes * np.interp(scores, self.knots, self.log_odds) + self.offsets)
 
 
@@ -93,7 +97,12 @@ def fit_calibration(
     scores, targets = scores[::stride].astype(float), targets[::stride].astype(float)
     evidence = min(1.0, evidence * stride)
     curves: LabelCurves | ClassCurve | None
-    if task.picks_one:
+    if task.is_sparse:  # most labels are too rare for a curve of their own
+        positives, (values, columns) = max(float(targets.sum()), 1e-9), packed(SparseRows(scores))
+        targets = values_at(targets, np.arange(len(values)).repeat(values.shape[1]), columns.ravel())
+        curves = LabelCurves(*_shared_curve(values.ravel(), targets), np.ones(1), np.zeros(1))
+        unseen = curves.probabilities(values)
+    elif task.picks_one:
         curves, best = None if task.has_classes else _fit_class_curve(scores, targets), scores.argmax(axis=1)
         chances = curves.probabilities(scores) if curves else scores
         # Of several candidates one is true, so each counts as right only by its share of their chances.

@@ -10,6 +10,7 @@ from distpml.features.weighting import Weighting
 from distpml.metrics.prediction import Prediction
 from distpml.model.correction import VerifiedCorrection
 from distpml.numerics.arrays import Array, Matrix, row_count
+from distpml.tables.matrices import stored
 from distpml.tasks.catalog import TASKS
 
 
@@ -50,6 +51,6 @@ class Predictor:
         prediction = TASKS[self.task].read(self.estimator, X, self.outputs)
         if prediction.scores.shape != (expected := (row_count(X), len(self.outputs))):
             raise ValueError(f"the estimator gave scores of shape {prediction.scores.shape}, not {expected}")
-        if not np.isfinite(prediction.scores).all():
+        if not np.isfinite(stored(prediction.scores)).all():
             raise ValueError("the estimator predicted NaN or infinity")
         return prediction

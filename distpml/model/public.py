@@ -3,13 +3,15 @@
 import warnings
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from distpml.data.new_frames import as_frame, encode
 from distpml.data.novelty import Novelty
 from distpml.errors import InputError
+from distpml.model.answers import top_table
 from distpml.model.ensemble import Ensemble
-from distpml.numerics.arrays import Array, Matrix
+from distpml.numerics.arrays import Array, Matrix, dense, row_count
 from distpml.tables.request import Finder
 
 
@@ -32,7 +34,7 @@ class Model:
         """A score per label, or a probability per class."""
         if not self._schema.task.has_scores:
             raise AttributeError("A regression model has no scores; call predict.")
-        return self._ensemble.predict(self._encode(rows)).scores
+        return dense(self._ensemble.predict(self._encode(rows)).scores)
 
     def predict_proba(self, rows: Any) -> Array:
         """A probability per label or class."""
@@ -41,7 +43,7 @@ class Model:
                 self._ensemble.calibrated()
         except InputError as error:
             raise AttributeError(str(error)) from None
-        return self._ensemble.probabilities(self.decision_function(rows))
+        return dense(self._ensemble.probabilities(self._ensemble.predict(self._encode(rows)).scores))
 
     def predict_table(self, rows: Any, *, with_id: bool = False) -> pd.DataFrame:
         """The columns that ``distpml predict`` writes, on the frame's index. The id comes last, if at all."""
@@ -53,6 +55,11 @@ class Model:
         if with_id and name and name not in table and (own := Finder(names).named(name)):
             table[name] = rows.iloc[:, names.index(own)].to_numpy()
         return table.set_axis(rows.index)
+
+    def predict_top(self, rows: Any, k: int = 5) -> pd.DataFrame:
+        """A line for each of a row's ``k`` best labels or classes. ``id`` is the row's place, from 0."""
+        X = self._encode(rows)
+        return top_table(self._ensemble, X, np.arange(row_count(X)), k, probabilities=False)
 
     def _encode(self, rows: Any) -> Matrix:
         novelty = Novelty(self._schema)

@@ -14,6 +14,7 @@ from distpml.errors import InputError
 from distpml.model.ensemble import Ensemble
 from distpml.model.old_names import RenamingUnpickler, with_new_names
 from distpml.model.trust import is_safe
+from distpml.model.vocabularies import packed_vocabularies, unpack_vocabularies
 
 FORMAT = 2
 TRUST_VARIABLE = "DISTPML_TRUST_MODEL"
@@ -26,9 +27,11 @@ def write_model(model: Ensemble, folder: Path) -> bool:
     (folder / "schema.json").write_text(json.dumps({"format": FORMAT, **model.schema.to_dict()}))
     parts = {"members": model.members, "blend": model.blend, "calibration": model.calibration}
     try:
-        content = skops.io.dumps(parts, compression=ZIP_DEFLATED, compresslevel=1)
-        doubted = _doubted(content, folder)
-        skops.io.loads(content, trusted=skops.io.get_untrusted_types(data=content))
+        with packed_vocabularies([member.estimator for member in model.members]):
+            content = skops.io.dumps(parts, compression=ZIP_DEFLATED, compresslevel=1)
+        unknown = skops.io.get_untrusted_types(data=content)
+        doubted = _doubted(unknown, folder)
+        skops.io.loads(content, trusted=unknown)
     except Exception:  # a user's estimator may hold a lambda, an open file or anything else
         import cloudpickle
 
@@ -44,6 +47,7 @@ def read_model(folder: Path, trust: bool = False, shipped_with: Path | None = No
     try:
         schema, version = read_schema(folder)
         parts = _read_parts(folder, trust, shipped_with or folder, version)
+        unpack_vocabularies([member.estimator for member in parts["members"]])
         return Ensemble(schema, parts["members"], parts["blend"], parts.get("calibration"))
     except ImportError as error:
         raise InputError(f"{folder}: the model needs code that is not here: {error}. {_OWN_MODULE}") from None
@@ -78,13 +82,14 @@ def _read_parts(folder: Path, trust: bool, shipped_with: Path, version: int) -> 
     content = (folder / "parts.skops").read_bytes()
     if version < FORMAT:
         content = with_new_names(content)
-    if not trust and (doubted := _doubted(content, shipped_with)):
+    unknown = skops.io.get_untrusted_types(data=content)
+    if not trust and (doubted := _doubted(unknown, shipped_with)):
         raise InputError(
             f"{folder}: the model holds {', '.join(doubted)}, which is neither known to be safe nor an "
             f"estimator class that can be imported here. {_OWN_MODULE} {remedy}"
         )
-    return skops.io.loads(content, trusted=skops.io.get_untrusted_types(data=content))
+    return skops.io.loads(content, trusted=unknown)
 
 
-def _doubted(content: bytes, shipped_with: Path) -> list[str]:
-    return [name for name in skops.io.get_untrusted_types(data=content) if not is_safe(name, shipped_with)]
+def _doubted(types: list[str], shipped_with: Path) -> list[str]:
+    return [name for name in types if not is_safe(name, shipped_with)]

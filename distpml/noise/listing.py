@@ -7,6 +7,7 @@ from scipy.special import entr
 
 from distpml.noise.review import Review
 from distpml.numerics.arrays import Array
+from distpml.numerics.sparse_rows import mapped
 
 MOST_LISTED = 500
 _SCATTER = 0.25  # at 0 the most doubtful rows come first, and those are too much alike to learn from
@@ -21,7 +22,7 @@ class Listing:
 
 def list_rows(review: Review, beliefs: Array, seed: int) -> Listing:
     """Unverified rows, random and doubtful ones in turn, so that any first part holds a random sample."""
-    entropies = entr(beliefs) if review.one_class else entr(beliefs) + entr(1 - beliefs)
+    entropies = mapped(beliefs, entr if review.one_class else lambda cells: entr(cells) + entr(1 - cells))
     doubt = entropies.sum(axis=1) / np.log(2)
     open_rows = np.flatnonzero(~review.verified)
     random = np.random.default_rng([seed, len(open_rows)])

@@ -41,6 +41,8 @@ from distpml.tables.words import name_key
 _SEPARATORS = "\t;|,"  # of two that fit equally well, the one that is rarer inside cells wins
 _SEPARATOR_LINE = re.compile(rb'"?sep=(.)"?[ \t,;]*\n', re.IGNORECASE)
 _TAIL_BYTES = 20_000
+_HEAD_ROWS_TIMES_BYTES = 150 << 20  # the longer the lines, the fewer are looked at for the layout
+_WIDE = 20  # columns for each row of a block, beyond which Arrow's cost per column makes it the slower
 _THREADS = min(4, os.cpu_count() or 1)
 
 
@@ -48,7 +50,7 @@ def read(path: Path, request: Request) -> Iterator[Table]:
     pieces, head = blocks(path, request.encoding), b""
     for block in pieces:
         head += block
-        if head.count(b"\n") > min(HEAD_ROWS, 10 * MAX_LINE_BYTES // len(head)):
+        if head.count(b"\n") > min(HEAD_ROWS, _HEAD_ROWS_TIMES_BYTES // len(head)):
             break
     for other in (svmlight, fasttext, json_records):
         if other.looks_like(head):
@@ -76,7 +78,7 @@ def read(path: Path, request: Request) -> Iterator[Table]:
         if quick is None or rest:
             if not block.isspace() or rest:
                 more, rest = _records(path, rest + block, line - rest.count(b"\n"), separator)
-                if any(record.reach for record in more):
+                if records and any(record.reach for record in more):
                     yield grid_table(layout, records)
                     records = []
                 records += more
@@ -201,6 +203,8 @@ def _read_quickly(block: bytes, layout: Layout, separator: str) -> Quick | None:
     """None unless each line is one full record, so that both readers must agree."""
     if separator == " " or not separator.isascii() or len(layout.names) == 1 or not block:
         return None
+    if len(layout.names) > max(_WIDE * block.count(b"\n"), 1000):
+        return None
     if b'"' in block and (b' "' in block or block.count(b'"', block.rfind(b"\n", 0, -1) + 1) % 2):
         return None
     batch = _arrow_batch(block, layout.names, layout.numeric, separator)
@@ -214,7 +218,9 @@ def _read_quickly(block: bytes, layout: Layout, separator: str) -> Quick | None:
         return None
     if numeric:
         columns |= slots(numeric, np.asarray(batch.select(numeric).to_tensor(null_to_nan=True)))
-    return with_numbers(layout, columns) if is_untyped else columns, batch.num_rows
+    return with_numbers(
+        layout, pa.concat_arrays(list(columns.values()))
+    ) if is_untyped else columns, batch.num_rows
 
 
 def _arrow_batch(

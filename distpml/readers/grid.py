@@ -1,8 +1,10 @@
 """Rows of cells, as in a CSV file or a sheet, made into a Table."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from distpml.errors import InputError
+from distpml.numerics.arrays import Array
 from distpml.tables.limits import check_shape
 from distpml.tables.numbers import plain_numbers
 from distpml.tables.table import Slot, Span, Table, Text, as_text, slots
@@ -46,6 +49,14 @@ class Layout:
     warnings: tuple[str, ...]
     header: tuple[str, ...]  # as written; empty where a row of data could look the same
 
+    @cached_property
+    def header_keys(self) -> list[str]:
+        return header_keys(self.header)
+
+    @cached_property
+    def header_numbers(self) -> Array:
+        return pd.to_numeric(pd.Series(self.header_keys), errors="coerce").dropna().to_numpy()
+
 
 def grid_table(layout: Layout, records: Sequence[Record]) -> Table:
     """The data rows among ``records``."""
@@ -70,8 +81,8 @@ def grid_table(layout: Layout, records: Sequence[Record]) -> Table:
             )
         rows.append(Record(record.number, cells[:width]))
     check_shape(layout.source, len(rows), width)
-    cells_by_column = zip(*(row.cells for row in rows), strict=True) if rows else [()] * width
-    columns = with_numbers(layout, dict(zip(layout.names, map(as_text, cells_by_column), strict=True)))
+    by_row = as_text([cell for row in rows for cell in row.cells])
+    columns = with_numbers(layout, by_row.take(np.arange(len(by_row)).reshape(-1, width).T.ravel()))
     span = Span(layout.source, [row.number for row in rows], layout.unit)
     table = Table(columns, (span,), named=layout.named, warnings=layout.warnings)
     refuse_repeated_header(layout, table)
@@ -85,18 +96,16 @@ def header_keys(cells: Iterable[str | None]) -> list[str]:
 
 def refuse_repeated_header(layout: Layout, table: Table) -> None:
     """Files that were pasted together bring their headers. One column rules out nearly every row."""
-    keys = header_keys(layout.header)
-    if len(keys) < 2 or not table.rows:
+    if not table.rows or len(keys := layout.header_keys) < 2:
         return
     names = [name for name, cell in zip(layout.names, layout.header, strict=False) if cell.strip()]
-    numbers = pd.to_numeric(pd.Series(keys), errors="coerce").dropna().to_numpy()
     alike = np.ones(table.rows, bool)
     for name in sorted(names, key=table.is_text):
         if table.is_text(name):
             cells = pc.utf8_lower(pc.utf8_trim(table.text(name), _AROUND_NAMES))
             alike &= pc.is_in(cells, pa.array(keys, cells.type)).to_numpy(zero_copy_only=False)
         else:
-            alike &= np.isin(table.numbers([name])[:, 0], numbers)
+            alike &= np.isin(table.numbers([name])[:, 0], layout.header_numbers)
         if not alike.any():
             return
     rows = np.flatnonzero(alike)
@@ -118,16 +127,29 @@ def _as_number(key: str) -> str:
         return key
 
 
-def with_numbers(layout: Layout, columns: dict[str, Text]) -> dict[str, Slot | Text]:
-    """The columns, with those that hold only plain numbers in one matrix."""
-    missing, numbers = pa.array(MISSING_SPELLINGS, pa.large_string()), {}
-    for name, text in columns.items():
-        values = (
-            plain_numbers(pc.if_else(pc.is_in(text, missing), None, text)) if name in layout.numeric else None
-        )
-        if values is not None:
-            numbers[name] = values
-    return columns | slots(numbers, np.column_stack(list(numbers.values()))) if numbers else columns
+def with_numbers(layout: Layout, cells: Text) -> dict[str, Slot | Text]:
+    """The columns, given one after the other, with those that hold only plain numbers in one matrix."""
+    rows, missing = len(cells) // len(layout.names), pa.array(MISSING_SPELLINGS, pa.large_string())
+
+    def plain(start: int, stop: int) -> Iterator[tuple[Sequence[str], Array]]:
+        """A call to Arrow costs as much as hundreds of cells, so many columns are tried at once."""
+        text = cells[start * rows : stop * rows]
+        if (values := plain_numbers(pc.if_else(pc.is_in(text, missing), None, text))) is not None:
+            yield layout.names[start:stop], values.reshape(stop - start, rows).T
+        elif stop - start > 1:
+            yield from (*plain(start, middle := (start + stop) // 2), *plain(middle, stop))
+
+    runs, start = list[tuple[Sequence[str], Array]](), 0
+    for is_numeric, run in groupby(layout.names, key=layout.numeric.__contains__):
+        stop = start + len(list(run))
+        runs += plain(start, stop) if is_numeric else []
+        start = stop
+    names = [name for own, _ in runs for name in own]
+    numbers = slots(names, np.ascontiguousarray(np.hstack([values for _, values in runs]))) if runs else {}
+    return {
+        name: numbers.get(name) or pa.concat_arrays([cells[place * rows : (place + 1) * rows]])
+        for place, name in enumerate(layout.names)
+    }
 
 
 def without_footer(layout: Layout, records: list[Record]) -> list[Record]:

@@ -58,7 +58,9 @@ def _unmeasured(summary: Summary, noise: Noise, noun: str) -> list[str]:
         use = "to discount the tags of the others" if noise.trained_on_chances else "only as exact rows"
         lines.append(f"The verified rows were used {use}.")
     lack = "With no rows checked at random"
-    if noise.random_rows:
+    if noise.random_rows >= FEWEST_ROWS:
+        lack = "With so many different labels"
+    elif noise.random_rows:
         lack = f"With {noise.random_rows:,} rows checked at random, of the {FEWEST_ROWS} that it takes"
     unknown = "how many of them are wrong"
     if summary.estimate and summary.estimate.measured_on != "truth":

@@ -32,6 +32,7 @@ class Session:
         self._nodes: list[Mapping[str, float]] = []
         self._nodes_read = -_NODES_MAX_AGE
         self._warming: list[Any] = []
+        self._starting: list[Any] = []
 
     @property
     def is_warm(self) -> bool:
@@ -41,6 +42,13 @@ class Session:
     def warm_up(self) -> None:
         """Have a worker import what folds need, while the driver and the first trial import Tune."""
         self._warming = [ray.remote(_import_fold_code).remote()]
+
+    def warm_up_all(self) -> None:
+        """Slower to the first fold, but quicker to full speed: every process starts at once."""
+        for _ in range(self.slots(FoldLimits()) - 1 if self._warming else 0):
+            self._starting.append(ray.remote(_import_fold_code).remote())
+        self._starting += self._warming
+        self._warming = []
 
     def share(self, value: Any) -> Any:
         """Put a value in the object store, from where it reaches each node once."""

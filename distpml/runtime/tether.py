@@ -5,7 +5,9 @@ trying to reach it for two minutes.
 """
 
 import ctypes
+import gc
 import os
+import runpy
 import signal
 import sys
 from pathlib import Path
@@ -17,5 +19,7 @@ if __name__ == "__main__":
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
         if Path(f"/proc/{os.getppid()}/comm").read_text().strip() != "raylet":
             sys.exit("The node is gone already.")
-    arguments = [word for word in sys.argv[1:] if word != "--language=PYTHON"]  # meant for Ray's own script
-    os.execv(sys.executable, [sys.executable, *arguments])
+    sys.argv = [word for word in sys.argv[1:] if word != "--language=PYTHON"]  # meant for Ray's own script
+    sys.path[0] = str(Path(sys.argv[0]).parent)
+    gc.set_threshold(20_000)  # a worker imports so many lasting objects that walking them slows its start
+    runpy.run_path(sys.argv[0], run_name="__main__")

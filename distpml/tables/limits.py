@@ -6,6 +6,7 @@ MAX_ROWS = 50_000_000
 MAX_COLUMNS = 2_000_000
 MAX_CELLS = 1_000_000_000  # of a dense matrix
 MAX_SHEET_CELLS = 100_000_000
+MAX_LABELS = 200_000
 MAX_CATEGORIES = 10_000
 MAX_CELL_CHARACTERS = 131_072
 MAX_VALUE = 1e150  # whose square is still finite
@@ -22,6 +23,14 @@ def check_shape(place: str, rows: int, columns: int, *, dense: bool = True) -> N
         raise InputError(
             f"{place}: a matrix of {rows:,} × {columns:,} is past the limit of {MAX_ROWS:,} rows, "
             f"{MAX_COLUMNS:,} columns and {MAX_CELLS:,} dense cells. Use a part of the data."
+        )
+
+
+def check_labels(place: str, labels: int) -> None:
+    if labels > MAX_LABELS:
+        raise InputError(
+            f"{place}: {labels:,} different labels are past the limit of {MAX_LABELS:,}. "
+            "Remove the rarest, or check that these are the labels."
         )
 
 

@@ -20,7 +20,8 @@ def write_csv(frames: pd.DataFrame | Iterable[pd.DataFrame], file: TextIO) -> in
         safe = frame.set_axis(range(frame.shape[1]), axis=1)
         for place, dtype in enumerate(frame.dtypes):
             if getattr(dtype, "kind", "O") not in "biuf":
-                safe[place] = safe[place].astype(object).map(harmless, na_action="ignore")
+                cells = safe[place] if isinstance(dtype, pd.CategoricalDtype) else safe[place].astype(object)
+                safe[place] = cells.map(harmless, na_action="ignore")
         header = [harmless(name) for name in frame.columns] if number == 0 else False
         safe.to_csv(file, header=header, index=False, lineterminator="\n", quoting=csv.QUOTE_MINIMAL)
         rows += len(frame)

@@ -3,11 +3,15 @@
 from distpml.tasks.candidate_classes import CandidateClasses
 from distpml.tasks.classes import Classes
 from distpml.tasks.labels import Labels
+from distpml.tasks.many_labels import ManyLabels
 from distpml.tasks.numbers import Numbers
 from distpml.tasks.task import Task
 
 LABELS, CLASSES, NUMBERS = Labels("labels"), Classes("classification"), Numbers("regression")
 CANDIDATE_CLASSES = CandidateClasses("classification from candidates")
+MANY_LABELS = ManyLabels("labels")
 
-TASKS: dict[str, Task] = {task: task for task in (LABELS, CLASSES, NUMBERS, CANDIDATE_CLASSES)}
+TASKS: dict[str, Task] = {
+    task.key: task for task in (LABELS, CLASSES, NUMBERS, CANDIDATE_CLASSES, MANY_LABELS)
+}
 METRICS = {metric.name: metric for task in TASKS.values() for metric in task.metrics}

@@ -25,6 +25,7 @@ class Task(str, ABC):
     has_classes: ClassVar[bool] = False  # the answer is one of the outputs, and scores are probabilities
     picks_one: ClassVar[bool] = False  # the answer is one of the outputs, whatever form ``y`` has
     has_scores: ClassVar[bool] = True  # besides the answer itself
+    is_sparse: ClassVar[bool] = False  # ``y`` and the scores are SparseRows
 
     @abstractmethod
     def targets(self, y: Array, outputs: int) -> Array:
@@ -93,6 +94,11 @@ class Task(str, ABC):
     def value(self) -> str:
         """The name, as a plain string."""
         return str(self)
+
+    @property
+    def key(self) -> str:
+        """What a stored model knows it by."""
+        return self.value
 
     @property
     def learned_as(self) -> str:

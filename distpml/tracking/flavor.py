@@ -33,7 +33,7 @@ _SERVED = "__pyfunc_model_path__"  # set in the process of `mlflow models serve`
 
 def package_model(model: Ensemble, folder: Path) -> bool:
     """Write an MLflow model. Returns false if it will load only with the user's trust."""
-    with tempfile.TemporaryDirectory(dir=folder.parent, prefix=".parts-") as scratch:
+    with tempfile.TemporaryDirectory(prefix="distpml-") as scratch:
         safe = write_model(model, Path(scratch, "distpml"))
         with (
             environment({"MLFLOW_UV_AUTO_DETECT": "false"}),  # or it copies the working folder's lock file
@@ -63,8 +63,10 @@ def download_model(uri: str, tracking_uri: str, into: Path) -> Path:
         raise InputError(hide_passwords(f"{uri}: cannot be fetched from {tracking_uri} : {error}")) from None
 
 
-def _signature(schema: Schema) -> ModelSignature:
+def _signature(schema: Schema) -> ModelSignature | None:
     """It has no inputs: MLflow would drop every column that is not spelled as there, before we see it."""
+    if schema.task.is_sparse:
+        return None  # which would take longer to write and to read than the model
     scores = np.zeros((1, len(schema.outputs)))
     example = schema.task.table(Prediction(scores, schema.task.decide(scores, 0.5)), schema.outputs)
     outputs = [ColSpec(_TYPES.get(kind.kind, "string"), name) for name, kind in example.dtypes.items()]

@@ -6,14 +6,12 @@ from collections import deque
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from statistics import median
-from typing import TYPE_CHECKING
+from typing import Any
 
 from distpml.evaluation.results import Trial
 from distpml.tracking.destination import Destination, hide_passwords
 from distpml.tracking.entries import Delivery, SearchEntry
-
-if TYPE_CHECKING:
-    from distpml.tracking.runs import SearchRuns
+from distpml.tracking.scribe import Scribe
 
 # MLflow's own retries last minutes, and repeat requests that may have gone through.
 QUICK_FAILURE = {
@@ -25,6 +23,7 @@ QUICK_FAILURE = {
 
 _RETRY_SECONDS = 1.0
 _TRIES = 3
+_OPENING = 1.5  # seconds that are likely left of loading MLflow and opening its store
 _HASTE = 5.0  # seconds for logging on the way out after an error
 _PATIENCE = 8.0  # seconds to wait for a store that is failing
 _SILENCE = 120.0  # and for one that says nothing
@@ -44,7 +43,8 @@ class Mirror:
         self.experiment_id: str | None = None
         self.run_id: str | None = None
         self.registry_note = ""
-        self._jobs: deque[Callable[[SearchRuns], None]] = deque([lambda runs: None])
+        self._jobs: deque[tuple[Any, ...]] = deque([()])  # a method of SearchRuns, and its arguments
+        self._scribe = Scribe()
         self._changed = threading.Condition()
         self._failing_since: float | None = None
         self._last_progress = time.monotonic()
@@ -58,23 +58,24 @@ class Mirror:
     def seconds_behind(self) -> float:
         """Roughly how long the queue will take, unless the store is down and it may never."""
         with self._changed:
-            return 0.0 if self._failing_since else len(self._jobs) * median(self._job_seconds)
+            opening = 0.0 if self.run_id else _OPENING
+            return 0.0 if self._failing_since else opening + len(self._jobs) * median(self._job_seconds)
 
     def start(self) -> None:
         """Importing MLflow and creating its store take seconds of CPU, so the caller picks the moment."""
         if self._thread.ident is None:
             self._last_progress = time.monotonic()
-            self._jobs += [lambda runs, trial=trial: runs.log_trial(trial) for trial in self._backlog]
+            self._jobs += [("log_trial", trial) for trial in self._backlog]
             self._thread.start()
 
     def log_trial(self, trial: Trial) -> None:
-        self._add(lambda runs: runs.log_trial(trial))
+        self._add("log_trial", trial)
 
     def attach(self, files: Sequence[Path]) -> None:
-        self._add(lambda runs: runs.attach(files))
+        self._add("attach", files)
 
     def deliver(self, delivery: Delivery) -> None:
-        self._add(lambda runs: setattr(self, "registry_note", runs.deliver(delivery)))
+        self._add("deliver", delivery)
 
     def wait_until_open(self, deadline: float | None) -> None:
         """Wait until the parent run exists, or a try at it has failed."""
@@ -97,7 +98,7 @@ class Mirror:
             return not self._jobs and self._whole
 
     def close(self, status: str, deadline: float | None = None) -> bool:
-        self._add(lambda runs: runs.end(status))
+        self._add("end", status)
         with self._changed:
             if self._failing_since is not None:  # it may be back by now, so it gets another try or two
                 self._failing_since = time.monotonic() - _PATIENCE + 2 * _RETRY_SECONDS
@@ -107,16 +108,17 @@ class Mirror:
             with self._changed:
                 self._closed = True
                 self._changed.notify_all()
+            self._scribe.close()
 
     def abandon(self, cause: BaseException) -> None:
         """End the parent run first and in haste. A resumed search logs whatever there was no time for."""
         status = "KILLED" if isinstance(cause, KeyboardInterrupt) else "FAILED"
         if self._thread.ident is not None and not self._closed:
             with self._changed:
-                self._jobs.insert(1, lambda runs: runs.end(status))
+                self._jobs.insert(1, ("end", status))
             self.close(status, time.monotonic() + _HASTE)
 
-    def _add(self, job: Callable[["SearchRuns"], None]) -> None:
+    def _add(self, *job: Any) -> None:
         self.start()
         with self._changed:
             if not self._jobs:
@@ -125,24 +127,24 @@ class Mirror:
             self._changed.notify_all()
 
     def _work(self) -> None:
-        from distpml.tracking.runs import SearchRuns
-
-        runs, refusals = None, 0
+        is_open, refusals = False, 0
         while True:
             with self._changed:
                 self._changed.wait_for(lambda: self._jobs or self._closed)
                 if self._closed:
                     return
             try:
-                runs = runs or SearchRuns(self.destination, self._search)
-                self.experiment_id, self.run_id = runs.experiment_id, runs.run_id
-                runs.with_trial_tables = self._whole
-                self._jobs[0](runs)
+                if not is_open:
+                    self.experiment_id, self.run_id = self._scribe.open(self.destination, self._search)
+                is_open = True
+                self._do(*self._jobs[0])
             except Exception as error:
+                if self._closed:
+                    return
                 # A store that opens and still refuses a job may do so for good, as where artifacts cannot be
                 # written. Then the job is tried once without them, and then the others get their turn.
-                refusals += runs is not None
-                runs, self._whole = None, self._whole and refusals < _TRIES
+                refusals += is_open
+                is_open, self._whole = False, self._whole and refusals < _TRIES
                 self._failed(error)
                 if refusals <= _TRIES:
                     time.sleep(_RETRY_SECONDS)
@@ -154,6 +156,12 @@ class Mirror:
                 self._job_seconds.append(now - self._last_progress)
                 self._last_progress = now
                 self._changed.notify_all()
+
+    def _do(self, method: str = "", *args: Any) -> None:
+        if method == "log_trial":
+            self._scribe.call(method, *args, self._whole)
+        elif method:
+            self.registry_note = self._scribe.call(method, *args) or self.registry_note
 
     def _failed(self, error: Exception) -> None:
         if self._failing_since is None:

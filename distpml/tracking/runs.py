@@ -28,8 +28,6 @@ _LONGEST_KEY, _LONGEST_VALUE = 200, 5000
 
 
 class SearchRuns:
-    with_trial_tables = True
-
     def __init__(self, destination: Destination, search: SearchEntry) -> None:
         self._client, self._search = open_client(destination.uri), search
         self.experiment_id = find_experiment(self._client, destination.uri, destination.experiment)
@@ -46,7 +44,7 @@ class SearchRuns:
             if "distpml.trial" in run.data.tags
         }
 
-    def log_trial(self, trial: Trial) -> None:
+    def log_trial(self, trial: Trial, with_tables: bool = True) -> None:
         run = self._children.get(trial.number)
         if run and run.status != "RUNNING":
             return
@@ -69,7 +67,7 @@ class SearchRuns:
         metrics = [Metric(name, value, ended, step) for name, value, step in values]
         self._client.log_batch(run.run_id, metrics, _params({**trial.params, **_own_key("method", trial)}))
         with tempfile.TemporaryDirectory() as scratch:
-            if self.with_trial_tables and _write_tables(trial, Path(scratch)):
+            if with_tables and _write_tables(trial, Path(scratch)):
                 # The client would first read the whole run back, which costs a fifth of all this.
                 get_artifact_repository(run.artifact_uri, self._client.tracking_uri).log_artifacts(scratch)
         self._client.set_terminated(run.run_id, _STATUS[trial.state], ended)

@@ -76,7 +76,7 @@ class Campaign:
         self.hopeless = False  # the first trials all failed alike
         self.out_of_time = False
         self._slots = 1
-        self.finals = budget and Finals(list(self._standings.values()), budget, rules.n_folds)
+        self.finals = Finals(list(self._standings.values()), budget, rules.n_folds) if budget else None
         self._recent: deque[float] = deque([0.0], maxlen=9)  # the latest trials' seconds
         self._again: deque[tuple[Space, Point]] = (
             deque()

@@ -15,7 +15,7 @@ _WAITING = 3  # trials of each method
 _MOST_METHODS = 5
 _CHEAP = 0.012  # of all the CPU time: a trial whose other folds take less does not wait
 _SHARE_MEANWHILE = 0.2  # of the time spent so far, for completing a front-runner before the end
-_FURTHER_SHARE = {True: 0.4, False: 0.25}  # of the limit, for all finalists; by whether they may be blended
+_FURTHER_SHARE = {True: 0.4, False: 0.15}  # of the limit, for all finalists; by whether they may be blended
 _MARGIN = 1.1
 
 

@@ -12,16 +12,18 @@ from statistics import median, pstdev
 from distpml.evaluation.results import Trial
 from distpml.model.recipe import Recipe
 from distpml.tuning.plan import Rung
+from distpml.tuning.space import Choice
 from distpml.tuning.standing import Standing
+from distpml.tuning.study import as_json
 
 _CHEAP_FIT = 0.25  # seconds; under it, a rung saves less than it costs to send
 _PACEMAKERS = 3  # a trial must do about as well as the weakest of so many contenders
-_FREE_PASS = 5  # one trial in so many climbs whatever it scores, since some settings need many rows
+_FREE_PASS = 10  # one trial in so many climbs whatever it scores
 _WORTH = 10  # times the front-runner's seconds
 _LEAST_WORTH = 3.0  # seconds; stopping compiled code costs a worker, and about this long
 _DEAREST_RUNG = 0.55  # of the next step's time
 _USUAL_GROWTH = 2.0  # of the time from one step to the next
-_TIMED = 9  # the latest trials, by which a rung's time is judged
+_TIMED, _RANKED = 9, 60  # the latest trials, by which a rung's time is judged, and a score on it
 
 
 def rungs_for(
@@ -33,9 +35,14 @@ def rungs_for(
     elif standing.space.cost < _CHEAP_FIT:
         sizes = ()
     rungs: list[Rung] = []
+    is_free = _has_free_pass(standing, recipe)
     above, limit = None, patience
     for rows in reversed(sizes):
-        rung = Rung(rows, _shortened(standing, recipe, rows / fold_rows), _threshold(standing, rows))
+        rung = Rung(
+            rows,
+            _shortened(standing, recipe, rows / fold_rows),
+            -inf if is_free else _threshold(standing, rows),
+        )
         if limit is not None:
             slowest = limit / _growth(standing, rows, above)
             # Nothing speaks for a trial on its first rung yet. One that has passed a rung may take longer.
@@ -59,12 +66,32 @@ def fold_seconds(standing: Standing, trial: Trial) -> float:
     return max(trial.rungs[-1].seconds * _growth(standing, trial.rungs[-1].rows, None), trial.seconds)
 
 
+def _has_free_pass(standing: Standing, recipe: Recipe) -> bool:
+    """Some settings need many rows. So every choice gets folds, and now and then a trial whatever it is."""
+    choices = [each.name for each in standing.space.parameters if isinstance(each.domain, Choice)]
+    folds = [
+        standing.with_folds[name, repr(as_json(recipe.params[name]))]
+        for name in choices
+        if name in recipe.params
+    ]
+    return min(folds, default=inf) <= standing.seen // (2 * _FREE_PASS) or standing.proposed % _FREE_PASS == 0
+
+
 def _threshold(standing: Standing, rows: int) -> float:
-    """Lower where the rung has told the contenders' order poorly."""
+    """To be in the best third, or as good as the front-runner; and not to be behind all the pacemakers.
+
+    It is lower where the rung has told the contenders' order poorly.
+    """
     pairs = standing.rung_gains(rows)
-    if len(pairs) < 2 or standing.proposed % _FREE_PASS == 0:
+    if not pairs:
         return -inf
-    return min(part for part, _ in pairs[:_PACEMAKERS]) - pstdev(whole - part for part, whole in pairs)
+    doubt = pstdev(whole - part for part, whole in pairs)
+    latest = islice(reversed(standing.trials.values()), _RANKED)
+    gains = sorted(
+        standing.sign * rung.score for trial in latest for rung in trial.rungs if rung.rows == rows
+    )
+    among_all = min(gains[2 * len(gains) // 3] if gains else -inf, pairs[0][0] - doubt)
+    return max(among_all, min(part for part, _ in pairs[:_PACEMAKERS]) - doubt)
 
 
 def _worth_climbing(standing: Standing, sizes: Sequence[int]) -> list[int]:

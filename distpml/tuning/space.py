@@ -66,6 +66,9 @@ class Choice:
     def share(self, pick: Any) -> float:
         return self.picks().index(pick) / max(len(self.by_label) - 1, 1)
 
+    def pick_at(self, share: float) -> str:
+        return self.picks()[round(share * (len(self.by_label) - 1))]
+
     def picks(self) -> list[str]:
         return list(self.by_label)
 

@@ -1,6 +1,7 @@
 """What the results seen so far say of one method. Gains are scores turned so that higher is better."""
 
 import heapq
+from collections import Counter
 from statistics import fmean
 
 from distpml.evaluation.results import State, Trial
@@ -12,11 +13,12 @@ _LEADERS = 6
 
 class Standing:
     def __init__(self, space: Space, metric: Metric) -> None:
-        self.space, self._metric = space, metric
+        self.space, self.sign, self._metric = space, metric.sign, metric.name
         self.trials: dict[int, Trial] = {}
         self.leaders: list[list[float]] = []  # the best complete trials' gains by fold, best first
         self.contenders: list[Trial] = []  # the best trials that have a fold, complete or not, best first
         self.borrowed: list[float] = []  # another method's leader, to tell how folds differ while it has none
+        self.with_folds: Counter[tuple[str, str]] = Counter()  # trials, by parameter and value
         self.proposed = self.since_best = 0
         self.seconds = 0.0
         self.used_up = False
@@ -44,15 +46,16 @@ class Standing:
         own = [trial] if trial.folds and trial.state is not State.FAILED else []
         self.contenders = heapq.nlargest(_LEADERS, [*others, *own], key=self._by_folds)
         if earlier is None:
+            self.with_folds.update((name, repr(value)) for each in own for name, value in each.params.items())
             self.since_best = 0 if own and self.contenders[0] is trial else self.since_best + 1
 
     def gains(self, trial: Trial) -> list[float]:
-        return [self._metric.sign * score for score in trial.scores(self._metric.name)]
+        return [self.sign * score for score in trial.scores(self._metric)]
 
     def rung_gains(self, rows: int) -> list[tuple[float, float]]:
         """For each contender that has this rung, its gain there and its estimate."""
         return [
-            (self._metric.sign * rung.score, self._by_folds(trial))
+            (self.sign * rung.score, self._by_folds(trial))
             for trial in self.contenders
             for rung in trial.rungs
             if rung.rows == rows
@@ -64,7 +67,7 @@ class Standing:
             return None
         if trial.folds:
             return self._by_folds(trial)
-        gain = self._metric.sign * trial.rungs[-1].score
+        gain = self.sign * trial.rungs[-1].score
         if not (pairs := self.rung_gains(trial.rungs[-1].rows)):
             return gain
         # What more rows gave the contenders is added, but a trial that stopped short is not to lead them.

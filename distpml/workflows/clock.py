@@ -15,6 +15,7 @@ _GRACE = 10  # seconds
 _OVERRUN = 0.05  # the share of the limit by which work that is nearly done may pass it
 _PACKAGING = (1.2, 0.35)  # seconds: in all, and for each that Ray took to start
 _PER_ROW, _PER_CELL = 1.5e-5, 1.2e-6  # seconds to blend, assess and list: for each row, and each score in it
+_SPARSE_SCORES = 200  # that a row of very many labels counts for
 _AUDIT = (3.0, 0.02)  # seconds to learn from checked rows at the end: in all, and for each output
 
 
@@ -26,8 +27,10 @@ class Clock:
         self.logging: Callable[[], float] = lambda: 0.0  # the seconds that MLflow is behind
         self._started, self._made, self._packaging = started, time.monotonic(), _PACKAGING[0]
         self._rows, self._test_rows, self._views = len(folds.everything), test_rows, len(folds.view_sizes)
-        self._per_row = _PER_ROW + _PER_CELL * len(folds.outputs) * folds.repeats
-        self._auditing = 0.0 if folds.facts.checked is None else _AUDIT[0] + _AUDIT[1] * len(folds.outputs)
+        scores = _SPARSE_SCORES if folds.task.is_sparse else len(folds.outputs)
+        self._per_row = _PER_ROW + _PER_CELL * scores * folds.repeats
+        learns = folds.facts.checked is not None and not folds.task.is_sparse
+        self._auditing = 0.0 if not learns else _AUDIT[0] + _AUDIT[1] * len(folds.outputs)
 
         # Folds that follow time grow, and the last is most like a full fit.
         self._typical = slice(-1 if folds.drawn_by == "time" else 0, None)

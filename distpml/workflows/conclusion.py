@@ -18,6 +18,7 @@ from distpml.evaluation.refit import Probe, probe_with, spare_splits
 from distpml.evaluation.results import Trial
 from distpml.evaluation.sample import widened
 from distpml.evaluation.splits import Split
+from distpml.methods.catalog import METHODS
 from distpml.metrics.metric import Metric
 from distpml.metrics.prediction import Prediction
 from distpml.model.calibration import fit_calibration
@@ -26,7 +27,9 @@ from distpml.model.recipe import Recipe
 from distpml.tuning.campaign import Campaign
 from distpml.workflows.chances import first_model
 from distpml.workflows.final_fits import FinalFits
-from distpml.workflows.spaces import baseline_recipe
+from distpml.workflows.spaces import baseline_recipe, cost
+
+_ALWAYS_SPARE = 2.0  # CPU seconds; a refit seldom keeps every core busy
 
 
 @dataclass(frozen=True)
@@ -69,12 +72,16 @@ def conclude(
     metric: Metric,
     campaign: Campaign,
     choice: Selection,
-    predictions: Mapping[int, Prediction],
+    fits: FinalFits,
+    spare: float,
 ) -> Conclusion:
+    """``spare`` is the CPU seconds that the refit leaves, for a baseline that was not searched."""
     recipes: dict[int | None, Recipe] = {number: campaign.recipe(number) for number in choice.numbers}
     tuned = _best_baseline_trial(dataset, campaign)
-    baseline = campaign.recipe(tuned.number) if tuned else baseline_recipe(dataset)
-    fits = FinalFits(folds, campaign, predictions)
+    baseline: Recipe | None = campaign.recipe(tuned.number) if tuned else baseline_recipe(dataset)
+    needed = 1 if folds.has_holdout or dataset.test else len(folds.splits)
+    if not tuned and needed * cost(METHODS[dataset.task.baseline], dataset) > max(spare, 0) + _ALWAYS_SPARE:
+        baseline = None
     return _conclude(dataset, folds, metric, fits, choice, recipes, baseline, tuned)
 
 

@@ -61,7 +61,7 @@ def _outputs(
         return answers.sum(axis=0) if y.ndim == 2 else np.bincount(answers, minlength=len(names))
 
     def hits(decided: Array) -> Array:
-        return count(np.logical_and(y, decided) if y.ndim == 2 else y[y == decided])
+        return count((y != 0) * (decided != 0) if y.ndim == 2 else y[y == decided])
 
     def f1(decided: Array) -> list[float | None]:
         return _ratios(2 * hits(decided), (count(y) + count(decided)) * (count(y) > 0))

@@ -24,11 +24,19 @@ _REFIT_ALLOWANCE = 4  # times a fold's limit
 
 
 class FinalFits:
-    """Each method starts its fits, and returns a function that waits for them."""
+    """Each method starts its fits, and returns a function that waits for them.
+
+    ``meanwhile`` is run once, before the first wait.
+    """
 
     def __init__(
-        self, folds: Folds, campaign: Campaign | None, predictions: Mapping[int, Prediction]
+        self,
+        folds: Folds,
+        campaign: Campaign | None,
+        predictions: Mapping[int, Prediction],
+        meanwhile: Callable[[], None] = lambda: None,
     ) -> None:
+        self._meanwhile = cache(meanwhile)
         self._folds, self._campaign, self.predictions = folds, campaign, predictions
 
     def fit(self, recipe: Recipe) -> Callable[[], Predictor]:
@@ -61,6 +69,7 @@ class FinalFits:
 
         @cache
         def wait() -> Any:
+            self._meanwhile()
             answer = fold_task.collect(reference, limits)
             if answer.error:
                 raise SearchError(f"The trials are safe, but the final fit failed: {answer.error}")

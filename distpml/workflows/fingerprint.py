@@ -46,8 +46,8 @@ def data_fingerprints(dataset: Dataset) -> dict[str, str | None]:
         newer["checked rows"] = digest(
             [_matrix_digest(each) for each in (facts.given, facts.checked, facts.drawn)]
         )
-    if dataset.task.learned_as != dataset.task:
-        newer["task"] = dataset.task.value
+    if dataset.task.learned_as != dataset.task.key:
+        newer["task"] = dataset.task.key
     newer |= {
         name: _matrix_digest(part)
         for name, part in (

@@ -14,8 +14,16 @@ from distpml.numerics.arrays import Array
 from distpml.tracking.destination import Destination, tracking_uri
 from distpml.tuning.space import Space
 from distpml.tuning.yaml_file import Section
-from distpml.workflows.earlier_runs import ALL_KINDS, as_its_run_began, default_folder
+from distpml.workflows.earlier_runs import (
+    ALL_KINDS,
+    QUICK_SPLITS,
+    as_its_run_began,
+    default_folder,
+    dense_if_begun_so,
+    draws_quickly,
+)
 from distpml.workflows.fingerprint import TEST_ROWS, TRUE_LABELS, data_fingerprints, described, digest
+from distpml.workflows.label_form import in_form_for
 from distpml.workflows.run_folder import MANIFEST, RunFolder
 from distpml.workflows.settings import Settings
 from distpml.workflows.spaces import build_spaces, line_up, read_spaces, unweighted
@@ -46,25 +54,28 @@ def open_job(dataset: Dataset, settings: Settings, classes: Array | None = None)
     metric = scorer_metric(next(iter(settings.scorers))) if settings.scorers else assessed_by
     destination = Destination(tracking_uri(settings.tracking_uri), settings.experiment or dataset.name)
     own, scheme = read_spaces(settings.spaces), first_scheme(settings)
+    dataset = in_form_for(dataset, settings, own)
     if earlier := as_its_run_began(dataset, _asked(settings, own, metric, scheme), settings.out):
         dataset = earlier
     else:
         scheme = choose_scheme(dataset, settings)
+        dataset = dense_if_begun_so(dataset, _asked(settings, own, metric, scheme), settings.out)
     lineup = line_up(dataset, settings.methods, own, settings.seconds, metric.name)
     spaces = build_spaces(lineup.documents, dataset)  # to refuse a wrong one before there is a folder
     dataset = replace(
         dataset, warnings=(*dataset.warnings, *straddling_groups(dataset), *unweighted(dataset, spaces))
     )
-    folds = lay_out(dataset, draw(dataset, settings, scheme), settings.seed, classes)
-    if not settings.scorers:
-        require_defined(metric, folds, dataset.name)
-
     parts = data_fingerprints(dataset)
     identity = {"data": parts, **_asked(settings, own, metric, scheme)}
     folder = RunFolder(settings.out or default_folder(dataset.name, identity))
+    division = draw(dataset, settings, scheme, draws_quickly(folder.path))
+    folds = lay_out(dataset, division, settings.seed, classes)
+    if not settings.scorers:
+        require_defined(metric, folds, dataset.name)
+
     with folder.locked():
         new: dict[str, Any] = {"id": uuid.uuid4().hex, "identity": identity, "shipped": {}, ALL_KINDS: True}
-        manifest = folder.resume(identity) or new
+        manifest = folder.resume(identity) or new | {QUICK_SPLITS: True}
         # Trials of the first release took verified rows for a random sample, so their run goes on so.
         folds = replace(folds, verified_at_random=ALL_KINDS not in manifest, scorers=settings.scorers)
         # A run keeps the built-in spaces that it has, whatever a later release ships. More time may add some.

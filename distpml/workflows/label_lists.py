@@ -7,7 +7,8 @@ from distpml.data.dataset import Dataset
 from distpml.data.review.cells import spelled
 from distpml.noise.listing import list_rows
 from distpml.noise.review import FEWEST_ROWS, Review
-from distpml.numerics.arrays import Array
+from distpml.numerics.arrays import Array, dense
+from distpml.numerics.sparse_rows import values_at
 
 _MOSTLY_TAGGED = 0.95
 
@@ -35,9 +36,11 @@ def suspects(dataset: Dataset, review: Review, beliefs: Array) -> pd.DataFrame:
 
 def missing(dataset: Dataset, review: Review, beliefs: Array) -> pd.DataFrame:
     """The tags most believed among those not given: as many as were given, and all that are likely."""
-    is_open = (review.given == 0) & ((review.labels > 0) | ~review.verified[:, None])
-    rows, labels = np.nonzero(is_open)
-    believed = beliefs[is_open]
+    if dataset.task.is_sparse:
+        rows, labels = (beliefs > review.given).nonzero()
+    else:
+        rows, labels = np.nonzero((review.given == 0) & ((review.labels > 0) | ~review.verified[:, None]))
+    believed = values_at(beliefs, rows, labels)
     count = max(int(review.given.sum()), int((believed >= 0.5).sum()))
     best = np.argpartition(-believed, count)[:count] if count < len(rows) else slice(None)
     table = _cells(dataset, rows[best], labels[best], beliefs)
@@ -49,7 +52,8 @@ def to_verify(dataset: Dataset, review: Review, beliefs: Array, seed: int) -> pd
     listing = list_rows(review, beliefs, seed)
     rows = listing.rows
     candidates = [
-        "; ".join(dataset.outputs[label] for label in np.flatnonzero(row)) for row in review.given[rows]
+        "; ".join(dataset.outputs[label] for label in np.flatnonzero(row))
+        for row in dense(review.given[rows])
     ]
     no_tag = "-" if "none" in map(str.lower, dataset.outputs) else "none"
     table = pd.DataFrame({"row": rows, "doubt": listing.doubt, "candidates": candidates})
@@ -57,7 +61,7 @@ def to_verify(dataset: Dataset, review: Review, beliefs: Array, seed: int) -> pd
         why=np.where(listing.at_random, "random", "doubtful"),
         suggested=[
             spelled(np.flatnonzero(row), dataset.outputs) or no_tag
-            for row in _suggested(review, beliefs[rows])
+            for row in _suggested(review, dense(beliefs[rows]))
         ],
         excerpt=dataset.excerpt(rows),
         correct="",
@@ -81,9 +85,9 @@ def _unsettled_first(table: pd.DataFrame, verified: Array) -> pd.DataFrame:
 
 
 def _cells(dataset: Dataset, rows: Array, labels: Array, beliefs: Array) -> pd.DataFrame:
-    names = np.array(dataset.outputs, dtype=object)[labels]
+    names = pd.Categorical.from_codes(labels, pd.Index(dataset.outputs, dtype=object))
     return _with_ids(
-        pd.DataFrame({"row": rows, "label": names, "confidence": beliefs[rows, labels]}), dataset
+        pd.DataFrame({"row": rows, "label": names, "confidence": values_at(beliefs, rows, labels)}), dataset
     )
 
 

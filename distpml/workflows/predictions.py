@@ -1,19 +1,23 @@
 """Keeps the out-of-fold predictions of the best trials on disk, within a bounded size."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from distpml.evaluation.results import Trial
 from distpml.metrics.metric import Metric
 from distpml.metrics.prediction import Prediction
+from distpml.numerics.arrays import Array, Matrix
+from distpml.numerics.sparse_rows import SparseRows
 from distpml.workflows.run_folder import replacing
 
 MOST_BYTES = 256 * 2**20
 _MOST_TRIALS = 20
 _MOST_PER_METHOD = 3
+_SPARSE_PARTS = ("data", "indices", "indptr", "shape")
 
 
 class PredictionStore:
@@ -26,7 +30,7 @@ class PredictionStore:
 
     def write(self, number: int, prediction: Prediction) -> None:
         with replacing(self._path(number), binary=True) as file:
-            np.savez(file, scores=prediction.scores, decided=prediction.decided)
+            np.savez(file, **_parts("scores", prediction.scores), **_parts("decided", prediction.decided))
 
     def tidy(self, trial: Trial) -> None:
         """Make room after a trial. Each method's best stays longer than any method's second best."""
@@ -48,8 +52,21 @@ class PredictionStore:
         predictions = {}
         for trial in self._metric.ranked(self._kept):
             with np.load(self._path(trial.number)) as stored:
-                predictions[trial.number] = Prediction(stored["scores"], stored["decided"])
+                predictions[trial.number] = Prediction(_whole("scores", stored), _whole("decided", stored))
         return predictions
 
     def _path(self, number: int) -> Path:
         return self._folder / f"{number}.npz"
+
+
+def _parts(name: str, matrix: Matrix) -> dict[str, Any]:
+    if isinstance(matrix, np.ndarray):
+        return {name: matrix}
+    return {f"{name}_{part}": getattr(matrix, part) for part in _SPARSE_PARTS}
+
+
+def _whole(name: str, stored: Mapping[str, Array]) -> Matrix:
+    if name in stored:
+        return stored[name]
+    *cells, shape = (stored[f"{name}_{part}"] for part in _SPARSE_PARTS)
+    return SparseRows(tuple(cells), tuple(shape))

@@ -57,9 +57,19 @@ class RunFolder:
                 raise InputError(
                     f"{self.path} is in use by another search. Wait, or choose another --out."
                 ) from None
+            if (self.path / MANIFEST).exists():
+                self._remove_drafts()
             yield
         finally:
             os.close(descriptor)
+
+    def _remove_drafts(self) -> None:
+        """Those that a killed search left."""
+        for draft in (*self.path.glob(".parts-*"), *self.path.glob(".model.*")):
+            if draft.name != ".model.old" or self.model.exists():
+                shutil.rmtree(draft, ignore_errors=True)
+            else:
+                draft.rename(self.model)
 
     def read(self, name: str) -> dict[str, Any] | None:
         """A versioned JSON file, if it is there."""
@@ -118,8 +128,6 @@ class RunFolder:
     def replacing_model(self) -> Iterator[Path]:
         """Yields a path to build the model at. It takes the old one's place only when whole."""
         draft, old = self.path / ".model.new", self.path / ".model.old"
-        for leftover in (draft, old):
-            shutil.rmtree(leftover, ignore_errors=True)
         try:
             yield draft
             if self.model.exists():

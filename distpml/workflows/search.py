@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from importlib import import_module
 from typing import Any
 
 from distpml.environment import environment
@@ -20,7 +21,9 @@ from distpml.workflows import logbook
 from distpml.workflows.chances import learn_from_review
 from distpml.workflows.clock import Clock
 from distpml.workflows.conclusion import Conclusion, choose_affordable, conclude, fall_back
+from distpml.workflows.final_fits import FinalFits
 from distpml.workflows.job import Job
+from distpml.workflows.label_form import stepping_aside
 from distpml.workflows.predictions import PredictionStore
 from distpml.workflows.spaces import baseline_recipe
 from distpml.workflows.stand_in import furthest, within_time
@@ -42,10 +45,13 @@ class SearchResult:
 def run_search(job: Job, progress: Progress, started: float) -> SearchResult:
     """``started`` is the moment, on ``time.monotonic``, from which the time limit counts."""
     test_rows = len(job.dataset.test.y) if job.dataset.test else 0
-    clock = Clock(job.settings.seconds, started, job.folds, test_rows, job.settings.ensemble)
+    blends = job.settings.ensemble and not job.dataset.task.is_sparse
+    clock = Clock(job.settings.seconds, started, job.folds, test_rows, blends)
     study = Study(job.folder.study, job.metric.name, job.metric.sign)
     mirror = Mirror(job.destination, logbook.search_entry(job), study.finished(), progress.note)
     clock.logging = lambda: mirror.seconds_behind
+    if job.dataset.task.is_sparse and not (job.settings.methods or job.settings.spaces):
+        progress.note(stepping_aside(job.dataset))
     if job.too_costly:
         progress.note(
             f"Left out as too costly for this data: {', '.join(job.too_costly)}. "
@@ -61,7 +67,6 @@ def run_search(job: Job, progress: Progress, started: float) -> SearchResult:
             if summary is None:
                 if end is None:
                     job, end = _stand_in(job, study, progress, clock)
-                mirror.wait_until_open(clock.last_call)  # or two threads would import MLflow at once
                 from distpml.workflows.results import write_results
 
                 summary, model = write_results(job, study.finished(), end), end.model
@@ -103,7 +108,12 @@ def _search(
     )
     store = PredictionStore(job.folder.predictions, metric, study.finished())
 
+    if settings.seconds:  # Ray's start leaves a core idle, and what is loaded then takes no time from trials
+        mirror.start()
+        import_module("distpml.runtime.runner")
     with open_session(compute.cpus, compute.address) as session:
+        if settings.seconds:
+            session.warm_up_all()
         from distpml.runtime.runner import run_campaigns  # importing Tune overlaps with the workers' start
 
         session.require_room(limits)
@@ -148,12 +158,22 @@ def _search(
                 progress.note(f"Every configuration has been tried, in {len(study.trials)} trials.")
             progress.note("Refitting and assessing the best.")
             predictions = store.read()
-            pool = predictions if settings.ensemble else {}
+            pool = predictions if clock.blends else {}
             choice = choose_affordable(job.folds, metric, study.trials, pool, is_affordable)
-            return job, conclude(job.dataset, job.folds, job.assessed_by, campaign, choice, predictions)
+            fits = FinalFits(job.folds, campaign, predictions, meanwhile=_load_writers)
+            time_left = clock.spare() - clock.refitting([study.trials[n] for n in choice.numbers], slots())
+            return job, conclude(
+                job.dataset, job.folds, job.assessed_by, campaign, choice, fits, time_left * slots()
+            )
         if converged and all(trial.state is State.FAILED for trial in study.trials.values()):
             raise SearchError(_all_failed(study.finished()))
     return job, None
+
+
+def _load_writers() -> None:
+    """They take seconds to import, which the refit leaves the driver."""
+    for module in ("results", "report"):
+        import_module(f"distpml.workflows.{module}")
 
 
 def _whole_summary(job: Job) -> Summary | None:
@@ -163,7 +183,11 @@ def _whole_summary(job: Job) -> Summary | None:
 
 
 def _stand_in(job: Job, study: Study, progress: Progress, clock: Clock) -> tuple[Job, Conclusion]:
-    trial, recipe = furthest(study.finished(), job.metric), baseline_recipe(job.dataset)
+    fits = len(job.folds.splits) + 3
+    trial, recipe = (
+        furthest(study.finished(), job.metric, clock.spare(0) / fits),
+        baseline_recipe(job.dataset),
+    )
     if trial:
         space = next(space for space in job.spaces if space.name == trial.method)
         recipe = space.recipe(study.proposals[trial.number].point)

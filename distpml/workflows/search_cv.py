@@ -23,6 +23,7 @@ from distpml.metrics.prediction import Prediction
 from distpml.model.ensemble import Ensemble
 from distpml.model.public import Model
 from distpml.numerics.arrays import Array, dense
+from distpml.numerics.sparse_rows import SparseRows
 from distpml.reporting.progress import Progress
 from distpml.tasks.catalog import CLASSES, METRICS, NUMBERS
 from distpml.tasks.task import Task
@@ -221,12 +222,12 @@ class SearchCV(BaseEstimator):
         check_is_fitted(self)
         if self.task_.has_classes:
             return self.best_estimator_.decision_function(encode(self._model.schema, X))
-        return self._predict(X).scores
+        return dense(self._predict(X).scores)
 
     @_if_the_task(lambda task: task.has_scores)
     def predict_proba(self, X: Any) -> Array:
         scores = self._predict(X).scores
-        return self._model.probabilities(scores)
+        return dense(self._model.probabilities(scores))
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The search's scorer, or else its metric, negated if lower is better."""
@@ -240,6 +241,8 @@ class SearchCV(BaseEstimator):
                 member.estimator, member.prepared(encode(self._model.schema, X)), y, **weighed
             )
         weights = None if sample_weight is None else np.asarray(sample_weight, dtype=float)
+        if self.task_.is_sparse:
+            return METRICS[self.summary_["metric"]].gain(SparseRows(y), self._predict(X), weights)
         prediction, y = self._predict(X), np.asarray(dense(y) if hasattr(y, "toarray") else y)
         if self.task_.has_classes:
             unseen = np.setdiff1d(y, self.classes_)

@@ -5,6 +5,7 @@ import os
 import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from math import inf
 from pathlib import Path
 from typing import Any
 
@@ -24,7 +25,8 @@ from distpml.tuning.yaml_file import Section, read_yaml
 _DENSE = {f"{FEATURES}components": DENSE_COMPONENTS}
 _DEAREST_FIT = 30.0  # seconds, in a search with no time limit
 _DEAREST_SHARE = 0.04  # of a time limit: five such fits take a tenth of two cores' time
-_LEADER_ROOM = 3  # times those limits
+_DEAREST_CLIMBER, _CLIMBING_ROWS = 0.1, 2000  # the share where there are rungs, and a loser runs one fold
+_LEADER_SHARE, _LEADER_ROOM = 0.15, 3  # a method that usually wins may take that share, or so many times more
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,8 @@ def _shipped_folder() -> Path:
 
 
 def is_default(method: Method, dataset: Dataset) -> bool:
+    if dataset.task.is_sparse or method.sparse_labels:
+        return dataset.task.is_sparse and method.sparse_labels
     return method.text_cost is not None if dataset.schema.has_counts else method.by_default
 
 
@@ -91,10 +95,14 @@ def line_up(
         for m in METHODS.values()
         if is_default(m, dataset) and m.name != baseline and not objection(m, dataset)
     ]
-    limit = _DEAREST_FIT if seconds is None else seconds * _DEAREST_SHARE
+    share = _DEAREST_SHARE if len(dataset.y) < _CLIMBING_ROWS else _DEAREST_CLIMBER
+    limit = _DEAREST_FIT if seconds is None else seconds * share
     suited.sort(key=lambda method: not method.leads_on_text)
+    for_leader = min(_LEADER_ROOM * limit, (seconds or inf) * _LEADER_SHARE)
     affordable = [
-        m.name for m in suited if cost(m, dataset) <= limit * (_LEADER_ROOM if m.leads_on_text else 1)
+        m.name
+        for m in suited
+        if cost(m, dataset) <= (for_leader if m.leads_on_text or m.sparse_labels else limit)
     ]
     too_costly = [method.name for method in suited if method.name not in affordable]
     return Lineup([shipped(name) for name in (baseline, *affordable)], too_costly)

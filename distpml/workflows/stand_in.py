@@ -21,16 +21,19 @@ _FEWEST_ROWS = 500
 _POWERS = (1.0, 2.5)  # of the rows, with which a fit's time may rise
 
 
-def furthest(trials: Sequence[Trial], metric: Metric) -> Trial | None:
-    """The best of the trials that got furthest."""
+def furthest(trials: Sequence[Trial], metric: Metric, seconds: float = np.inf) -> Trial | None:
+    """The best of the trials that got furthest, among those with a fit that took no more seconds."""
 
     def merit(trial: Trial) -> tuple[float, float]:
         if trial.folds:
             return np.inf, metric.sign * trial.folds[0].metrics[metric.name]
         return trial.rungs[-1].rows, metric.sign * trial.rungs[-1].score
 
-    scored = (trial for trial in trials if trial.state is not State.FAILED and (trial.folds or trial.rungs))
-    return max(scored, key=merit, default=None)
+    def is_usable(trial: Trial) -> bool:
+        times = [fit.seconds for fits in (trial.rungs, trial.folds) for fit in fits]
+        return trial.state is not State.FAILED and any(took <= seconds for took in times)
+
+    return max(filter(is_usable, trials), key=merit, default=None)
 
 
 def within_time(job: Job, recipe: Recipe, clock: Clock) -> Job:

@@ -1,5 +1,6 @@
 name: logistic
 method: logistic
+rounds: max_iter
 fixed: {scaling: keep, precondition: true, max_iter: 25}
 search:
   alpha: {low: 0.03, high: 1.5, log: true}

@@ -1,5 +1,6 @@
 name: wpml3cp
 method: wpml3cp
+rounds: max_iter
 fixed: {scaling: keep, max_iter: 6}
 search:
   alpha: {low: 0.2, high: 4.0, log: true}

@@ -80,6 +80,8 @@ def concluded(dataset, holdout=0.3):
         scheme=Scheme(3, holdout),
         settings=Settings(),
         too_costly=(),
+        spaces=(),
+        subsample_of=None,
         fingerprint="0",
     )
     return job, end, assess(dataset, folds, metric, [], end)

@@ -42,8 +42,8 @@ def folder(tmp_path):
             0,
             [*SEARCH, "outputs", "correlation", "missing", "views", "suspects", "forgotten"],
         ),
-        ("labels", "a", 0, 0.3, ["outputs", "correlation"]),
-        ("classification", "ab", 30, 0.3, [*SEARCH, "outputs", "missing", "views"]),
+        ("labels", "a", 0, 0.3, ["outputs", "correlation", "suspects", "forgotten"]),
+        ("classification", "ab", 30, 0.3, [*SEARCH, "outputs", "missing", "views", "suspects"]),
         ("regression", "a", 1, 0.3, [*SEARCH, "scatter"]),
     ],
 )

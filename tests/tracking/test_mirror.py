@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from mlflow.entities import Param
 
-from distpml.evaluation.results import FoldScore, State, Trial
+from distpml.evaluation.results import FoldScore, RungScore, State, Trial
 from distpml.tracking.client import open_client
 from distpml.tracking.destination import Destination, hide_passwords
 from distpml.tracking.entries import Delivery, Merit, SearchEntry
@@ -120,3 +120,10 @@ def test_a_store_that_refuses_artifacts_still_gets_every_run_and_the_user_is_tol
     assert [run.info.status for run in children(uri, mirror)] == ["FINISHED", "KILLED", "FAILED"]
     assert open_client(uri).get_run(mirror.run_id).info.status == "FINISHED"
     assert "Cannot log to MLflow" in notes[0]
+
+
+def test_a_rungs_score_has_a_column_of_its_own(uri):
+    trial = replace(TRIALS[1], folds=[], rungs=[RungScore(300, 0.5, 1e9, 1.0)])
+    mirror = Mirror(Destination(uri, "rungs"), entry("rungs"), [trial], print)
+    assert mirror.close("FINISHED")
+    assert children(uri, mirror)[0].data.metrics == {"seconds": 1.0, "folds": 0, "rung_300_rows": 0.5}

@@ -12,6 +12,7 @@ from distpml.data.review.sheet import Sheet, read_sheet
 from distpml.data.sources import PathLike
 from distpml.errors import InputError, suggest
 from distpml.numerics.arrays import Array
+from distpml.numerics.sparse_rows import SparseRows
 from distpml.tables.words import counted, folded, quoted
 
 _OK, _NONE = "ok", "none"
@@ -25,8 +26,11 @@ def with_checked_rows(dataset: Dataset, paths: Sequence[PathLike]) -> Dataset:
     """Later lists win."""
     if not dataset.task.has_scores:
         raise InputError("--checked corrects tags or classes, and this target is a number. Leave it out.")
-    reader, y = _Reader(dataset), dataset.y.copy()
-    answered, checked, drawn = np.zeros((3, len(y)), bool)
+    reader, y = (
+        _Reader(dataset),
+        SparseRows(dataset.y).tolil() if dataset.task.is_sparse else dataset.y.copy(),
+    )
+    answered, checked, drawn = np.zeros((3, len(dataset.y)), bool)
     for path in paths:
         sheet = read_sheet(path, dataset.schema.id_column)
         answers = reader.answers(sheet, y)
@@ -36,9 +40,10 @@ def with_checked_rows(dataset: Dataset, paths: Sequence[PathLike]) -> Dataset:
             drawn[row] |= is_fair and not answered[row] and folded(sheet.cell("why", line)) == "random"
             checked[row] |= is_fair
             answered[row] = True
+    y = SparseRows(y) if dataset.task.is_sparse else y
     verified = answered if dataset.verified is None else answered | dataset.verified
     facts = replace(dataset.facts, verified=verified, given=dataset.y, checked=checked, drawn=drawn)
-    changed = (y != dataset.y).reshape(len(y), -1).any(axis=1).sum()
+    changed = len(np.unique((y - dataset.y).nonzero()[0]))
     note = (
         f"{counted(answered.sum(), 'row')} checked, {drawn.sum():,} of them at random; {changed:,} changed."
     )
@@ -210,4 +215,4 @@ class _Reader:
 
 
 def _answer_of(y: Array, row: int) -> Answer:
-    return frozenset([int(y[row])] if y.ndim == 1 else np.flatnonzero(y[row]).tolist())
+    return frozenset([int(y[row])] if y.ndim == 1 else y[[row]].nonzero()[1].tolist())

@@ -74,10 +74,7 @@ class LabelMethod(ClassifierMixin, BaseEstimator):
     def decision_function(self, X: Matrix) -> Array:
         """Margins of shape (rows, labels), comparable across rows. A positive one predicts its label."""
         check_is_fitted(self)
-        X = self._validate(X, reset=False)
-        for step in self.feature_steps_:
-            X = step.transform(X)
-        margins = self.label_rule_.margins(self._score(X))
+        margins = self.label_rule_.margins(self._score(self._prepared(X)))
         return margins[:, 1] - margins[:, 0] if not self.multilabel_ and margins.shape[1] == 2 else margins
 
     def predict(self, X: Matrix) -> Array:
@@ -99,14 +96,21 @@ class LabelMethod(ClassifierMixin, BaseEstimator):
     def _training_data(
         self, X: Matrix, y: Array, chances: Array | None
     ) -> tuple[Matrix, Array, np.random.RandomState]:
-        """Checks the parameters and the data, and fits the steps that scale the features."""
+        self._check_parameters()
+        X, y = self._validate(X, y=y, multi_output=True)
+        Y = self._targets(y.toarray() if sparse.issparse(y) else y, chances).astype(X.dtype, order="C")
+        X, random = self._scaled(X)
+        return X, Y, random
+
+    def _check_parameters(self) -> None:
         for name, allowed in (_SHARED | self._allowed).items():
             if not allowed.holds(value := getattr(self, name)):
                 raise InputError(
                     f"{type(self).__name__}: {name} must be {allowed.description}, not {value!r}."
                 )
-        X, y = self._validate(X, y=y, multi_output=True)
-        Y = self._targets(y.toarray() if sparse.issparse(y) else y, chances).astype(X.dtype, order="C")
+
+    def _scaled(self, X: Matrix) -> tuple[Matrix, np.random.RandomState]:
+        """Fits the steps that scale the features."""
         random = check_random_state(self.random_state)
         self.feature_steps_ = [FeatureScaler(self.scaling)]
         if self.kernel == "rbf":
@@ -114,7 +118,13 @@ class LabelMethod(ClassifierMixin, BaseEstimator):
             self.feature_steps_ += [kernel_map, FeatureScaler("none")]
         for step in self.feature_steps_:
             X = step.fit_transform(X)
-        return X, Y, random
+        return X, random
+
+    def _prepared(self, X: Matrix) -> Matrix:
+        X = self._validate(X, reset=False)
+        for step in self.feature_steps_:
+            X = step.transform(X)
+        return X
 
     def _validate(self, X: Matrix, **options: Any) -> Any:
         try:

@@ -70,6 +70,14 @@ def pml_md(size: Size) -> float:
     return 0.3 + 600 * step + 5e-8 * size.stored
 
 
+def centroids(size: Size) -> float:
+    return 0.02 + 2e-7 * size.stored + size.outputs * (5e-5 + 2e-9 * size.rows)
+
+
+def shortlist(size: Size) -> float:
+    return centroids(size) + size.outputs * (5e-4 + 1e-8 * size.rows)
+
+
 def _is_sparse(size: Size) -> bool:
     return size.stored < size.rows * size.features
 

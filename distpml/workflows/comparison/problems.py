@@ -88,7 +88,7 @@ def _read(entry: Section, home: Path) -> Dataset:
         keywords["checked"] = [_located(entry, file, home) for file in keywords["checked"]]
     label = word(entry, "one_label")
     task = keywords.pop("task", CLASSES) if label else None
-    dataset = load_dataset(*files, **keywords)
+    dataset = load_dataset(*files, **keywords).with_dense_labels()
     dataset = replace(dataset, name=word(entry, "name") or dataset.name)
     return _with_one_label(entry, dataset, label, task) if label else dataset
 

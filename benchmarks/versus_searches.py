@@ -1,94 +1,201 @@
-"""How soon distpml reaches the best score of scikit-learn's and Optuna's searches.
+"""The model that each search finds for the same estimator, space, folds and cores, on rows that none saw.
 
-    python -m benchmarks.versus_searches [SECONDS] [SEEDS]
+    python -m benchmarks.versus_searches FOLDER [--seeds 3] [--tasks svr,trees] [--searches flaml,distpml]
 
-All three tune the same estimator over the same space, folds and cores. distpml's time runs from the command
-to the end of the first trial that reaches the score; the peers' starts with ``fit``.
-Needs optuna-integration.
+RandomizedSearchCV and OptunaSearchCV get two minutes, and the others a third of that. A peer finishes what it
+has begun, and its refit is free. distpml's time holds Ray's start, the refit and a new MLflow store.
+Each result is kept in FOLDER, so the same command goes on where it stopped. The plot goes there too.
+Needs optuna-integration and flaml. DISTPML_DATA names the folder of benchmark files.
 """
 
+import argparse
+import json
 import os
+import subprocess
 import sys
 import tempfile
 import time
 import warnings
+from itertools import product
 from pathlib import Path
-from statistics import median
 
 import numpy as np
-import optuna
-from optuna_integration import OptunaSearchCV
 from scipy.stats import loguniform
-from sklearn.datasets import make_friedman1
-from sklearn.model_selection import RandomizedSearchCV
-from sklearn.svm import SVR
+from sklearn.base import clone
+from sklearn.experimental import enable_halving_search_cv  # noqa: F401
+from sklearn.metrics import get_scorer
+from sklearn.model_selection import HalvingRandomSearchCV, KFold, RandomizedSearchCV, cross_val_score
 
-from benchmarks.engine import run
-from distpml import load_dataset
-from distpml.evaluation.folds import make_folds
-from distpml.tuning.study import Study
+from benchmarks.search_tasks import TASKS
 
-RANGES = {"C": (1e-2, 1e3), "gamma": (1e-4, 1e1), "epsilon": (1e-3, 3.0)}
-SCORING = "neg_root_mean_squared_error"
+LONG, SHORT = 120, 40  # seconds
 
 
-def randomized(X, y, splits, seconds, seed):
-    """It has no time limit, so it runs in batches until the time is up."""
-    space, best, started = {name: loguniform(*ends) for name, ends in RANGES.items()}, np.inf, time.time()
-    random = np.random.RandomState(seed)
+def ranges(task, whole, real, choice=list):
+    def one(ends):
+        if isinstance(ends, list):
+            return choice(ends)
+        return whole(*ends) if isinstance(ends[0], int) else real(*ends)
+
+    return {name: one(ends) for name, ends in task.space.items()}
+
+
+class WholeLogUniform:
+    def __init__(self, low, high):
+        self.real = loguniform(low, high)
+
+    def rvs(self, random_state=None):
+        return round(self.real.rvs(random_state=random_state))
+
+
+def in_batches(search, X, y, seconds):
+    """scikit-learn's searches have no time limit, so they are repeated until it is up."""
+    started, course = time.time(), []
     while time.time() < started + seconds:
-        search = RandomizedSearchCV(
-            SVR(), space, n_iter=6, scoring=SCORING, cv=splits, n_jobs=-1, refit=False
-        )
-        best = min(best, -search.set_params(random_state=random).fit(X, y).best_score_)
-    return best, time.time() - started
+        search.fit(X, y)
+        course.append((time.time() - started, search.best_score_, search.best_params_))
+    return course
 
 
-def optuna_search(X, y, splits, seconds, seed):
-    space = {name: optuna.distributions.FloatDistribution(*ends, log=True) for name, ends in RANGES.items()}
-    settings = {"n_trials": None, "timeout": seconds, "n_jobs": os.cpu_count(), "random_state": seed}
-    started = time.time()
-    search = OptunaSearchCV(SVR(), space, scoring=SCORING, cv=splits, refit=False, **settings).fit(X, y)
-    return -search.best_score_, time.time() - started
+def randomized(task, X, y, cv, seed):
+    settings = {"scoring": task.scoring, "cv": cv, "n_jobs": -1, "refit": False}
+    space, random = ranges(task, WholeLogUniform, loguniform), np.random.RandomState(seed)
+    search = RandomizedSearchCV(task.estimator, space, n_iter=2, random_state=random, **settings)
+    return in_batches(search, X, y, LONG)
 
 
-def ours(folder, seconds, seed):
-    """When each complete trial ended, and its score."""
-    ranges = "".join(
-        f"  {name}: {{low: {low}, high: {high}, log: true}}\n" for name, (low, high) in RANGES.items()
+def halving(task, X, y, cv, seed):
+    settings = {"scoring": task.scoring, "cv": cv, "n_jobs": -1, "refit": False, "return_train_score": False}
+    settings |= {"n_candidates": 27, "min_resources": "exhaust", "random_state": np.random.RandomState(seed)}
+    search = HalvingRandomSearchCV(task.estimator, ranges(task, WholeLogUniform, loguniform), **settings)
+    return in_batches(search, X, y, SHORT)
+
+
+def optuna_search(task, X, y, cv, seed):
+    from optuna import distributions as of
+    from optuna import logging
+    from optuna_integration import OptunaSearchCV
+
+    def note(study, trial):
+        course.append((time.time() - started, trial.value, trial.params))
+        if time.time() > started + LONG:
+            study.stop()
+
+    logging.set_verbosity(logging.ERROR)
+    space = ranges(
+        task,
+        lambda *ends: of.IntDistribution(*ends, log=True),
+        lambda *ends: of.FloatDistribution(*ends, log=True),
+        of.CategoricalDistribution,
     )
-    (folder / "space.yaml").write_text(f"estimator: sklearn.svm:SVR\nscale: false\nsearch:\n{ranges}")
-    flags = f"--space space.yaml --holdout 0 --no-ensemble --time {seconds} --seed {seed} --out run"
-    given = run(folder, ["distpml.search", "data.npz", *flags.split()])
-    complete = [t for t in Study(folder / "run" / "study.journal", "rmse", -1).finished() if t.score("rmse")]
-    return [(max(f.started + f.seconds for f in t.folds) - given, t.score("rmse")) for t in complete]
+    settings = {"n_trials": None, "n_jobs": os.cpu_count(), "random_state": seed, "callbacks": [note]}
+    started, course = time.time(), []
+    OptunaSearchCV(task.estimator, space, scoring=task.scoring, cv=cv, refit=False, **settings).fit(X, y)
+    return course
 
 
-def main(seconds=120, seeds=3):
-    optuna.logging.set_verbosity(optuna.logging.ERROR)
+def flaml(task, X, y, cv, seed):
+    """Its own tuner, since its AutoML takes neither a given estimator's space nor sets of labels."""
+    from flaml import tune
+
+    def evaluate(params):
+        estimator = clone(task.estimator).set_params(**params)
+        score = cross_val_score(estimator, X, y, scoring=task.scoring, cv=cv, n_jobs=-1).mean()
+        course.append((time.time() - started, score, params))
+        return {"score": score}
+
+    space = ranges(task, tune.lograndint, tune.loguniform, tune.choice)
+    goal = {"metric": "score", "mode": "max", "time_budget_s": SHORT, "num_samples": -1}
+    searcher = tune.searcher.BlendSearch(
+        space=space, low_cost_partial_config=task.cheapest, seed=seed, **goal
+    )
+    started, course = time.time(), []
+    tune.run(evaluate, space, search_alg=searcher, verbose=0, **goal)
+    return course
+
+
+def distpml(task, X, y, cv, seed):
+    from distpml import SearchCV
+    from distpml.tuning.study import Study
+
+    def ends(low, high):
+        return {"low": low, "high": high, "log": True, "type": type(low).__name__}
+
+    with tempfile.TemporaryDirectory() as scratch:
+        settings = {"time": SHORT, "random_state": seed, "prune": True}
+        settings |= {"out": Path(scratch, "run"), "tracking_uri": f"sqlite:///{scratch}/mlflow.db"}
+        search = SearchCV(task.estimator, ranges(task, ends, ends), scoring=task.scoring, cv=cv, **settings)
+        started = time.time()
+        search.fit(X, y)
+        course = [(time.time() - started, search.best_score_ or -np.inf, search.best_params_)]
+        for trial in Study(Path(scratch, "run", "study.journal"), "score", 1).finished():
+            if trial.score("score") is not None:
+                ended = max(fold.started + fold.seconds for fold in trial.folds)
+                course.append((ended - started, trial.score("score"), None))
+    return course
+
+
+SEARCHES = {search.__name__: search for search in (randomized, optuna_search, halving, flaml, distpml)}
+
+
+def measure(name, seed, search, path):
     warnings.simplefilter("ignore")
-    X, y = make_friedman1(3000, noise=1.0, random_state=0)
-    X = (X - X.mean(axis=0)) / X.std(axis=0)
-    shares = {randomized: [], optuna_search: []}
-    for seed in range(seeds):
-        with tempfile.TemporaryDirectory() as scratch:
-            np.savez(Path(scratch, "data.npz"), X=X, y=y)
-            folds = make_folds(load_dataset(Path(scratch, "data.npz")), 5, 0, seed)
-            splits = [(folds.rows[split.train], folds.rows[split.test]) for split in folds.splits]
-            course = ours(Path(scratch), seconds * 0.5, seed)
-        for peer, measured in shares.items():
-            best, took = peer(X, y, splits, seconds, seed)
-            reached = min((at for at, score in course if score <= best), default=np.inf)
-            by_third = min((score for at, score in course if at <= took / 3), default=np.inf)
-            measured.append(reached / took)
-            print(
-                f"seed {seed}, {peer.__name__}: RMSE {best:.4f} in {took:.0f} s; "
-                f"distpml reached it in {reached:.0f} s, and had {by_third:.4f} after a third",
-                flush=True,
-            )
-    for peer, measured in shares.items():
-        print(f"{peer.__name__}: median share of its time {median(measured):.2f}")
+    task = TASKS[name]()
+    X, X_test, y, y_test = task.rows
+    course = SEARCHES[search](task, X, y, KFold(5, shuffle=True, random_state=seed), seed)
+    params = max(course, key=lambda point: point[1])[2]
+    test = get_scorer(task.scoring)(clone(task.estimator).set_params(**params).fit(X, y), X_test, y_test)
+    result = {"test": test, "params": params, "course": sorted(point[:2] for point in course)}
+    path.write_text(json.dumps(result, default=str))
+
+
+def show(folder, tasks, seeds):
+    from matplotlib.figure import Figure
+
+    figure = Figure(figsize=(10, 6.5), layout="constrained")
+    for name, axes in zip(tasks, figure.subplots(2, 2).flat, strict=False):
+        finals = []
+        for colour, search in enumerate(SEARCHES):
+            paths = [folder / f"{name}-{seed}-{search}.json" for seed in range(seeds)]
+            if not (results := [json.loads(path.read_text()) for path in paths if path.exists()]):
+                continue
+            tests, times = [each["test"] for each in results], [each["course"][-1][0] for each in results]
+            by_seed = " ".join(f"{test:.4f}" for test in tests)
+            print(f"{name:7}{search:14}{np.mean(times):4.0f} s  test {np.mean(tests):.4f}  ({by_seed})")
+            for seed, each in enumerate(results):
+                at, scores = np.transpose(each["course"])
+                style = {"color": f"C{colour}", "lw": 2 if search == "distpml" else 1, "marker": "o"}
+                label = None if seed else search
+                axes.step(at, np.fmax.accumulate(scores), where="post", markevery=[-1], label=label, **style)
+                finals.append(np.nanmax(scores))
+        if finals:
+            reach = max(finals) - np.quantile(finals, 0.1)
+            axes.set(ylim=(max(finals) - 2 * reach, max(finals) + reach / 5), xlim=(0, None))
+            axes.set(title=name, xlabel="seconds", ylabel="best cross-validated score")
+    figure.axes[0].legend()
+    figure.savefig(folder / "searches.png", dpi=90)
+
+
+def main():
+    parser = argparse.ArgumentParser()
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--tasks", default=",".join(TASKS))
+    parser.add_argument("--searches", default=",".join(SEARCHES))
+    parser.add_argument("--one", nargs=3, help=argparse.SUPPRESS)
+    args = parser.parse_args()
+    if args.one:
+        name, seed, search = args.one
+        return measure(name, int(seed), search, args.folder / f"{name}-{seed}-{search}.json")
+    args.folder.mkdir(parents=True, exist_ok=True)
+    # Every search runs a fit on each core, so a fit's own threads would only be in the way.
+    one_thread = os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+    for seed, name, search in product(range(args.seeds), args.tasks.split(","), args.searches.split(",")):
+        if not (args.folder / f"{name}-{seed}-{search}.json").exists():
+            command = ["-m", "benchmarks.versus_searches", args.folder, "--one", name, str(seed), search]
+            subprocess.run([sys.executable, *command], env=one_thread, check=False)
+    return show(args.folder, args.tasks.split(","), args.seeds)
 
 
 if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))
+    main()

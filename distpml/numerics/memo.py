@@ -14,7 +14,7 @@ from typing import Any, TypeVar
 
 import cloudpickle
 
-MOST_BYTES = 256 * 2**20
+MOST_BYTES = 128 * 2**20
 _WORTH_KEEPING = 0.05  # seconds
 
 _Result = TypeVar("_Result")
@@ -66,7 +66,7 @@ def _keep(key: bytes, result: Any, seconds: float) -> None:
         size = len(cloudpickle.dumps(result, 5, buffers.append))  # which copies no array
     except (pickle.PicklingError, TypeError):
         return
-    if size + sum(buffer.raw().nbytes for buffer in buffers) <= MOST_BYTES // 2:
+    if size + sum(buffer.raw().nbytes for buffer in buffers) <= MOST_BYTES:
         _kept[key] = cloudpickle.dumps(result, 4), seconds
     while sum(len(stored) for stored, _ in _kept.values()) > MOST_BYTES:
         _kept.popitem(last=False)

@@ -7,22 +7,21 @@ So the trials depend on the seed and the concurrency, and not on which fold happ
 import re
 from collections import deque
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from math import inf
+from dataclasses import replace
 from statistics import fmean, median
 from typing import Any
 
 from distpml.evaluation.results import State, Trial
-from distpml.metrics.metric import Metric
 from distpml.metrics.prediction import Prediction
 from distpml.model.recipe import Recipe
 from distpml.tuning.allocation import by_priority
 from distpml.tuning.capacity import Capacity
 from distpml.tuning.finals import Budget, Finals
-from distpml.tuning.ladder import fold_seconds, rungs_for, worth
-from distpml.tuning.limits import OUT_OF_TIME, TIMED_OUT, FoldLimits
+from distpml.tuning.ladder import fold_seconds
+from distpml.tuning.limits import OUT_OF_TIME
 from distpml.tuning.plan import Outcome, Plan
 from distpml.tuning.pruning import thresholds
+from distpml.tuning.rules import Rules
 from distpml.tuning.sampler import Sampler
 from distpml.tuning.space import Point, Space
 from distpml.tuning.standing import Standing
@@ -30,25 +29,7 @@ from distpml.tuning.study import Proposal, Study
 
 _ALIKE_FAILURES = 5
 _FOLD_OVERHEAD = 0.05  # seconds
-_MORE_TIME = 1.5
-_LARGEST_SHARE = 0.25  # of a time budget, for one trial among several methods
 _LONGEST_LULL = 0.04  # of a time budget: with less than a trial's time left, and less than this, none starts
-
-
-@dataclass(frozen=True)
-class Rules:
-    metric: Metric
-    n_folds: int
-    seed: int
-    trials: int | None  # in all, those of earlier calls included
-    seconds: float | None = (
-        None  # a time budget; with one, results count as they arrive and costs are measured
-    )
-    prune: bool = True
-    limits: FoldLimits = FoldLimits()  # noqa: RUF009 (frozen)
-    in_order: bool = False  # go through each space's grid in turn, as GridSearchCV does
-    rungs: tuple[int, ...] = ()  # the rows of the subsamples that a trial may climb through
-    fold_rows: int = 0  # that the first fold is trained on
 
 
 class Campaign:
@@ -84,7 +65,7 @@ class Campaign:
 
         for proposal in study.proposals:
             self._expect(proposal)
-            if proposal.number in study.trials and self._has_more_time_now(study.trials[proposal.number]):
+            if proposal.number in study.trials and rules.give_more_time(study.trials[proposal.number]):
                 self._samplers[proposal.method].release(proposal.point)
         self._orphans = deque(p for p in study.proposals[: rules.trials] if p.number not in study.trials)
         if rules.seconds is not None:
@@ -125,7 +106,10 @@ class Campaign:
         if self.rules.seconds is None and not self._catch_up(number - self._lag(number, capacity)):
             return None
         proposal = self._orphans.popleft() if self._orphans else self._propose(number)
-        return self._rationed(self._plan(number, capacity), proposal.method, capacity) if proposal else None
+        if proposal is None:
+            return None
+        plan, standing = self._plan(number, capacity), self._standings[proposal.method]
+        return self.rules.ration(plan, standing, self._standings.values(), self.finals, capacity)
 
     def record(self, number: int, outcome: Outcome) -> None:
         self._running.remove(number)
@@ -143,11 +127,9 @@ class Campaign:
 
     def close(self) -> None:
         """End the trials that still wait."""
-        for number in sorted(self.finals.waiting) if self.finals else ():
-            assert self.finals
-            self._finish(
-                number, replace(self.finals.waiting.pop(number), error=f"{OUT_OF_TIME} after one fold")
-            )
+        waiting = self.finals.waiting if self.finals else {}
+        for number in sorted(waiting):
+            self._finish(number, replace(waiting.pop(number), error=f"{OUT_OF_TIME} after one fold"))
 
     def _plan(self, number: int, capacity: Capacity) -> Plan:
         self._running.add(number)
@@ -164,25 +146,6 @@ class Campaign:
             width=capacity.width,
         )
 
-    def _rationed(self, plan: Plan, method: str, capacity: Capacity) -> Plan:
-        """With the rungs that it is to climb, and the time that it may take."""
-        rules, standing = self.rules, self._standings[method]
-        sizes = rules.rungs if rules.prune else ()
-        if rules.seconds is None:
-            return replace(plan, rungs=rungs_for(standing, plan.recipe, sizes, rules.fold_rows, None))
-        # Where data is too small for rungs, one fold says too little to make a trial wait.
-        waits = self.finals and sizes and rules.n_folds > 1 and capacity.width == 1
-        patience = self.finals.longest_fold(capacity.slots) if self.finals and sizes else inf
-        # No trial may take the time of the other methods; the cheapest is trusted.
-        if standing is not min(self._standings.values(), key=lambda each: each.space.cost):
-            folds = 1 if waits else rules.n_folds
-            patience = min(patience, rules.seconds * _LARGEST_SHARE * min(capacity.slots / folds, 1))
-        rungs = rungs_for(standing, plan.recipe, sizes, rules.fold_rows, patience)
-        if rules.prune and not rungs:
-            patience = min(patience, worth(standing, None))
-        wait_over = self.finals.wait_over(capacity.slots) if self.finals and waits else inf
-        return replace(plan, rungs=rungs, patience=patience, wait_over=wait_over)
-
     def _finish(self, number: int, outcome: Outcome) -> None:
         if outcome.state is State.COMPLETE and outcome.prediction is not None:
             self._on_prediction(number, outcome.prediction)
@@ -195,13 +158,6 @@ class Campaign:
             enough = len(self._failures) >= max(_ALIKE_FAILURES, 2 * len(self._standings))
             self.hopeless = enough and len(set(self._failures)) <= len(self._standings)
         self._on_trial(trial)
-
-    def _has_more_time_now(self, trial: Trial) -> bool:
-        """Whether the trial timed out, at a limit well under any that this call sets."""
-        cut_at = trial.seconds - sum(fold.seconds for fold in trial.folds)
-        share = self.rules.seconds and self.rules.seconds * _LARGEST_SHARE / self.rules.n_folds
-        limit = min(filter(None, (self.rules.limits.seconds, share)), default=float("inf"))
-        return TIMED_OUT in trial.error and limit > _MORE_TIME * cut_at
 
     def _has_more(self) -> bool:
         return not self.out_of_time and bool(self._orphans or self._may_propose())
@@ -253,4 +209,4 @@ class Campaign:
             for each in self._standings.values():
                 each.borrowed = max(leaders, key=fmean, default=[])
                 if each is standing or trial.state is State.COMPLETE:
-                    self._samplers[each.space.name].revise(lambda n, own=each: own.estimate(own.trials[n]))  # type: ignore[misc]
+                    self._samplers[each.space.name].revise(each.estimate_of)

@@ -73,6 +73,9 @@ class Standing:
         # What more rows gave the contenders is added, but a trial that stopped short is not to lead them.
         return min(gain + fmean(whole - part for part, whole in pairs), pairs[-1][1])
 
+    def estimate_of(self, number: int) -> float | None:
+        return self.estimate(self.trials[number])
+
     def _by_folds(self, trial: Trial) -> float:
         gains = self.gains(trial)
         leader = self.leaders[0] if self.leaders else self.borrowed

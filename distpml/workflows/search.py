@@ -1,5 +1,6 @@
 """A search, step by step: run the trials, conclude, write the run folder, and see MLflow up to date."""
 
+import sys
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -15,18 +16,18 @@ from distpml.reporting.progress import Progress
 from distpml.reporting.summary import MlflowRun, Summary
 from distpml.runtime.session import open_session
 from distpml.tracking.mirror import QUICK_FAILURE, Mirror
-from distpml.tuning.campaign import Campaign, Rules
+from distpml.tuning.campaign import Campaign
+from distpml.tuning.rules import Rules
 from distpml.tuning.study import Study
 from distpml.workflows import logbook
 from distpml.workflows.chances import learn_from_review
 from distpml.workflows.clock import Clock
-from distpml.workflows.conclusion import Conclusion, choose_affordable, conclude, fall_back
+from distpml.workflows.conclusion import Conclusion, choose_affordable, conclude
 from distpml.workflows.final_fits import FinalFits
 from distpml.workflows.job import Job
 from distpml.workflows.label_form import stepping_aside
 from distpml.workflows.predictions import PredictionStore
-from distpml.workflows.spaces import baseline_recipe
-from distpml.workflows.stand_in import furthest, within_time
+from distpml.workflows.stand_in import stand_in
 
 _LOGGING_STARTS = 15  # seconds
 _QUICK_REFIT = 2  # seconds
@@ -66,7 +67,8 @@ def run_search(job: Job, progress: Progress, started: float) -> SearchResult:
                     progress.note("This is too little time to improve on the stored model, which stays.")
             if summary is None:
                 if end is None:
-                    job, end = _stand_in(job, study, progress, clock)
+                    job, end = stand_in(job, study, clock, progress.note)
+                _load_writers(mirror, clock)
                 from distpml.workflows.results import write_results
 
                 summary, model = write_results(job, study.finished(), end), end.model
@@ -84,7 +86,7 @@ def _finished_summary(job: Job, study: Study) -> Summary | None:
     summary, budget = job.folder.read_summary(), job.settings.trial_budget
     if summary is None or budget is None or not job.folder.model.exists():
         return None
-    current = sum(summary.trials.values()) == len(study.trials) >= budget
+    current = sum(summary.trials.values()) == len(study.trials) >= budget and summary.best.number is not None
     return summary if current and summary.ensemble_allowed == job.settings.ensemble else None
 
 
@@ -160,7 +162,7 @@ def _search(
             predictions = store.read()
             pool = predictions if clock.blends else {}
             choice = choose_affordable(job.folds, metric, study.trials, pool, is_affordable)
-            fits = FinalFits(job.folds, campaign, predictions, meanwhile=_load_writers)
+            fits = FinalFits(job.folds, campaign, predictions, meanwhile=lambda: _load_writers(mirror, clock))
             time_left = clock.spare() - clock.refitting([study.trials[n] for n in choice.numbers], slots())
             return job, conclude(
                 job.dataset, job.folds, job.assessed_by, campaign, choice, fits, time_left * slots()
@@ -170,8 +172,10 @@ def _search(
     return job, None
 
 
-def _load_writers() -> None:
+def _load_writers(mirror: Mirror, clock: Clock) -> None:
     """They take seconds to import, which the refit leaves the driver."""
+    if "mlflow" in sys.modules:  # so the mirror's thread uses it, and two threads must not import it at once
+        mirror.wait_until_open(clock.last_call)
     for module in ("results", "report"):
         import_module(f"distpml.workflows.{module}")
 
@@ -180,21 +184,6 @@ def _whole_summary(job: Job) -> Summary | None:
     """The stored result, if that is a complete trial's."""
     summary = job.folder.read_summary()
     return summary if summary and summary.best.number is not None and job.folder.model.exists() else None
-
-
-def _stand_in(job: Job, study: Study, progress: Progress, clock: Clock) -> tuple[Job, Conclusion]:
-    fits = len(job.folds.splits) + 3
-    trial, recipe = (
-        furthest(study.finished(), job.metric, clock.spare(0) / fits),
-        baseline_recipe(job.dataset),
-    )
-    if trial:
-        space = next(space for space in job.spaces if space.name == trial.method)
-        recipe = space.recipe(study.proposals[trial.number].point)
-    name = f"trial {trial.number}, which got furthest," if trial else "the baseline with its defaults"
-    progress.note(f"Time ran out before a complete trial could be refitted, so {name} stands in.")
-    job = within_time(job, recipe, clock)
-    return job, replace(fall_back(job.dataset, job.folds, job.assessed_by, recipe), stand_in=trial)
 
 
 def _all_failed(trials: Sequence[Trial]) -> str:

@@ -1,7 +1,7 @@
 """The model for when no trial is complete in time: fitted in the driver, to as many rows as time allows."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
@@ -13,12 +13,31 @@ from distpml.evaluation.rungs import score_rung, subsample
 from distpml.evaluation.splits import Division, Split
 from distpml.metrics.metric import Metric
 from distpml.model.recipe import Recipe
+from distpml.tuning.study import Study
 from distpml.workflows.clock import Clock
+from distpml.workflows.conclusion import Conclusion, fall_back
 from distpml.workflows.job import Job
+from distpml.workflows.spaces import baseline_recipe
 
 _FIRST_ROWS, _STEP = 200, 3
 _FEWEST_ROWS = 500
 _POWERS = (1.0, 2.5)  # of the rows, with which a fit's time may rise
+
+
+def stand_in(job: Job, study: Study, clock: Clock, note: Callable[[str], None]) -> tuple[Job, Conclusion]:
+    """The job comes back with the rows that were used."""
+    fits = len(job.folds.splits) + 3
+    trial, recipe = (
+        furthest(study.finished(), job.metric, clock.spare(0) / fits),
+        baseline_recipe(job.dataset),
+    )
+    if trial:
+        space = next(space for space in job.spaces if space.name == trial.method)
+        recipe = space.recipe(study.proposals[trial.number].point)
+    name = f"trial {trial.number}, which got furthest," if trial else "the baseline with its defaults"
+    note(f"Time ran out before a complete trial could be refitted, so {name} stands in.")
+    job = within_time(job, recipe, clock)
+    return job, replace(fall_back(job.dataset, job.folds, job.assessed_by, recipe), stand_in=trial)
 
 
 def furthest(trials: Sequence[Trial], metric: Metric, seconds: float = np.inf) -> Trial | None:

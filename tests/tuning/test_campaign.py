@@ -11,10 +11,11 @@ from optuna.storages.journal import JournalFileBackend
 
 from distpml.evaluation.results import FoldScore, State
 from distpml.tasks.catalog import METRICS
-from distpml.tuning.campaign import Campaign, Rules
+from distpml.tuning.campaign import Campaign
 from distpml.tuning.capacity import Capacity
 from distpml.tuning.limits import TIMED_OUT, FoldLimits
 from distpml.tuning.plan import Outcome
+from distpml.tuning.rules import Rules
 from distpml.tuning.space import Choice, Parameter, Range, Space
 from distpml.tuning.study import Study
 

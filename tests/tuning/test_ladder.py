@@ -8,10 +8,11 @@ import pytest
 
 from distpml.evaluation.results import FoldScore, RungScore, State
 from distpml.tasks.catalog import METRICS
-from distpml.tuning.campaign import Campaign, Rules
+from distpml.tuning.campaign import Campaign
 from distpml.tuning.capacity import Capacity
 from distpml.tuning.limits import OUT_OF_TIME
 from distpml.tuning.plan import Outcome
+from distpml.tuning.rules import Rules
 from distpml.tuning.space import Choice, Parameter, Range, Space
 from distpml.tuning.study import Study
 
@@ -142,7 +143,9 @@ def test_what_a_short_limit_stopped_is_taken_up_with_a_longer_one(tmp_path):
     spaces, path = [method("quick", cost=0.3), method("slow", floor=0.1, cost=30)], tmp_path / "journal"
     slow = [trial for trial in run(spaces, budget=Budget(40), path=path) if trial.method == "slow"]
     assert [(trial.error, trial.folds) for trial in slow] == [(OUT_OF_TIME, [])] * len(slow) != []
-    assert best(run(spaces, budget=Budget(1500), path=path, stop_after=400)).method == "slow"
+    earlier = len(Study(path, "rmse", -1).trials)
+    again = run(spaces, budget=Budget(1500), path=path, stop_after=earlier + 5)[earlier:]
+    assert any(trial.folds and trial.params == slow[0].params for trial in again)
 
 
 def test_the_portfolio_follows_the_defaults():

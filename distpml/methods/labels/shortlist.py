@@ -47,9 +47,10 @@ class Centroids(LabelMethod):
         is_needed = y @ (y.sum(axis=0) < _SPARE_CARRIERS) > 0
         held = random.permutation(np.flatnonzero(~is_needed))[: min(int(_HELD_SHARE * len(y)), _MOST_HELD)]
         kept = np.setdiff1d(np.arange(len(y)), held)
-        self._fit(X[kept], y[kept])
         judged = held if len(held) else kept[:_MOST_HELD]
-        self.cut_ = _best_cut(self._top(X[judged]), y[judged])
+        X, X_judged = X[kept], X[judged]
+        self._fit(X, y[kept])
+        self.cut_ = _best_cut(self._top(X_judged), y[judged])
         return self
 
     def top_scores(self, X: Matrix) -> SparseRows:
@@ -63,7 +64,7 @@ class Centroids(LabelMethod):
         return dense(self.top_scores(X)) - np.nextafter(self.cut_, 0, dtype=np.float32)
 
     def _fit(self, X: Matrix, Y: Matrix) -> None:
-        X = X.astype(np.float32)
+        X = X.astype(np.float32, copy=False)
         by_column = X.T.copy() if isinstance(X, np.ndarray) else sparse.csr_array(X.T)
         features, weights, intercepts = [], [], []
         for rows, own, lead in self._leads(X, sparse.csr_array(Y.T, dtype=np.float32)):

@@ -13,8 +13,9 @@ from distpml.model.recipe import Recipe
 from distpml.reporting.comparison import Fit
 from distpml.runtime import fold_task
 from distpml.runtime.session import Session
-from distpml.tuning.campaign import Campaign, Rules
+from distpml.tuning.campaign import Campaign
 from distpml.tuning.limits import FoldLimits
+from distpml.tuning.rules import Rules
 from distpml.tuning.study import Study, as_json
 from distpml.workflows.comparison.schedule import Cell, Schedule, inner_folds, outer_folds
 from distpml.workflows.comparison.store import Store

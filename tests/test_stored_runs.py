@@ -105,7 +105,9 @@ def test_searches_resume_and_the_program_searches(tmp_path, monkeypatch):
                 commands.summary(folder / "run")["data"],
             )
             call(*shlex.split((folder / "command").read_text()), "--trials", len(before) + 1)
-            assert commands.table(folder / "run" / "trials.csv")[:-1] == before
+            assert commands.table(folder / "run" / "trials.csv")[:-1] == [
+                row | {"rung_scores": "{}"} for row in before
+            ]
             after = commands.summary(folder / "run")["data"]
             assert (after["fingerprint"], after["features"]) == (data["fingerprint"], data["features"])
         runpy.run_path(STORED / "program.py")["search"](tmp_path)

@@ -12,7 +12,7 @@ from distpml.evaluation.results import Trial
 _GROWTH = 1.4  # a fit's time rises with this power of its rows
 _IMBALANCE = 1.15  # unequal fits leave CPUs idle
 _GRACE = 10  # seconds
-_OVERRUN = 0.05  # the share of the limit by which work that is nearly done may pass it
+_OVERRUN = 0.04  # the share of the limit by which work that is nearly done may pass it
 _PACKAGING = (1.2, 0.35)  # seconds: in all, and for each that Ray took to start
 _PER_ROW, _PER_CELL = 1.5e-5, 1.2e-6  # seconds to blend, assess and list: for each row, and each score in it
 _SPARSE_SCORES = 200  # that a row of very many labels counts for

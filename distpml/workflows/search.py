@@ -31,7 +31,7 @@ from distpml.workflows.stand_in import stand_in
 
 _LOGGING_STARTS = 15  # seconds
 _QUICK_REFIT = 2  # seconds
-# The share of the time that a stand-in gets while no trial can be delivered, by whether any has ended.
+# The share of the time that a stand-in gets while no trial can be delivered, by whether rungs show that.
 _STAND_IN_SHARE = {False: 0.25, True: 0.6}
 
 
@@ -134,7 +134,7 @@ def _search(
             if not (finals := campaign.finals):
                 return False
             if not finals.finalists:
-                return clock.spare() < _STAND_IN_SHARE[bool(study.trials)] * at_first
+                return clock.spare() < _STAND_IN_SHARE[bool(study.trials and rules.rungs)] * at_first
             return clock.spare() + clock.overrun * finals.closing < finals.refitting(slots())
 
         clock.ready()
@@ -151,7 +151,9 @@ def _search(
         converged = campaign.finished and not campaign.out_of_time
 
         def is_affordable(members: Sequence[Trial]) -> bool:
-            return clock.refitting(members, slots()) <= clock.spare() + clock.overrun * (len(members) == 1)
+            return clock.refitting(members, slots()) <= clock.spare() + 2 * clock.overrun * (
+                len(members) == 1
+            )
 
         ranked = metric.ranked(study.trials.values())
         # Packaging takes so much of a very short limit that a subsample would save nothing.

@@ -17,6 +17,7 @@ from sklearn.utils.validation import check_is_fitted
 from distpml.data.dataset import Dataset
 from distpml.data.from_arrays import from_arrays
 from distpml.data.new_frames import encode, has_names
+from distpml.data.public import ManyLabelsDataset
 from distpml.errors import InputError
 from distpml.features.preprocessing import has_missing
 from distpml.metrics.prediction import Prediction
@@ -169,7 +170,7 @@ class SearchCV(BaseEstimator):
 
         ``params`` go to the ``fit`` of your estimator.
         """
-        started = time.monotonic()
+        started, X = time.monotonic(), X.within if isinstance(X, ManyLabelsDataset) else X
         dataset = with_weights(self._dataset(X, y, groups, verified, params), sample_weight)
         classes = None
         if dataset.task.has_classes:

@@ -19,8 +19,8 @@ from distpml.workflows.conclusion import Conclusion, fall_back
 from distpml.workflows.job import Job
 from distpml.workflows.spaces import baseline_recipe
 
-_FIRST_ROWS, _STEP = 200, 3
-_FEWEST_ROWS = 500
+_FIRST_ROWS, _STEP = 100, 3
+_FEWEST_ROWS = 200
 _POWERS = (1.0, 2.5)  # of the rows, with which a fit's time may rise
 
 

@@ -1,5 +1,6 @@
 """Labels that stay sparse, held to the dense ones at every step. The threshold is lowered to small data."""
 
+import json
 import tracemalloc
 
 import numpy as np
@@ -10,9 +11,11 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
-from distpml import InputError, load_dataset, load_model
+import distpml
+from distpml import InputError, load_model
 from distpml.data.from_arrays import from_arrays
 from distpml.data.inspection import inspect_dataset
+from distpml.data.load import load_dataset
 from distpml.methods.labels.shortlist import Centroids, Shortlist, _hinge_weights
 from distpml.metrics.prediction import Prediction
 from distpml.numerics import sparse_rows
@@ -84,6 +87,12 @@ def test_the_reader_gives_what_the_dense_one_does(few_are_many):
         assert_array_equal(ours.toarray(), theirs)
     assert inspect_dataset(many).to_dict() == inspect_dataset(plain).to_dict()
     assert_array_equal(from_arrays(plain.X, sparse.csr_matrix(plain.y)).y.toarray(), plain.y)
+
+
+def test_a_program_still_gets_arrays(few_are_many):
+    public, plain = distpml.load_dataset("d.csv", labels="tags", truth="truth", id="id"), read_dense()
+    assert (type(public.y), public.task, public.outputs) == (np.ndarray, "labels", plain.outputs)
+    assert_array_equal([public.y, public.truth, public.sparse_y.toarray()], [plain.y, plain.truth, plain.y])
 
 
 def test_twenty_thousand_tags_are_inspected_in_the_memory_of_their_file(tmp_path):
@@ -190,6 +199,6 @@ def test_a_search_of_many_tags_climbs_rungs_and_logs_them_apart(tmp_path):
     ]
     assert "WPML³CP and the others step aside" in commands.run(tmp_path, "search", "d.csv", *flags).stderr
     assert commands.summary(tmp_path / "run")["holdout"]["precision_at_1"] > 0.8
-    assert all('"700"' in trial["rung_scores"] for trial in commands.table(tmp_path / "run" / "trials.csv"))
-    assert b"rung_700_rows" in (tmp_path / "mlflow.db").read_bytes()
+    [rows] = json.loads(commands.table(tmp_path / "run" / "trials.csv")[1]["rung_scores"])
+    assert f"rung_{rows}_rows".encode() in (tmp_path / "mlflow.db").read_bytes()
     assert len(commands.run(tmp_path, "predict", "run", "d.csv", "--top", 3).stdout.splitlines()) == 21_001

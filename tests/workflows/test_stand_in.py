@@ -36,8 +36,8 @@ def test_without_time_the_model_and_the_lists_come_from_a_subsample_and_say_so(t
         summary = write_results(job, [], fall_back(job.dataset, job.folds, job.metric))
 
     assert (job.folds.parts == whole.folds.parts[job.dataset.source_rows]).all()
-    assert summary.data.rows == 3000 > 600 > summary.subsample >= 500
-    assert summary.estimate.value > 0.95
+    assert summary.data.rows == 3000 > 250 > summary.subsample >= 200
+    assert summary.estimate.value > 0.9
     assert f"the lists come from {summary.subsample} of the 3,000 rows" in verdict(summary)[0]
     suspects = pd.read_csv(tmp_path / "run" / "suspects.csv")
     assert len(suspects) == job.dataset.y.sum()

@@ -56,7 +56,7 @@ def run(args: argparse.Namespace) -> None:
     model = load_ensemble(args.model, args.tracking_uri, args.trust)
     schema, count, cut = model.schema, 0, find_cut(model, args.precision, args.recall)
     novelty = Novelty(schema)
-    if schema.task.is_sparse and not args.top:
+    if schema.task.is_sparse and not (args.top or cut):
         print(
             f"This writes two columns for each of {len(schema.outputs):,} labels. --top 5 is quicker.",
             file=sys.stderr,
@@ -87,7 +87,7 @@ def run(args: argparse.Namespace) -> None:
     if warning := novelty.warning():
         print(plain(f"Warning: {warning}"), file=sys.stderr)
     if args.out:
-        what = f"the {args.top} best of each of " if args.top else ""
+        what = f"{'up to ' * schema.task.is_sparse}the {args.top} best of each of " if args.top else ""
         print(f"Wrote {what}{count:,} rows to {args.out}.", file=sys.stderr)
 
 

@@ -133,7 +133,8 @@ def run(args: argparse.Namespace) -> None:
             error.add_note(f"Finished trials are safe in {job.folder.path}. To resume, run:\n  {again}")
             raise
     words = plain("\n".join([*verdict(summary), *noise_verdict(summary)]))
-    print("", leaderboard(summary), "", words, "", _next_steps(job.folder.path, summary, args), sep="\n")
+    board = ["", leaderboard(summary)] if summary.leaderboard else []
+    print(*board, "", words, "", _next_steps(job.folder.path, summary, args), sep="\n")
 
 
 def _next_steps(folder: Path, summary: "Summary", args: argparse.Namespace) -> str:
@@ -156,7 +157,7 @@ def _next_steps(folder: Path, summary: "Summary", args: argparse.Namespace) -> s
     steps = f"Results are in {folder}: {', '.join(files)}. Next:\n  {predict}\n  {browse}"
     if summary.noise and summary.noise.chances:
         steps += f"\n  distpml correct {shlex.quote(str(folder))} DATA --out corrected.csv"
-    if summary.noise and summary.noise.worth_checking and "to_verify.csv" in files:
+    if summary.noise and summary.noise.worth_checking and "to_verify.csv" in files and not summary.subsample:
         steps += (
             f"\nTo check labels, fill in the column `correct` of {folder / 'to_verify.csv'} from the top, "
             "for 200 rows or as many as you can: write the whole right answer, or ok if `candidates` "

@@ -13,6 +13,7 @@ from distpml.evaluation.stratification import stratify
 from distpml.numerics.arrays import Array
 
 _MOST_GIVEN_FOLDS = 200
+_COMMON = 10  # rows
 _SEEDS_APART = 1_000_003  # so that a repeat's folds are not those of the next seed
 
 
@@ -35,13 +36,13 @@ class Division:
 
 
 def divide(
-    dataset: Dataset, n_folds: int, holdout: float | Array, seed: int, repeats: int = 1, quick: bool = False
+    dataset: Dataset, n_folds: int, holdout: float | Array, seed: int, repeats: int = 1, revised: bool = False
 ) -> Division:
-    """``holdout`` is a share, or marks the rows to keep back."""
+    """``holdout`` is a share, or marks the rows to keep back. Earlier runs lack the ``revised`` draw."""
     if dataset.facts.times is not None:
         division = _by_time(dataset, dataset.facts.times, n_folds, float(holdout))
     else:
-        division = _by_lot(dataset, n_folds, holdout, seed, repeats, quick)
+        division = _by_lot(dataset, n_folds, holdout, seed, repeats, revised)
     _require_two_classes(dataset, division.splits)
     return division
 
@@ -60,7 +61,7 @@ def fold_names(cells: Array) -> list[str]:
 
 
 def _by_lot(
-    dataset: Dataset, n_folds: int, holdout: float | Array, seed: int, repeats: int, quick: bool
+    dataset: Dataset, n_folds: int, holdout: float | Array, seed: int, repeats: int, revised: bool
 ) -> Division:
     n_rows, strata = len(dataset.y), dataset.task.strata(dataset.y)
     if dataset.verified is not None:
@@ -69,7 +70,16 @@ def _by_lot(
         held = holdout
     elif holdout:
         _require_enough(dataset, np.arange(n_rows), n_folds + 1, n_folds)
-        held = stratify(strata, dataset.groups, [1 - holdout, holdout], seed, quick) == 1
+        held = (
+            stratify(
+                _common(strata) if revised and dataset.task.has_candidates else strata,
+                dataset.groups,
+                [1 - holdout, holdout],
+                seed,
+                revised,
+            )
+            == 1
+        )
     else:
         held = np.zeros(n_rows, bool)
     searched = np.flatnonzero(~held)
@@ -82,10 +92,16 @@ def _by_lot(
     groups, splits = None if dataset.groups is None else dataset.groups[searched], []
     for repeat in range(repeats):
         fold_of_row = stratify(
-            strata[searched], groups, [1 / n_folds] * n_folds, seed + repeat * _SEEDS_APART, quick
+            strata[searched], groups, [1 / n_folds] * n_folds, seed + repeat * _SEEDS_APART, revised
         )
         splits += [Split(searched[fold_of_row != k], searched[fold_of_row == k]) for k in range(n_folds)]
     return Division(kept_back, splits, "chance" if groups is None else "groups", repeats)
+
+
+def _common(strata: sparse.csr_array) -> sparse.csr_array:
+    """A rare label would always go to the larger side, and leave the holdout too easy."""
+    common = strata[:, np.flatnonzero(strata.sum(axis=0) >= _COMMON)]
+    return sparse.hstack([common, sparse.csr_array(common.sum(axis=1)[:, None] == 0)], format="csr")
 
 
 def _by_column(name: str, cells: Array, rows: Array) -> list[Split]:

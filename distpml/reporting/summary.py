@@ -98,6 +98,14 @@ class Splits:
 
 
 @dataclass(frozen=True)
+class Subsample:
+    """The rows that a stand-in had time for."""
+
+    trained_rows: int
+    listed_rows: int  # the estimate is of these, or of those among them that were kept back
+
+
+@dataclass(frozen=True)
 class Noise:
     """What the run learned about the labels. The intervals need rows that were checked at random."""
 
@@ -156,7 +164,7 @@ class Summary:
     mlflow: MlflowRun | None = None
     noise: Noise | None = None  # none for numbers
     splits: Splits = Splits()
-    subsample: int | None = None  # the rows behind the model, the estimate and the lists, if not all
+    subsample: Subsample | None = None
     out_of_time: Sequence[str] = ()  # the methods that time kept from completing a trial
 
     @property

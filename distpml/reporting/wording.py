@@ -46,8 +46,8 @@ def verdict(summary: Summary) -> list[str]:
     estimate, metric = summary.estimate, summary.assessed_by
     if estimate is None:
         remedy = "Choose another --metric." if summary.splits.own_test else "Raise --holdout."
-        return [_model(summary), f"Its {metric} is undefined on the rows kept back. {remedy}"]
-    lines = [_model(summary), _score(summary, estimate)]
+        return [model_in_words(summary), f"Its {metric} is undefined on the rows kept back. {remedy}"]
+    lines = [model_in_words(summary), _score(summary, estimate)]
     if summary.splits.too_small:
         lines.append(
             "The data is too small for a holdout to say much, so all rows were used. For one, give --holdout."
@@ -84,7 +84,7 @@ def _may_be_zero(difference: Interval) -> bool:
     )
 
 
-def _model(summary: Summary) -> str:
+def model_in_words(summary: Summary) -> str:
     best, rows = summary.best, "all rows but the test rows" if summary.splits.own_test else "all rows"
     if summary.ensemble:
         parts = ", ".join(f"{member.weight:.0%} {member.method}" for member in summary.ensemble)
@@ -94,11 +94,12 @@ def _model(summary: Summary) -> str:
         start = (
             f"Time ran out before a trial could be delivered, so the model is {best.method} with {settings}."
         )
-        if not summary.subsample:
+        if not (part := summary.subsample):
             return start
         return (
-            f"{start} It, its estimate and the lists come from {summary.subsample:,} of the "
-            f"{summary.data.rows:,} rows. For all of them, repeat the command with a longer --time."
+            f"{start} It was fitted to {part.trained_rows:,} of the {summary.data.rows:,} rows, and is "
+            f"judged by one fit alone. Any lists cover {part.listed_rows:,} rows. "
+            "For the whole, repeat the command with two or three times the --time."
         )
     return f"The model is {best.method} (trial {best.number}), refitted on {rows}."
 
@@ -109,6 +110,8 @@ def _score(summary: Summary, estimate: Estimate) -> str:
     rows = f"{_AGAINST[estimate.measured_on]} {estimate.rows:,} {noun}".strip()
     if estimate.source == "holdout":
         how = "that the search never saw" + ", the latest ones" * (by_time and not splits.own_test)
+    elif summary.subsample:
+        how = "of one fold"
     else:
         how = "by cross-validation" + " forward in time" * by_time
         how += f", repeated {splits.repeats} times" if splits.repeats > 1 else ""

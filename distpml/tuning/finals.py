@@ -47,6 +47,15 @@ class Finals:
         """Of a trial that starts now, and can still be completed and refitted."""
         return max(self._budget.spare(), 0) / (2.5 + max((self._n_folds - 1) / slots, 1))
 
+    def front_runners_fold(self) -> float:
+        """Its seconds; endless while no trial has a fold."""
+        firsts = [
+            (each.best, each.contenders[0].folds[0].seconds_alone)
+            for each in self._standings
+            if each.contenders
+        ]
+        return max(firsts)[1] if firsts else float("inf")
+
     def outrun(self) -> list[int]:
         """The waiting trials that others have left behind."""
         kept = {trial.number for each in self._standings for trial in each.contenders[:_WAITING]}

@@ -9,7 +9,7 @@ from distpml.evaluation.folds import Folds
 from distpml.evaluation.refit import spare_splits
 from distpml.evaluation.results import Trial
 
-_GROWTH = 1.4  # a fit's time rises with this power of its rows
+GROWTH = 1.4  # a fit's time rises with this power of its rows
 _IMBALANCE = 1.15  # unequal fits leave CPUs idle
 _GRACE = 10  # seconds
 _OVERRUN = 0.04  # the share of the limit by which work that is nearly done may pass it
@@ -74,4 +74,4 @@ class Clock:
     def _final_fits(self, trial: Trial) -> list[float]:
         seconds = fmean(fold.seconds_alone for fold in trial.folds[self._typical])
         rows = fmean(self._sizes[: len(trial.folds)][self._typical])
-        return [seconds * (size / rows) ** _GROWTH for size in self._final_sizes]
+        return [seconds * (size / rows) ** GROWTH for size in self._final_sizes]

@@ -23,10 +23,11 @@ from distpml.metrics.metric import Metric
 from distpml.metrics.prediction import Prediction
 from distpml.model.calibration import fit_calibration
 from distpml.model.ensemble import Ensemble
+from distpml.model.predictor import Predictor
 from distpml.model.recipe import Recipe
 from distpml.tuning.campaign import Campaign
 from distpml.workflows.chances import first_model
-from distpml.workflows.final_fits import FinalFits
+from distpml.workflows.final_fits import FinalFits, OneFit
 from distpml.workflows.spaces import baseline_recipe, cost
 
 _ALWAYS_SPARE = 2.0  # CPU seconds; a refit seldom keeps every core busy
@@ -85,9 +86,19 @@ def conclude(
     return _conclude(dataset, folds, metric, fits, choice, recipes, baseline, tuned)
 
 
-def fall_back(dataset: Dataset, folds: Folds, metric: Metric, recipe: Recipe | None = None) -> Conclusion:
-    """A recipe that has no complete trial, or else the baseline with its defaults, fitted right here."""
-    fits, recipe = FinalFits(folds, None, {}), recipe or baseline_recipe(dataset)
+def fall_back(
+    dataset: Dataset,
+    folds: Folds,
+    metric: Metric,
+    recipe: Recipe | None = None,
+    fitted: Predictor | None = None,
+) -> Conclusion:
+    """A recipe that has no complete trial, or else the baseline with its defaults, fitted right here.
+
+    ``fitted`` has seen none of these rows, and takes the place of every fit.
+    """
+    fits = OneFit(folds, fitted) if fitted else FinalFits(folds, None, {})
+    recipe = recipe or baseline_recipe(dataset)
     return _conclude(dataset, folds, metric, fits, Selection(()), {None: recipe}, None, None)
 
 

@@ -12,7 +12,7 @@ from distpml.tables.words import listed
 from distpml.workflows.fingerprint import data_fingerprints, digest
 from distpml.workflows.run_folder import MANIFEST, RunFolder
 
-ALL_KINDS, QUICK_SPLITS = "all_kinds", "quick_splits"  # in the manifest of every run begun since
+ALL_KINDS, REVISED_SPLITS = "all_kinds", "revised_splits"  # in the manifest of every run begun since
 
 
 def default_folder(name: str, identity: Mapping[str, Any]) -> Path:
@@ -64,10 +64,10 @@ def dense_if_begun_so(dataset: Dataset, asked: Mapping[str, Any], out: Path | No
     return dataset
 
 
-def draws_quickly(folder: Path) -> bool:
-    """False for a run that split its many rows one by one, since its trials are of those folds."""
+def has_revised_splits(folder: Path) -> bool:
+    """False for a run that drew its rows in the earlier way, since its trials are of those folds."""
     manifest = _manifest(folder)
-    return manifest is None or QUICK_SPLITS in manifest
+    return manifest is None or REVISED_SPLITS in manifest
 
 
 def _earlier_manifest(folder: Path) -> dict[str, Any] | None:

@@ -9,7 +9,7 @@ from typing import Any
 from distpml.errors import SearchError
 from distpml.evaluation.audit import Audit
 from distpml.evaluation.folds import Folds
-from distpml.evaluation.refit import Probe
+from distpml.evaluation.refit import Probe, probe_with
 from distpml.evaluation.splits import Split
 from distpml.metrics.metric import Metric
 from distpml.metrics.prediction import Prediction
@@ -76,6 +76,23 @@ class FinalFits:
             return answer.value
 
         return wait
+
+
+class OneFit(FinalFits):
+    """Answers with a predictor that was fitted to other rows."""
+
+    def __init__(self, folds: Folds, predictor: Predictor) -> None:
+        super().__init__(folds, None, {})
+        self._predictor = predictor
+
+    def fit(self, recipe: Recipe) -> Callable[[], Predictor]:
+        return lambda: self._predictor
+
+    def probe(self, recipe: Recipe, splits: Sequence[Split], hide_views: bool) -> Callable[[], Probe]:
+        tests = [self._folds.features(split.test, recipe.untouched) for split in splits]
+        return lambda: _joined(
+            [probe_with(self._predictor, X, self._folds.view_sizes, hide_views) for X in tests]
+        )
 
 
 def _joined(probes: Sequence[Probe]) -> Probe:

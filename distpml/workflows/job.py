@@ -16,11 +16,11 @@ from distpml.tuning.space import Space
 from distpml.tuning.yaml_file import Section
 from distpml.workflows.earlier_runs import (
     ALL_KINDS,
-    QUICK_SPLITS,
+    REVISED_SPLITS,
     as_its_run_began,
     default_folder,
     dense_if_begun_so,
-    draws_quickly,
+    has_revised_splits,
 )
 from distpml.workflows.fingerprint import TEST_ROWS, TRUE_LABELS, data_fingerprints, described, digest
 from distpml.workflows.label_form import in_form_for
@@ -44,7 +44,9 @@ class Job:
     folds: Folds
     folder: RunFolder
     destination: Destination
-    subsample_of: int | None = None  # the data's rows, where time allows for only some of them
+    # Where time allows for only some of the rows: the job with all of them, and how many the model has seen.
+    whole: "Job | None" = None
+    trained_rows: int = 0
 
 
 @contextmanager
@@ -68,14 +70,14 @@ def open_job(dataset: Dataset, settings: Settings, classes: Array | None = None)
     parts = data_fingerprints(dataset)
     identity = {"data": parts, **_asked(settings, own, metric, scheme)}
     folder = RunFolder(settings.out or default_folder(dataset.name, identity))
-    division = draw(dataset, settings, scheme, draws_quickly(folder.path))
+    division = draw(dataset, settings, scheme, has_revised_splits(folder.path))
     folds = lay_out(dataset, division, settings.seed, classes)
     if not settings.scorers:
         require_defined(metric, folds, dataset.name)
 
     with folder.locked():
         new: dict[str, Any] = {"id": uuid.uuid4().hex, "identity": identity, "shipped": {}, ALL_KINDS: True}
-        manifest = folder.resume(identity) or new | {QUICK_SPLITS: True}
+        manifest = folder.resume(identity) or new | {REVISED_SPLITS: True}
         # Trials of the first release took verified rows for a random sample, so their run goes on so.
         folds = replace(folds, verified_at_random=ALL_KINDS not in manifest, scorers=settings.scorers)
         # A run keeps the built-in spaces that it has, whatever a later release ships. More time may add some.

@@ -26,10 +26,10 @@ def write_results(job: Job, trials: Sequence[Trial], end: Conclusion) -> Summary
     dataset, folds, metric = job.dataset, job.folds, job.assessed_by
     assessment = assess(dataset, folds, metric, trials, end)
     tables: dict[str, pd.DataFrame] = {"trials.csv": trials_table(trials, job.metric)}
-    tables["splits.csv"] = splits_table(dataset, folds)
+    tables["splits.csv"] = splits_table((job.whole or job).dataset, (job.whole or job).folds)
     if (groups := findings.groups(metric, end, assessment.reference)) is not None:
         tables["groups.csv"] = groups
-    tables |= record_tables(dataset)
+    tables |= record_tables((job.whole or job).dataset)
     if end.audit:
         tables |= label_lists(dataset, end.audit.review, end.audit.beliefs, folds.seed)
         if is_filled(job.folder.path / "to_verify.csv"):

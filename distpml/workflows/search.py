@@ -31,6 +31,7 @@ from distpml.workflows.stand_in import stand_in
 
 _LOGGING_STARTS = 15  # seconds
 _QUICK_REFIT = 2  # seconds
+_STAND_IN_FOLDS = 3.2  # the time of a fit to one fold and of one to all rows
 # The share of the time that a stand-in gets while no trial can be delivered, by whether rungs show that.
 _STAND_IN_SHARE = {False: 0.25, True: 0.6}
 
@@ -63,15 +64,7 @@ def run_search(job: Job, progress: Progress, started: float) -> SearchResult:
             summary, model = _finished_summary(job, study), None
             if summary is None:
                 job, end = _search(job, study, mirror, progress, clock)
-                if end is None and (summary := _whole_summary(job)):
-                    progress.note("This is too little time to improve on the stored model, which stays.")
-            if summary is None:
-                if end is None:
-                    job, end = stand_in(job, study, clock, progress.note)
-                _load_writers(mirror, clock)
-                from distpml.workflows.results import write_results
-
-                summary, model = write_results(job, study.finished(), end), end.model
+                summary, model = _deliver(job, end, study, mirror, progress, clock)
             summary = _publish(job, summary, mirror, progress, clock)
         except BaseException as error:
             mirror.abandon(error)
@@ -134,7 +127,11 @@ def _search(
             if not (finals := campaign.finals):
                 return False
             if not finals.finalists:
-                return clock.spare() < _STAND_IN_SHARE[bool(study.trials and rules.rungs)] * at_first
+                fold, share = (
+                    finals.front_runners_fold(),
+                    _STAND_IN_SHARE[bool((study.trials or finals.waiting) and rules.rungs)],
+                )
+                return clock.spare() < min(_STAND_IN_FOLDS * fold, share * at_first)
             return clock.spare() + clock.overrun * finals.closing < finals.refitting(slots())
 
         clock.ready()
@@ -182,10 +179,22 @@ def _load_writers(mirror: Mirror, clock: Clock) -> None:
         import_module(f"distpml.workflows.{module}")
 
 
-def _whole_summary(job: Job) -> Summary | None:
-    """The stored result, if that is a complete trial's."""
-    summary = job.folder.read_summary()
-    return summary if summary and summary.best.number is not None and job.folder.model.exists() else None
+def _deliver(
+    job: Job, end: Conclusion | None, study: Study, mirror: Mirror, progress: Progress, clock: Clock
+) -> tuple[Summary, Ensemble | None]:
+    """Writes the results, unless a stand-in would take the place of a better model."""
+    stored = job.folder.read_summary() if end is None and job.folder.model.exists() else None
+    _load_writers(mirror, clock)
+    if end is None and not (stored and stored.best.number is not None):
+        job, end = stand_in(job, study, clock, progress.note)
+    stored_rows = stored and (stored.subsample.trained_rows if stored.subsample else stored.data.rows)
+    if end is None or (job.whole and job.trained_rows < (stored_rows or 0)):
+        assert stored
+        progress.note("This is too little time to improve on the stored model, which stays.")
+        return stored, None
+    from distpml.workflows.results import write_results
+
+    return write_results(job, study.finished(), end), end.model
 
 
 def _all_failed(trials: Sequence[Trial]) -> str:

@@ -3,6 +3,7 @@
 import os
 import tempfile
 import time
+import warnings
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
@@ -26,6 +27,7 @@ from distpml.model.public import Model
 from distpml.numerics.arrays import Array, dense
 from distpml.numerics.sparse_rows import SparseRows
 from distpml.reporting.progress import Progress
+from distpml.reporting.wording import model_in_words
 from distpml.tasks.catalog import CLASSES, METRICS, NUMBERS
 from distpml.tasks.task import Task
 from distpml.tuning.limits import FoldLimits
@@ -192,6 +194,11 @@ class SearchCV(BaseEstimator):
             self._model = result.model or load_ensemble(job.folder.path, None, trust=True)
 
         best, dataset = result.summary.best, job.dataset
+        if best.number is None:
+            warnings.warn(
+                model_in_words(result.summary).replace("the command", "the fit").replace("--", ""),
+                stacklevel=2,
+            )
         self.summary_, self.task_ = result.summary.to_dict(), dataset.task
         self.best_method_, self.best_score_ = best.method, best.cv_score
         numbers, scorers = [trial.number for trial in result.trials], job.settings.scorers

@@ -58,10 +58,10 @@ def choose_scheme(dataset: Dataset, settings: Settings) -> Scheme:
     return Scheme(folds, holdout, too_small)
 
 
-def draw(dataset: Dataset, settings: Settings, scheme: Scheme, quick: bool = True) -> Division:
+def draw(dataset: Dataset, settings: Settings, scheme: Scheme, revised: bool = True) -> Division:
     if settings.splits:
         return given_division(dataset, [Split(train, test) for train, test in settings.splits])
-    return divide(dataset, scheme.folds, scheme.holdout, settings.seed, settings.repeats, quick)
+    return divide(dataset, scheme.folds, scheme.holdout, settings.seed, settings.repeats, revised)
 
 
 def straddling_groups(dataset: Dataset) -> list[str]:

@@ -23,6 +23,7 @@ from distpml.reporting.summary import (
     Member,
     ScoredTrial,
     Splits,
+    Subsample,
     Summary,
     Trivial,
 )
@@ -75,7 +76,12 @@ def summarise(
     needs_trust: bool,
     groups: pd.DataFrame | None = None,
 ) -> Summary:
-    dataset, metric, choice = job.dataset, job.metric, end.choice
+    dataset, folds, metric, choice = (
+        (job.whole or job).dataset,
+        (job.whole or job).folds,
+        job.metric,
+        end.choice,
+    )
     ranked, by_number = metric.ranked(trials), {trial.number: trial for trial in trials}
     stand_in = ScoredTrial(dataset.task.baseline, None, {}, None)
     if end.stand_in:
@@ -95,18 +101,18 @@ def summarise(
         trials={state.value: sum(trial.state is state for trial in trials) for state in State},
         leaderboard=_leaderboard(trials, metric),
         cv_measured_on=job.folds.judged_on,
-        folds=len(job.folds.splits) // job.folds.repeats,
+        folds=len(folds.splits) // folds.repeats,
         ensemble_allowed=job.settings.ensemble,
         too_costly=list(job.too_costly),
         model_needs_trust=needs_trust,
         data=DataSummary(
             dataset.name,
             job.fingerprint,
-            job.subsample_of or len(dataset.y),
+            len(dataset.y),
             len(dataset.schema.columns),
             [
                 *dataset.warnings,
-                *shared_texts(dataset, job.folds.parts),
+                *shared_texts(dataset, folds.parts),
                 *leak_warnings(dataset),
                 *dataset.task.warnings(dataset.y, dataset.outputs),
             ],
@@ -114,7 +120,7 @@ def summarise(
         versions=versions(),
         noise=summarise_noise(job, end, end.audit) if end.audit else None,
         splits=Splits(job.folds.drawn_by, job.folds.repeats, dataset.test is not None, job.scheme.too_small),
-        subsample=job.subsample_of and len(dataset.y),
+        subsample=Subsample(job.trained_rows, len(job.dataset.y)) if job.whole else None,
         out_of_time=_out_of_time(job, trials),
     )
 

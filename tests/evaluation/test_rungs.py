@@ -14,6 +14,7 @@ from distpml.evaluation.answering import answering_once
 from distpml.evaluation.folds import make_folds, rows_key
 from distpml.evaluation.rungs import rung_sizes, score_rung, thinned
 from distpml.evaluation.scoring import score_fold
+from distpml.evaluation.splits import divide
 from distpml.evaluation.stratification import stratify
 from distpml.model.recipe import Recipe
 from distpml.numerics import memo
@@ -106,3 +107,9 @@ def test_very_many_rows_are_dealt_evenly():
     assert np.bincount(parts).tolist() == [48_000, 12_000]
     assert np.abs(labels[parts == 1].sum(axis=0) - 0.2 * labels.sum(axis=0)).max() < 30
     assert abs(labels[parts == 1, 0].sum() - 0.2 * labels[:, 0].sum()) <= 1
+
+
+def test_the_holdout_has_its_share_of_the_labels_that_occur_once():
+    y = np.column_stack([X[:2000] > 0, np.eye(2000, 500)])
+    held = divide(from_arrays(X[:2000], y), 5, 0.2, 0, revised=True).holdout.test
+    assert 70 < y[held, 3:].sum() < 130

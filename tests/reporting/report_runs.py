@@ -81,7 +81,7 @@ def concluded(dataset, holdout=0.3):
         settings=Settings(),
         too_costly=(),
         spaces=(),
-        subsample_of=None,
+        whole=None,
         fingerprint="0",
     )
     return job, end, assess(dataset, folds, metric, [], end)

@@ -8,16 +8,17 @@ import pandas as pd
 import pytest
 
 from distpml import load_dataset
+from distpml.data.from_arrays import from_arrays
+from distpml.evaluation.folds import HELD
 from distpml.evaluation.results import RungScore, State, Trial
 from distpml.reporting.wording import verdict
 from distpml.tuning.limits import OUT_OF_TIME
+from distpml.tuning.study import Study
 from distpml.workflows.clock import Clock
-from distpml.workflows.conclusion import fall_back
 from distpml.workflows.job import open_job
 from distpml.workflows.results import write_results
 from distpml.workflows.settings import Settings
-from distpml.workflows.spaces import baseline_recipe
-from distpml.workflows.stand_in import furthest, within_time
+from distpml.workflows.stand_in import furthest, stand_in
 
 
 @pytest.mark.parametrize("roles", [{"group": "site", "ignore": "day"}, {"order_by": "day", "ignore": "site"}])
@@ -30,15 +31,20 @@ def test_without_time_the_model_and_the_lists_come_from_a_subsample_and_say_so(t
     )
     dataset = load_dataset(tmp_path / "d.csv", labels="tags", **roles)
     with open_job(dataset, Settings(methods=["ridge", "logistic"], seconds=1, out=tmp_path / "run")) as whole:
-        recipe = baseline_recipe(dataset)
-        assert within_time(whole, recipe, Clock(1000, time.monotonic(), whole.folds)) is whole
-        job = within_time(whole, recipe, Clock(1, time.monotonic(), whole.folds))
-        summary = write_results(job, [], fall_back(job.dataset, job.folds, job.metric))
+        study = Study(None, whole.metric.name, 1)
+        ample = stand_in(whole, study, Clock(1000, time.monotonic(), whole.folds), print)[0]
+        job, end = stand_in(whole, study, Clock(1, time.monotonic(), whole.folds), print)
+        summary = write_results(job, [], end)
 
-    assert (job.folds.parts == whole.folds.parts[job.dataset.source_rows]).all()
-    assert summary.data.rows == 3000 > 250 > summary.subsample >= 200
+    assert (
+        ample.trained_rows == summary.data.rows == len(pd.read_csv(tmp_path / "run" / "splits.csv")) == 3000
+    )
+    assert set(whole.folds.parts[job.dataset.source_rows]) == {HELD, 5 if "order_by" in roles else 1}
     assert summary.estimate.value > 0.9
-    assert f"the lists come from {summary.subsample} of the 3,000 rows" in verdict(summary)[0]
+    assert (
+        "fitted to 200 of the 3,000 rows, and is judged by one fit alone. Any lists cover 400"
+        in verdict(summary)[0]
+    )
     suspects = pd.read_csv(tmp_path / "run" / "suspects.csv")
     assert len(suspects) == job.dataset.y.sum()
     assert all(label in tags[row] for row, label in zip(suspects["row"], suspects["label"], strict=True))
@@ -68,3 +74,14 @@ def test_drafts_that_a_killed_search_left_are_removed(tmp_path):
             (tmp_path / name / "inner").mkdir(parents=True)
     with open_job(dataset, settings):
         assert sorted(path.name for path in tmp_path.iterdir()) == ["model", "search.json"]
+
+
+@pytest.mark.parametrize("task", ["classification", "regression"])
+def test_without_a_holdout_a_stand_in_is_judged_on_one_fold(tmp_path, task):
+    X = np.random.default_rng(0).normal(size=(900, 4))
+    dataset = from_arrays(X, (X[:, 0] > 0).astype(int), task=task, view_sizes=[2, 2])
+    with open_job(dataset, Settings(holdout=0, seconds=1, out=tmp_path)) as whole:
+        job, end = stand_in(whole, Study(None, "", 1), Clock(1, time.monotonic(), whole.folds), print)
+        words = verdict(write_results(job, [], end))
+    assert "180 rows of one fold" in words[1]
+    assert "does not beat" not in words[0]

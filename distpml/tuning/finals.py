@@ -78,7 +78,7 @@ class Finals:
         return self._budget.spare() - _MARGIN * self._needs(self.finalists, slots)
 
     def refitting(self, slots: int) -> float:
-        return self._budget.refitting(self._members(self.finalists), slots)
+        return self._refitting(self.finalists, slots)
 
     def call(self, slots: int, is_last_call: bool) -> tuple[int, Outcome] | None:
         """A waiting trial that is to go on now, if any is."""
@@ -116,7 +116,12 @@ class Finals:
     def _needs(self, trials: Sequence[Trial], slots: int) -> float:
         rests = [self._rest(trial) for trial in trials]
         completing = max(sum(rests) / slots, max(rests, default=0) / (self._n_folds - 1 or 1))
-        return completing + self._budget.refitting(self._members(trials), slots)
+        return completing + self._refitting(trials, slots)
+
+    def _refitting(self, trials: Sequence[Trial], slots: int) -> float:
+        """A blend often has a second trial of the best method."""
+        members = self._members(trials)
+        return self._budget.refitting([*members, *members[: len(members) > 1]], slots)
 
     def _rest(self, trial: Trial) -> float:
         """The CPU seconds of its other folds."""

@@ -147,10 +147,11 @@ def _search(
 
         converged = campaign.finished and not campaign.out_of_time
 
+        spare = clock.spare()  # choosing has its own share of the time
+
         def is_affordable(members: Sequence[Trial]) -> bool:
-            return clock.refitting(members, slots()) <= clock.spare() + 2 * clock.overrun * (
-                len(members) == 1
-            )
+            overrun = clock.overrun * (2 if len(members) == 1 else 1)
+            return clock.refitting(members, slots()) <= spare + overrun
 
         ranked = metric.ranked(study.trials.values())
         # Packaging takes so much of a very short limit that a subsample would save nothing.

@@ -31,9 +31,9 @@ class Cost(NamedTuple):
 
 
 def write_file(path: Path, rows: int, columns: int) -> None:
-    rng = np.random.default_rng(0)
-    features = {f"x{place}": rng.standard_normal(_DIFFERENT_ROWS).round(6) for place in range(columns)}
-    table = pa.table(features | {"class": rng.integers(0, 5, _DIFFERENT_ROWS)})
+    rng, different = np.random.default_rng(0), min(rows, _DIFFERENT_ROWS)
+    features = {f"x{place}": rng.standard_normal(different).round(6) for place in range(columns)}
+    table = pa.table(features | {"class": rng.integers(0, 5, different)})
     text = pa.BufferOutputStream()
     pyarrow.csv.write_csv(table, text)
     header, *lines = text.getvalue().to_pybytes().splitlines(keepends=True)
@@ -46,8 +46,12 @@ def write_file(path: Path, rows: int, columns: int) -> None:
 def measure(reader: str, path: Path) -> Cost:
     if reader == "distpml":
         from distpml.data.load import load_dataset
+    with path.open("rb") as file:  # long lines need large blocks, or pyarrow takes many times longer
+        options = pyarrow.csv.ReadOptions(block_size=max(1 << 20, 120 * len(file.readline())))
     start, cpu_start = time.perf_counter(), time.process_time()
-    result = load_dataset(path, target="class").X if reader == "distpml" else pyarrow.csv.read_csv(path)
+    result = (
+        load_dataset(path, target="class").X if reader == "distpml" else pyarrow.csv.read_csv(path, options)
+    )
     seconds, cpu_seconds = time.perf_counter() - start, time.process_time() - cpu_start
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
     return Cost(seconds, cpu_seconds, peak, result.nbytes)

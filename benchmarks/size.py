@@ -118,7 +118,7 @@ def omikuji(X, y, X_test, cost):
     return [[label for label, _ in model.predict(pairs(row), top_k=5)] for row in X_test]
 
 
-def peers(folder, seconds="180"):
+def peers(folder, seconds="90"):
     """On the published splits. A peer's best setting is picked on the test rows, which favours it."""
     from sklearn.feature_extraction.text import TfidfTransformer
 

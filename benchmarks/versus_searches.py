@@ -18,6 +18,7 @@ import time
 import warnings
 from itertools import product
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 from scipy.stats import loguniform
@@ -68,7 +69,9 @@ def halving(task, X, y, cv, seed):
     settings = {"scoring": task.scoring, "cv": cv, "n_jobs": -1, "refit": False, "return_train_score": False}
     settings |= {"n_candidates": 27, "min_resources": "exhaust", "random_state": np.random.RandomState(seed)}
     search = HalvingRandomSearchCV(task.estimator, ranges(task, WholeLogUniform, loguniform), **settings)
-    return in_batches(search, X, y, SHORT)
+    # For a classifier it counts the classes, which fails on sets of labels. The count is not used here.
+    with patch("sklearn.model_selection._search_successive_halving.is_classifier", lambda _: np.ndim(y) == 1):
+        return in_batches(search, X, y, SHORT)
 
 
 def optuna_search(task, X, y, cv, seed):
@@ -98,13 +101,18 @@ def flaml(task, X, y, cv, seed):
     """Its own tuner, since its AutoML takes neither a given estimator's space nor sets of labels."""
     from flaml import tune
 
-    def evaluate(params):
+    def evaluate(drawn):
+        params = {
+            name: task.space[name][value] if isinstance(task.space[name], list) else value
+            for name, value in drawn.items()
+        }
         estimator = clone(task.estimator).set_params(**params)
         score = cross_val_score(estimator, X, y, scoring=task.scoring, cv=cv, n_jobs=-1).mean()
         course.append((time.time() - started, score, params))
         return {"score": score}
 
-    space = ranges(task, tune.lograndint, tune.loguniform, tune.choice)
+    # By place, since it cannot choose among tuples.
+    space = ranges(task, tune.lograndint, tune.loguniform, lambda each: tune.choice(list(range(len(each)))))
     goal = {"metric": "score", "mode": "max", "time_budget_s": SHORT, "num_samples": -1}
     searcher = tune.searcher.BlendSearch(
         space=space, low_cost_partial_config=task.cheapest, seed=seed, **goal

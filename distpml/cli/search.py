@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 from distpml.cli.data_options import add_data_options, add_split_options, read_data
 from distpml.cli.run_options import add_compute_options, add_tracking_uri, checked, names, read_compute
+from distpml.runtime.nursery import head_start
 from distpml.workflows.settings import DEFAULT_TRIALS, Settings, parse_seconds
 
 if TYPE_CHECKING:
@@ -112,6 +113,11 @@ def run(args: argparse.Namespace) -> None:
         register=args.register,
         out=args.out,
     )
+    with head_start(args.address):
+        _search(args, settings)
+
+
+def _search(args: argparse.Namespace, settings: Settings) -> None:
     dataset = read_data(args)
 
     from distpml.data.inspection import inspect_dataset, short_form

@@ -2,6 +2,7 @@
 
 import json
 import math
+import os
 import tempfile
 from collections.abc import Mapping
 from pathlib import Path
@@ -13,9 +14,8 @@ from ray.exceptions import AuthenticationError
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from distpml.errors import InputError
-from distpml.runtime import versions
+from distpml.runtime import private, versions
 from distpml.runtime.address import why_silent
-from distpml.runtime.cluster_private import find_head, plain_driver
 from distpml.runtime.own_code import copy_own_modules, estimator_libraries
 from distpml.runtime.watch import Watch
 
@@ -23,15 +23,23 @@ from distpml.runtime.watch import Watch
 def connect(address: str, settings: dict[str, Any]) -> Watch:
     """The workers get the user's own modules. Enter the result for as long as the cluster is in use."""
     address = _answering_head(address)
-    check = versions.VersionCheck(estimator_libraries())
+    check = versions.VersionCheck(estimator_libraries(), private.find("store_put"), private.find("store_get"))
     cloudpickle.register_pickle_by_value(versions)
-    with tempfile.TemporaryDirectory(prefix="distpml-modules-") as scratch, plain_driver():
+    plain_driver = private.replaced(
+        # Ray logs a driver's command line and shows it on the dashboard, and it may hold a password.
+        command_line=lambda: "distpml",
+        # Under `uv run`, Ray would upload the working folder and build the workers a new environment.
+        uv_environment=lambda runtime_env, *args: runtime_env,
+        # Ray prints a paragraph for each fold that it retries. What fails for good comes back as an error.
+        error_printer=lambda *args: None,
+    )
+    with tempfile.TemporaryDirectory(prefix="distpml-modules-") as scratch, plain_driver:
         runtime_env: dict[str, Any] = {"worker_process_setup_hook": check.worker_hook()}
         if modules := copy_own_modules(Path(scratch)):
             runtime_env["py_modules"] = [str(module) for module in modules]
         _join(address, runtime_env=runtime_env, **settings)
     _greet_workers()
-    return Watch(address, check)
+    return Watch(ray.get_runtime_context().gcs_address if address == "auto" else address, check)
 
 
 def launchable_nodes() -> list[Mapping[str, float]]:
@@ -48,14 +56,14 @@ def launchable_nodes() -> list[Mapping[str, float]]:
 
 
 def _answering_head(address: str) -> str:
+    """Where "auto" has no file to go by, Ray looks among the running processes."""
     if address == "auto":
-        try:
-            address = find_head()
-        except ConnectionError:
-            raise InputError(
-                "--address auto found no Ray on this machine. Run the search on a node of the cluster, "
-                "as `distpml cluster submit` does, or leave --address out to search here."
-            ) from None
+        started = Path(os.environ.get("RAY_TMPDIR") or tempfile.gettempdir(), "ray", "ray_current_cluster")
+        address = os.environ.get("RAY_ADDRESS") or address
+        if address == "auto" and started.exists():
+            address = started.read_text().strip()
+    if address == "auto":
+        return address
     if reason := why_silent(address):
         raise InputError(
             f"No Ray cluster answers at {address}: {reason}. "
@@ -73,6 +81,11 @@ def _join(address: str, **settings: Any) -> None:
             "~/.ray/auth_token here, or set RAY_AUTH_TOKEN. If it has none, set RAY_AUTH_MODE=disabled."
         ) from None
     except (ConnectionError, RuntimeError, ValueError) as error:
+        if address == "auto" and isinstance(error, ConnectionError):
+            raise InputError(
+                "--address auto found no Ray on this machine. Run the search on a node of the cluster, "
+                "as `distpml cluster submit` does, or leave --address out to search here."
+            ) from None
         said = " ".join(str(error).split())
         advice = "the same Python and Ray" if "mismatch" in said else "`ray start` run on it"
         raise InputError(

@@ -1,8 +1,10 @@
 """Ray's cluster launcher, as `distpml cluster` uses it."""
 
+import json
 import subprocess
 import sys
 from contextlib import redirect_stdout
+from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
@@ -19,16 +21,14 @@ _SETTINGS = {
 
 
 def validate(config: Path) -> None:
-    from jsonschema import ValidationError
+    """By the schema that `ray up` itself goes by."""
+    import jsonschema
 
-    from distpml.runtime.cluster_private import validate_launch_config
-
+    schema = json.loads(files("ray.autoscaler").joinpath("ray-schema.json").read_text())
     try:
-        validate_launch_config(yaml.safe_load(config.read_text()))
-    except ValidationError as error:
+        jsonschema.validate(yaml.safe_load(config.read_text()), schema)
+    except jsonschema.ValidationError as error:
         raise InputError(f"{'.'.join(map(str, error.path)) or 'at the top'}: {error.message}.") from None
-    except ValueError as error:
-        raise InputError(str(error)) from None
 
 
 def run_launcher(action: str, config: Path, *flags: str) -> None:

@@ -8,8 +8,7 @@ from ray.tune.search import Searcher
 
 from distpml.evaluation.results import State
 from distpml.runtime.session import Session
-from distpml.runtime.trial import FoldTrial
-from distpml.runtime.tune_private import tune_loop
+from distpml.runtime.tune_loop import trial_loop
 from distpml.tuning.campaign import Campaign
 from distpml.tuning.capacity import Capacity
 from distpml.tuning.plan import Outcome, Plan
@@ -29,7 +28,7 @@ def run_campaigns(
     stay unfinished in their study, and run again when it is resumed.
     """
     searcher = _Searcher(session, campaigns)
-    with tune_loop(FoldTrial, searcher, session.trial_resources()) as step:
+    with trial_loop(searcher, session.trial_resources()) as step:
         while True:
             # Here rather than in Tune's callbacks, which would blame a full disk on the trial.
             searcher.record_outcomes()
@@ -93,8 +92,7 @@ class _Searcher(Searcher):
     def _next_work(self) -> tuple[Campaign, Plan] | None:
         for campaign in self._active:  # grows as it is walked
             capacity = self._capacity(campaign)
-            # Starting processes compete for the CPUs, so the first trial's go first.
-            if len(self._running) >= (capacity.trials if self._session.is_warm else 1):
+            if len(self._running) >= capacity.trials:
                 return None
             if plan := campaign.next_plan(capacity):
                 return campaign, plan

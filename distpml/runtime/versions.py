@@ -12,9 +12,9 @@ from collections.abc import Callable, Iterable, Mapping
 from importlib import metadata
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
 import ray
-from ray.experimental import internal_kv  # the one store that a worker can write before it runs a task
 
 _ESSENTIAL = ("Python", "ray", "distpml", "numpy", "scipy", "scikit-learn", "pandas", "pot")
 _ABSENT = "not installed"
@@ -22,9 +22,14 @@ _HOLD_SECONDS = 30
 
 
 class VersionCheck:
-    """``libraries`` are compared where a node has them; the essential ones it must have."""
+    """``libraries`` are compared where a node has them; the essential ones it must have.
 
-    def __init__(self, libraries: Iterable[str]) -> None:
+    ``put`` and ``get`` reach the one store that a worker can write before it runs a task. Without them, such
+    a node fails its folds with the same words.
+    """
+
+    def __init__(self, libraries: Iterable[str], put: Any, get: Any) -> None:
+        self._put, self._get = (put, get) if put and get else (None, None)
         self._expected = {name: version_of(name) for name in (*_ESSENTIAL, *libraries)}
         self._key = f"distpml-versions-{uuid.uuid4().hex}"
 
@@ -33,14 +38,15 @@ class VersionCheck:
             if found := differences(self._expected):
                 node = f"{socket.gethostname()} ({ray.util.get_node_ip_address()})"
                 complaint = f"The node {node} differs from this machine: {'; '.join(found)}."
-                internal_kv._internal_kv_put(self._key, complaint)
-                time.sleep(_HOLD_SECONDS)  # the driver stops meanwhile, so no trial fails for this
+                if self._put:
+                    self._put(self._key, complaint)
+                    time.sleep(_HOLD_SECONDS)  # the driver stops meanwhile, so no trial fails for this
                 raise RuntimeError(complaint)
 
         return check_versions
 
     def complaint(self) -> str:
-        return (internal_kv._internal_kv_get(self._key) or b"").decode()
+        return ((self._get and self._get(self._key)) or b"").decode()
 
 
 def differences(expected: Mapping[str, str]) -> list[str]:

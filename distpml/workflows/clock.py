@@ -27,6 +27,8 @@ class Clock:
         self.logging: Callable[[], float] = lambda: 0.0  # the seconds that MLflow is behind
         self._started, self._made, self._packaging = started, time.monotonic(), _PACKAGING[0]
         self._rows, self._test_rows, self._views = len(folds.everything), test_rows, len(folds.view_sizes)
+        if folds.untouched:  # a user's estimator sees no views
+            self._views = 1
         scores = _SPARSE_SCORES if folds.task.is_sparse else len(folds.outputs)
         self._per_row = _PER_ROW + _PER_CELL * scores * folds.repeats
         learns = folds.facts.checked is not None and not folds.task.is_sparse

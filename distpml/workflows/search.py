@@ -105,10 +105,7 @@ def _search(
 
     if settings.seconds:  # Ray's start leaves a core idle, and what is loaded then takes no time from trials
         mirror.start()
-        import_module("distpml.runtime.runner")
     with open_session(compute.cpus, compute.address) as session:
-        if settings.seconds:
-            session.warm_up_all()
         from distpml.runtime.runner import run_campaigns  # importing Tune overlaps with the workers' start
 
         session.require_room(limits)

@@ -28,6 +28,7 @@ from distpml.numerics.arrays import Array, dense
 from distpml.numerics.sparse_rows import SparseRows
 from distpml.reporting.progress import Progress
 from distpml.reporting.wording import model_in_words
+from distpml.runtime.nursery import head_start
 from distpml.tasks.catalog import CLASSES, METRICS, NUMBERS
 from distpml.tasks.task import Task
 from distpml.tuning.limits import FoldLimits
@@ -172,6 +173,10 @@ class SearchCV(BaseEstimator):
 
         ``params`` go to the ``fit`` of your estimator.
         """
+        with head_start(self.address):
+            return self._fit(X, y, groups, verified, sample_weight, params)
+
+    def _fit(self, X: Any, y: Any, groups: Any, verified: Any, sample_weight: Any, params: Any) -> Self:
         started, X = time.monotonic(), X.within if isinstance(X, ManyLabelsDataset) else X
         dataset = with_weights(self._dataset(X, y, groups, verified, params), sample_weight)
         classes = None
@@ -197,7 +202,7 @@ class SearchCV(BaseEstimator):
         if best.number is None:
             warnings.warn(
                 model_in_words(result.summary).replace("the command", "the fit").replace("--", ""),
-                stacklevel=2,
+                stacklevel=3,
             )
         self.summary_, self.task_ = result.summary.to_dict(), dataset.task
         self.best_method_, self.best_score_ = best.method, best.cv_score

@@ -27,8 +27,7 @@ import json, socket, sys, time, psutil
 def sent():
     return psutil.net_io_counters(pernic=True)["out"].packets_sent
 
-command = "-m distpml.search demo:views --trials 3"
-search = psutil.Popen([sys.executable, *command.split()], stdout=sys.stderr)
+search = psutil.Popen([sys.executable, *sys.argv[1:], "demo:views", "--trials", "3"], stdout=sys.stderr)
 addresses = set()
 while search.poll() is None:
     for each in psutil.net_connections():
@@ -40,12 +39,23 @@ time.sleep(0.2)
 print(json.dumps([search.returncode, by_search, sent(), sorted(addresses)]))
 """
 
+# Whether a node listens on loopback is the one thing that Ray has no public way to set once it is imported.
+WITHOUT_PRIVATE_NAMES = """
+import runpy
+from distpml.runtime.private import NAMES
+NAMES.update({role: name + "_moved" for role, name in NAMES.items() if role != "is_networked"})
+runpy.run_module("distpml.search", run_name="__main__")
+"""
 
+
+@pytest.mark.parametrize(
+    "start", [("-m", "distpml.search"), ("-c", WITHOUT_PRIVATE_NAMES)], ids=["as it is", "lacking"]
+)
 @pytest.mark.skipif(
     os.geteuid() != 0 or not shutil.which("ip"), reason="a network namespace needs root and iproute2"
 )
 @pytest.mark.slow
-def test_a_default_search_uses_loopback_alone(tmp_path):
+def test_a_default_search_uses_loopback_alone(tmp_path, start):
     sealed = [
         "unshare",
         "--net",
@@ -61,7 +71,11 @@ def test_a_default_search_uses_loopback_alone(tmp_path):
     # Only what a user's shell would have: MLflow holds its calls back when it sees that a test is running.
     settings = {"PATH": os.environ["PATH"], "HOME": str(tmp_path), "PYTHONPATH": str(commands.ROOT)}
     ended = subprocess.run(
-        [*sealed, sys.executable, "-c", WATCH], cwd=tmp_path, env=settings, capture_output=True, text=True
+        [*sealed, sys.executable, "-c", WATCH, *start],
+        cwd=tmp_path,
+        env=settings,
+        capture_output=True,
+        text=True,
     )
     assert ended.returncode == 0, ended.stderr
     status, by_search, with_control, addresses = json.loads(ended.stdout)

@@ -1,6 +1,5 @@
 """What `--address` does before, and apart from, a running cluster."""
 
-import inspect
 import json
 import socket
 import subprocess
@@ -8,20 +7,11 @@ import sys
 import threading
 
 import pytest
-from ray._private import services, utils, worker
 
 from distpml.errors import InputError
 from distpml.runtime.cluster import connect, launchable_nodes
 from distpml.runtime.versions import differences, version_of
 from tests.cluster.hosts import ROOT
-
-
-def test_rays_private_names_are_where_they_were():
-    source = inspect.getsource(worker.init)
-    assert "ray._private.utils.get_entrypoint_name()" in source and callable(utils.get_entrypoint_name)
-    assert "_maybe_modify_runtime_env(" in source
-    assert "target=listen_error_messages" in inspect.getsource(worker.connect)
-    assert services.canonicalize_bootstrap_address("10.0.0.1:6379") == "10.0.0.1:6379"
 
 
 def test_a_closed_port_is_reported():

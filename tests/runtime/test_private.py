@@ -1,58 +1,32 @@
-"""Ray's private names that the package leans on. If one moves, its reason stands beside its use."""
+"""Ray's private names: that this Ray has them, that no other file knows one, and that a search needs none."""
 
 import inspect
+import re
 
 import pytest
-from ray import _raylet
-from ray._private import ray_constants, services, utils, worker
-from ray._private.node import Node
-from ray.tune.execution.tune_controller import TuneController
+from ray._private import services, worker
+
+from distpml.runtime import private, tune_loop
+from tests.commands import ROOT
 
 
-@pytest.mark.parametrize(
-    ("holder", "name"),
-    [
-        (Node, "start_api_server"),
-        (Node, "start_monitor"),
-        (Node, "start_log_monitor"),
-        (services, "start_ray_process"),
-        (worker, "_maybe_modify_runtime_env"),
-        (ray_constants, "ENABLE_RAY_CLUSTER"),
-        (ray_constants, "SETUP_WORKER_FILENAME"),
-        (ray_constants, "RAY_DISABLE_FAILURE_SIGNAL_HANDLER"),
-        (utils, "set_sigterm_handler"),
-        (_raylet, "persist_port"),
-        (TuneController, "_maybe_reuse_cached_actor"),
-        (TuneController, "_update_trial_queue"),
-        (TuneController, "checkpoint"),
-    ],
-)
-def test_what_is_replaced_or_called_exists(holder, name):
-    assert hasattr(holder, name)
+@pytest.mark.parametrize("role", private.NAMES)
+def test_this_ray_has(role):
+    assert private.find(role) is not None
 
 
-@pytest.mark.parametrize(
-    "flag", ["dashboard_agent_command", "runtime_env_agent_command", "session_dir", "node_id"]
-)
-def test_the_raylet_is_still_started_with(flag):
-    assert f"--{flag}=" in inspect.getsource(services.start_raylet)
+def test_tunes_own_loop_is_used():
+    assert tune_loop.trial_loop(None, {}).gen.__name__ == "_on_tune"
 
 
-@pytest.mark.parametrize(
-    "name",
-    [
-        "_actor_cache",
-        "_actor_manager",
-        "_class_cache",
-        "_failed_trials",
-        "_live_trials",
-        "_print_trial_errors",
-        "_resetting_trials",
-        "_stopped_trials",
-        "_trial_to_actor",
-        "_trials",
-        "_trials_to_cache",
-    ],
-)
-def test_tunes_controller_still_keeps(name):
-    assert name in TuneController.__init__.__code__.co_names
+def test_what_is_replaced_is_still_called_by_that_name():
+    for flag in ("dashboard_agent_command", "runtime_env_agent_command", "session_dir", "node_id"):
+        assert f"--{flag}=" in inspect.getsource(services.start_raylet)
+    assert "utils.get_entrypoint_name()" in inspect.getsource(worker.init)
+    assert "target=listen_error_messages" in inspect.getsource(worker.connect)
+
+
+def test_no_other_file_names_one():
+    pattern = re.compile(r"\bray[.\w]*\.(_[a-z]|experimental|tune\.execution)|from ray\S* import .*\b_[a-z]")
+    files = [file for file in (ROOT / "distpml").rglob("*.py") if pattern.search(file.read_text())]
+    assert [file.name for file in files] == ["private.py"]

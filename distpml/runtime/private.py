@@ -1,0 +1,55 @@
+"""Every private name of Ray's that distpml uses. A search goes on without any of them, more slowly."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pkgutil import resolve_name
+from typing import Any
+from unittest.mock import patch
+
+NAMES = {
+    # An embedded node
+    "dashboard": "ray._private.node:Node.start_api_server",
+    "start_process": "ray._private.services:start_ray_process",
+    "record_port": "ray._raylet:persist_port",
+    "is_networked": "ray._private.ray_constants:ENABLE_RAY_CLUSTER",
+    # Any driver
+    "uv_environment": "ray._private.worker:_maybe_modify_runtime_env",
+    "error_printer": "ray._private.worker:listen_error_messages",
+    # A driver on a cluster
+    "command_line": "ray._private.utils:get_entrypoint_name",
+    "store_put": "ray.experimental.internal_kv:_internal_kv_put",
+    "store_get": "ray.experimental.internal_kv:_internal_kv_get",
+    # Tune's event loop
+    "controller": "ray.tune.execution.tune_controller:TuneController",
+}
+CONTROLLER_PARTS = {
+    "actor_cache": "_actor_cache",
+    "actors": "_actor_manager",
+    "classes": "_class_cache",
+    "reuse_actor": "_maybe_reuse_cached_actor",
+    "next_trial": "_update_trial_queue",
+}
+
+
+def find(role: str) -> Any:
+    """None if this Ray lacks it."""
+    try:
+        return resolve_name(NAMES[role])
+    except (ImportError, AttributeError):
+        return None
+
+
+@contextmanager
+def replaced(**stand_ins: Any) -> Iterator[None]:
+    """Those that this Ray has."""
+    with ExitStack() as stack:
+        for role, stand_in in stand_ins.items():
+            if find(role) is not None:
+                stack.enter_context(patch(NAMES[role].replace(":", "."), stand_in))
+        yield
+
+
+def agent_ports() -> list[str]:
+    """The names under which a node waits for its agents' ports."""
+    constants = vars(resolve_name(NAMES["record_port"].partition(":")[0]))
+    return [port for name, port in constants.items() if name.endswith("_PORT_NAME") and "GCS" not in name]

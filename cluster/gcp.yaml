@@ -11,7 +11,8 @@ metadata:
   values:
     - &head n2-standard-8
     - &worker n2-standard-16
-    - &worker_cpus 16  # of that machine type; Ray does not look it up
+    - &worker_cpus 16  # of that machine type; Ray looks up neither this nor the next
+    - &worker_memory 44000000000  # bytes for folds: about two thirds of the machine's
   libraries: []          # what your own estimators need, such as [xgboost], in the versions installed here
   mlflow_settings: null  # a file that moves MLflow to PostgreSQL and S3; see docs/cluster.md
 
@@ -35,7 +36,7 @@ available_node_types:
             diskSizeGb: 100
             sourceImage: &image projects/ubuntu-os-cloud/global/images/family/ubuntu-2404-lts-amd64
   worker:
-    resources: {CPU: *worker_cpus}
+    resources: {CPU: *worker_cpus, memory: *worker_memory}
     min_workers: 0
     max_workers: *max_workers
     node_config:

@@ -43,7 +43,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add = step(_init, config=False)
     add("kind", choices=["ssh", "aws", "gcp", "kuberay"])
     add("config", type=Path, metavar="CONFIG", help="the file to write")
-    step(_up)("--wait", type=checked(parse_seconds), default=600, metavar="10m", help="for the workers")
+    add = step(_up)
+    add("--wait", type=checked(parse_seconds), default=600, metavar="10m", help="for the workers")
+    add("--replace-head", action="store_true", help="without asking, if an edit calls for a new machine")
     step(_submit)("words", nargs=argparse.REMAINDER, metavar="DATA…", help="as for `distpml search`")
     step(_status)
     for action in (_watch, _stop):
@@ -71,15 +73,41 @@ def _init(args: argparse.Namespace) -> None:
 
 def _up(args: argparse.Namespace) -> None:
     """Install this distpml on every node, start Ray and MLflow, and resume what was cut off."""
-    from distpml.runtime.launcher import run_launcher
+    from distpml.launch.config import read_config
+    from distpml.runtime.launcher import run_launcher, up_unless_head_is_lost
 
     _pack(args)
-    run_launcher("up", args.config, "--no-config-cache")
+    if not read_config(args.config).is_cloud:  # the user's own machines keep their disks
+        run_launcher("up", args.config, "--no-config-cache")
+    elif not up_unless_head_is_lost(args.config, "--no-config-cache"):
+        _give_up_head(args)
+        run_launcher("up", args.config, "--no-config-cache")
     config, head = _open(args)
     workers = config.provider.get("worker_ips", [])
     print(f"Waiting for {config.least_workers} workers.", file=sys.stderr)
     _do(head, "await_workers", count=config.least_workers, addresses=workers, seconds=args.wait)
     _do(head, "status")
+
+
+def _give_up_head(args: argparse.Namespace) -> None:
+    """Returns once the user has agreed, and what the head holds has been fetched if it can be."""
+    print("This config needs a new head. The present one would be deleted with its disk, which holds:")
+    try:
+        config, head = _open(args)
+        head.list_runs()
+        reached = True
+    except SearchError:
+        reached = False
+    unknown = "  Every run folder, and MLflow's store. The head cannot be reached to list or to fetch them."
+    print("  MLflow's store, unless you moved it. All this would be fetched first." if reached else unknown)
+    agreed = args.replace_head
+    if not agreed and sys.stdin.isatty():
+        print("Replace the head? [y/N] ", end="", flush=True)
+        agreed = sys.stdin.readline().strip().lower() in ("y", "yes")
+    if not agreed:
+        raise InputError("The head stays as it is. Undo the edit to its node or to auth, or add --replace-head.")
+    if reached:
+        _shut_down(config, head)
 
 
 def _submit(args: argparse.Namespace) -> None:
@@ -120,10 +148,11 @@ def _tunnel(args: argparse.Namespace) -> None:
 
 
 def _fetch(args: argparse.Namespace) -> None:
-    """Copy the run folders to runs/<cluster name>."""
+    """Copy the run folders and MLflow's store to runs/<cluster name>."""
+    from distpml.launch.fetching import fetch_results
+
     config, head = _open(args)
-    head.fetch("runs", into := Path("runs", config.name))
-    print(*sorted(path for path in into.iterdir() if path.is_dir()), sep="\n")
+    print(*fetch_results(head, Path("runs", config.name)), sep="\n")
 
 
 def _down(args: argparse.Namespace) -> None:
@@ -155,13 +184,14 @@ def _pack(args: argparse.Namespace) -> None:
 
 
 def _shut_down(config: "Config", head: "Head") -> None:
+    from distpml.launch.fetching import fetch_results
+
     user = head.login.partition("@")[0]
     if head.do("shut_down", workers=[f"{user}@{ip}" for ip in config.provider.get("worker_ips", [])]):
         raise SearchError("The head did not stop cleanly.")
     if config.is_cloud:
         # A folder of its own, which a later cluster of the same name cannot overwrite.
-        head.fetch("runs", into := Path("runs", f"{config.name}-{time.strftime('%Y%m%d-%H%M%S')}"))
-        head.fetch("mlflow", into / "mlflow")
+        fetch_results(head, into := Path("runs", f"{config.name}-{time.strftime('%Y%m%d-%H%M%S')}"))
         print(f"The run folders and MLflow's store are in {into}.")
 
 

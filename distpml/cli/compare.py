@@ -60,11 +60,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from distpml.reporting.progress import Progress
-    from distpml.tracking.destination import Destination, tracking_uri
+    from distpml.tracking.destination import tracking_uri
     from distpml.workflows.comparison.schedule import make_schedule
 
     settings = Settings(compute=read_compute(args), experiment=args.experiment)
-    uri, schedule, progress = tracking_uri(args.tracking_uri), make_schedule(_experiment(args)), Progress()
+    tracking_uri(args.tracking_uri)  # to refuse a wrong one before there is a folder
+    schedule, progress = make_schedule(_experiment(args)), Progress()
     datasets = [case.problem.dataset for case in schedule.cases]
     for warning in dict.fromkeys(f"{each.name}: {text}" for each in datasets for text in each.warnings):
         progress.note(warning)
@@ -78,8 +79,8 @@ def run(args: argparse.Namespace) -> None:
     from distpml.workflows.comparison.steps import run_comparison
     from distpml.workflows.comparison.store import open_store
 
-    destination = Destination(uri, settings.experiment or schedule.name[:256])
     with open_store(schedule, args.out) as store:
+        destination = store.destination(args.tracking_uri, settings.experiment, schedule.name[:256])
         try:
             comparison = run_comparison(schedule, store, settings.compute, destination, progress)
         except (KeyboardInterrupt, OSError) as error:

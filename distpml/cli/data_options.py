@@ -160,8 +160,13 @@ def data_keywords(args: argparse.Namespace) -> dict[str, Any]:
 def read_data(args: argparse.Namespace) -> "Dataset":
     from distpml.data.load import load_dataset
 
-    splits = {name: getattr(args, name, None) for name in _SPLITS}
-    return load_dataset(*args.data, **data_keywords(args), **splits, seed=args.seed)
+    return load_dataset(*args.data, **load_keywords(args), seed=args.seed)
+
+
+def load_keywords(args: argparse.Namespace) -> dict[str, Any]:
+    """Those of the data's flags and the splits' that were given."""
+    keywords = data_keywords(args) | {name: getattr(args, name, None) for name in _SPLITS}
+    return {name: value for name, value in keywords.items() if value not in (None, (), {})}
 
 
 def _widths(text: str) -> list[int]:

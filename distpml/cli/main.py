@@ -19,6 +19,7 @@ from distpml.tracking.destination import hide_passwords
 
 _COMMANDS = (
     "search",
+    "refit",
     "predict",
     "evaluate",
     "correct",
@@ -46,6 +47,8 @@ def main(argv: Sequence[str] | None = None) -> NoReturn:
     started = time.monotonic()
     argv = list(sys.argv[1:] if argv is None else argv)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if signal.getsignal(signal.SIGHUP) is signal.SIG_DFL:  # and not under nohup
+        signal.signal(signal.SIGHUP, _hang_up)
     _collect_garbage_less_often()
     if str(Path.cwd()) not in sys.path:
         sys.path.append(str(Path.cwd()))  # for the user's own estimators
@@ -65,11 +68,31 @@ def main(argv: Sequence[str] | None = None) -> NoReturn:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python complains as it exits
         sys.exit(1)
     except OSError as error:
+        if error.errno == errno.EIO and _drop_lost_terminal():  # it was written to before the signal came
+            sys.exit(130)
         if error.errno not in (*_DISK_FULL, errno.EACCES, errno.EROFS):
             raise
         remedy = " The disk is full: free some space." if error.errno in _DISK_FULL else ""
         _leave(1, f"error: cannot write {error.filename or 'a file'}: {error.strerror}.{remedy}", error)
     sys.exit(0)
+
+
+def _hang_up(*_: Any) -> NoReturn:
+    signal.signal(signal.SIGHUP, lambda *_: None)  # the shell sends another
+    _drop_lost_terminal()
+    raise KeyboardInterrupt
+
+
+def _drop_lost_terminal() -> bool:
+    """Writing to it would raise, in the midst of cleaning up. Says whether there was one."""
+    lost = False
+    for descriptor in (1, 2):
+        try:
+            os.write(descriptor, b"")
+        except OSError:
+            lost = True
+            os.dup2(os.open(os.devnull, os.O_WRONLY), descriptor)
+    return lost
 
 
 def _collect_garbage_less_often() -> None:

@@ -2,6 +2,7 @@
 
 import argparse
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 from distpml.errors import InputError
@@ -39,5 +40,15 @@ def read_compute(args: argparse.Namespace) -> Compute:
 
 
 def add_tracking_uri(parser: Any) -> None:
-    help = "MLflow's store (default: MLFLOW_TRACKING_URI, else mlflow.db in this folder)"
+    help = "MLflow's store (default: MLFLOW_TRACKING_URI, else the run's own, else mlflow.db here)"
     parser.add_argument("--tracking-uri", metavar="URI", help=help)
+
+
+def add_result_options(parser: argparse.ArgumentParser, folder: str) -> None:
+    results = parser.add_argument_group("where results go")
+    results.add_argument("--out", type=Path, metavar="DIR", help=f"the run folder (default: {folder})")
+    add_tracking_uri(results)
+    results.add_argument(
+        "--experiment", metavar="NAME", help="the MLflow experiment (default: the data's name)"
+    )
+    results.add_argument("--register", metavar="NAME", help="put the model in MLflow's registry")

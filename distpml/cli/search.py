@@ -7,15 +7,13 @@ import shlex
 from collections.abc import Sequence
 from itertools import count
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from distpml.cli.data_options import add_data_options, add_split_options, read_data
-from distpml.cli.run_options import add_compute_options, add_tracking_uri, checked, names, read_compute
+from distpml.cli.data_options import add_data_options, add_split_options, load_keywords, read_data
+from distpml.cli.outcome import print_outcome
+from distpml.cli.run_options import add_compute_options, add_result_options, checked, names, read_compute
 from distpml.runtime.nursery import head_start
 from distpml.workflows.settings import DEFAULT_TRIALS, Settings, parse_seconds
-
-if TYPE_CHECKING:
-    from distpml.reporting.summary import Summary
+from distpml.workflows.source import Source
 
 _EXAMPLES = """examples:
   distpml search demo:labels
@@ -23,18 +21,6 @@ _EXAMPLES = """examples:
   distpml search blood=blood.csv scan=scan.csv outcome.csv --id patient --target relapse
 
 The same command again resumes a search, and a larger --trials extends it."""
-
-_SHOWN_FILES = (
-    "report.html",
-    "suspects.csv",
-    "missing.csv",
-    "to_verify.csv",
-    "annotators.csv",
-    "views.csv",
-    "groups.csv",
-    "splits.csv",
-    "trials.csv",
-)
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -83,15 +69,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--no-prune", action="store_true", help="run every fold of every trial")
     add("--no-ensemble", action="store_true", help="deliver the best single trial")
     add_compute_options(parser)
-    results = parser.add_argument_group("where results go")
-    results.add_argument(
-        "--out", type=Path, metavar="DIR", help="the run folder (default: runs/<data>-<fingerprint>)"
-    )
-    add_tracking_uri(results)
-    results.add_argument(
-        "--experiment", metavar="NAME", help="the MLflow experiment (default: the data's name)"
-    )
-    results.add_argument("--register", metavar="NAME", help="put the model in MLflow's registry")
+    add_result_options(parser, "runs/<data>-<fingerprint>")
 
 
 def run(args: argparse.Namespace) -> None:
@@ -112,6 +90,7 @@ def run(args: argparse.Namespace) -> None:
         experiment=args.experiment,
         register=args.register,
         out=args.out,
+        source=Source(args.data, load_keywords(args), [str(space.parent) for space in args.space]),
     )
     with head_start(args.address):
         _search(args, settings)
@@ -121,10 +100,7 @@ def _search(args: argparse.Namespace, settings: Settings) -> None:
     dataset = read_data(args)
 
     from distpml.data.inspection import inspect_dataset, short_form
-    from distpml.reporting.noise_wording import noise_verdict
     from distpml.reporting.progress import Progress
-    from distpml.reporting.terminal import leaderboard
-    from distpml.reporting.wording import plain, verdict
     from distpml.workflows.job import open_job
 
     progress = Progress()
@@ -133,43 +109,21 @@ def _search(args: argparse.Namespace, settings: Settings) -> None:
             progress.note(short_form(inspect_dataset(job.dataset, job.folds.parts)))
             from distpml.workflows.search import run_search
 
-            summary = run_search(job, progress, args.started).summary
+            result = run_search(job, progress, args.started)
         except (KeyboardInterrupt, OSError) as error:
             again = shlex.join(["distpml", *args.argv])
             error.add_note(f"Finished trials are safe in {job.folder.path}. To resume, run:\n  {again}")
             raise
-    words = plain("\n".join([*verdict(summary), *noise_verdict(summary)]))
-    board = ["", leaderboard(summary)] if summary.leaderboard else []
-    print(*board, "", words, "", _next_steps(job.folder.path, summary, args), sep="\n")
-
-
-def _next_steps(folder: Path, summary: "Summary", args: argparse.Namespace) -> str:
-    from distpml.tracking.destination import runs_page
-
-    assert summary.mlflow is not None
-    uri, experiment = summary.mlflow.tracking_uri, summary.mlflow.experiment_id
-    trust = " --trust" if summary.model_needs_trust else ""
-    if uri.startswith("http"):
-        browse = runs_page(uri, experiment or "0")
-    else:
-        browse = shlex.join(["distpml", "ui", *(["--tracking-uri", uri] if args.tracking_uri else [])])
-    files = [name for name in _SHOWN_FILES if (folder / name).exists()]
-    predict = f"distpml predict {shlex.quote(str(folder))} NEW_DATA --out predictions.csv{trust}"
-    homes = {
-        space.parent for space in args.space if space.parent != Path() and any(space.parent.glob("*.py"))
-    }
-    if homes:  # the model may need an estimator that lies beside its space
-        predict = f"PYTHONPATH={shlex.quote(os.pathsep.join(map(str, sorted(homes))))} {predict}"
-    steps = f"Results are in {folder}: {', '.join(files)}. Next:\n  {predict}\n  {browse}"
-    if summary.noise and summary.noise.chances:
-        steps += f"\n  distpml correct {shlex.quote(str(folder))} DATA --out corrected.csv"
-    if summary.noise and summary.noise.worth_checking and "to_verify.csv" in files and not summary.subsample:
-        steps += (
-            f"\nTo check labels, fill in the column `correct` of {folder / 'to_verify.csv'} from the top, "
+    summary, sheet = result.summary, job.folder.path / "to_verify.csv"
+    print_outcome(job, summary)
+    if summary.noise and summary.noise.worth_checking and sheet.exists() and not summary.subsample:
+        print(
+            f"To check labels, fill in the column `correct` of {sheet} from the top, "
             "for 200 rows or as many as you can: write the whole right answer, or ok if `candidates` "
-            f"(not `suggested`) has it. Then run:\n  {next_round(args.argv, folder)}"
+            f"(not `suggested`) has it. Then run:\n  {next_round(args.argv, job.folder.path)}"
         )
-    return steps
+    if result.unregistered:
+        raise result.unregistered
 
 
 def next_round(argv: Sequence[str], folder: Path) -> str:

@@ -6,12 +6,13 @@ import socket
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from distpml.errors import InputError, SearchError
 from distpml.launch.background import Background
 from distpml.launch.services import MLFLOW_PORT, live_nodes, mlflow_is_up, ray_is_up
+from distpml.tracking.databases import require_usable
 
 _MLFLOW = Background(Path("mlflow-server"))
 _SEARCHES = Path("searches")
@@ -33,6 +34,11 @@ def mlflow() -> None:
         "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
         **json.loads(Path("bundle/mlflow.json").read_text()),
     }
+    if not (uri := settings["MLFLOW_BACKEND_STORE_URI"]).startswith(f"sqlite:///{store}/"):
+        try:
+            require_usable(uri)  # others may use this one
+        except ConnectionError as error:
+            raise SearchError(f"MLflow's database cannot be opened: {error}") from None
     server = ["mlflow", "server", "--host", "127.0.0.1", "--port", str(MLFLOW_PORT), "--workers", "1"]
     _MLFLOW.define([*_PYTHON, *server], settings)
     _MLFLOW.start()
@@ -44,7 +50,10 @@ def mlflow() -> None:
 
 def resume() -> None:
     for search in _searches():
-        if search.status is None and not search.is_running:
+        if search.status is None and not search.is_running and search.secrets:
+            search.stop()
+            print(f"Search {search.folder.name} was cut off, and its credentials are not kept. Submit it again.")
+        elif search.status is None and not search.is_running:
             search.start()
             print(f"Search {search.folder.name} was cut off, and has been resumed.")
 
@@ -68,18 +77,15 @@ def await_workers(count: int, addresses: Sequence[str], seconds: float) -> None:
         )
 
 
-def submit(words: Sequence[str], modules: str, uri: str | None) -> None:
+def submit(words: Sequence[str], modules: str, variables: Mapping[str, str], secrets: Mapping[str, str]) -> None:
     if not ray_is_up():
         raise SearchError("Ray is not running on the head. Run `distpml cluster up` first.")
     number = max((int(search.folder.name) for search in _searches()), default=0) + 1
     search = Background(_SEARCHES / str(number))
     search.folder.mkdir(mode=0o700, parents=True)
-    environment = {
-        "MLFLOW_TRACKING_URI": uri or f"http://127.0.0.1:{MLFLOW_PORT}",
-        "PYTHONPATH": str(Path(modules).absolute()),
-    }
-    search.define([*_PYTHON, "distpml", "search", "--address=auto", *words], environment)
-    search.start()
+    environment = {**variables, "PYTHONPATH": str(Path(modules).absolute())}
+    search.define([*_PYTHON, "distpml", "search", "--address=auto", *words], environment, list(secrets))
+    search.start(secrets)
     print(f"Search {number} has started, and goes on without this machine.")
 
 

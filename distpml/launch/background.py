@@ -3,6 +3,7 @@
 import fcntl
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -47,17 +48,23 @@ class Background:
             return int((self.folder / "status").read_text())
         return None
 
-    def define(self, command: Sequence[str], environment: Mapping[str, str]) -> None:
-        self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)  # the environment may hold a password
-        (self.folder / "command.json").write_text(json.dumps({"command": command, "env": environment}))
+    @property
+    def secrets(self) -> list[str]:
+        """The names of the variables that it needs, and that are not kept."""
+        return list(json.loads((self.folder / "command.json").read_text()).get("secrets", ()))
 
-    def start(self) -> None:
+    def define(self, command: Sequence[str], environment: Mapping[str, str], secrets: Sequence[str] = ()) -> None:
+        self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)  # the environment may hold a password
+        (self.folder / "command.json").write_text(json.dumps({"command": command, "env": environment, "secrets": secrets}))
+
+    def start(self, secrets: Mapping[str, str] | None = None) -> None:
         (self.folder / "status").unlink(missing_ok=True)
         with (self.folder / "lock").open("a") as lock, self.log.open("a") as log:
             fcntl.flock(lock, fcntl.LOCK_EX)
             keeper = subprocess.Popen(
                 [sys.executable, "-P", "-m", __name__, str(self.folder)],
                 stdin=lock,  # held for as long as the keeper or the command lives
+                env={**os.environ, **(secrets or {})},
                 stdout=log,
                 stderr=log,
                 start_new_session=True,
@@ -86,11 +93,15 @@ class Background:
 def _keep(folder: Path) -> None:
     signal.signal(signal.SIGTERM, lambda *_: None)  # the command gets it too, and has last words to log
     told = json.loads((folder / "command.json").read_text())
-    environment = os.environ | told["env"] | {"PYTHONUNBUFFERED": "1"}
+    secrets = {name: os.environ[name] for name in told.get("secrets", ())}
+    environment = os.environ | told["env"] | secrets | {"PYTHONUNBUFFERED": "1"}
+    hidden = [value for name, value in secrets.items() if re.search("PASSWORD|TOKEN|SECRET", name)]
     with subprocess.Popen(
         told["command"], env=environment, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, errors="replace"
     ) as process:
         for line in process.stdout or ():
+            for secret in hidden:
+                line = line.replace(secret, "***")
             print(hide_passwords(line), end="", flush=True)
     if process.returncode in (0, 2, 130) or ray_is_up():
         (folder / "status").write_text(str(process.returncode))

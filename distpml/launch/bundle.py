@@ -1,4 +1,4 @@
-"""What every node is sent: this very distpml, and the exact versions of its Python and libraries."""
+"""What every node is sent: this very distpml, and the versions of its Python and libraries."""
 
 import json
 import platform
@@ -23,7 +23,8 @@ def pack(folder: Path, libraries: Iterable[str], mlflow_settings: Mapping[str, s
     del pins["distpml"]  # it is on no package index, where the name may be a stranger's
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "requirements.txt").write_text("".join(f"{name}=={pins[name]}\n" for name in sorted(pins)))
-    (folder / "python-version").write_text(platform.python_version() + "\n")
+    # Without the patch level, of which uv has only some.
+    (folder / "python-version").write_text(platform.python_version().rpartition(".")[0] + "\n")
     (folder / "mlflow.json").touch(mode=0o600)
     (folder / "mlflow.json").write_text(json.dumps(mlflow_settings))
     shutil.copyfile(Path(__file__).with_name("node.sh"), folder / "node.sh")

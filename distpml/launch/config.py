@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +19,12 @@ _PROVIDER_KEYS = {
 }
 _PROVIDER_LIBRARIES = {"local": [], "aws": ["boto3"], "gcp": ["google-api-python-client", "cryptography"]}
 _NODE_CHECKS = {"aws": check_aws_node, "gcp": check_gcp_node}
-_STORE_LIBRARIES = {"postgresql": "psycopg2-binary", "s3:": "boto3"}
+_STORE_LIBRARIES = {
+    "postgresql+psycopg2:": "psycopg2-binary",
+    "postgresql+psycopg:": "psycopg[binary]",
+    "postgresql:": "psycopg[binary]",
+    "s3:": "boto3",
+}
 _SETTING = re.compile(r"""(?:export\s+)?(\w+)=(["']?)(.*)\2""")
 _PLACEHOLDER = "EDIT-ME"
 
@@ -53,6 +59,7 @@ class Config:
         clients = [
             name for start, name in _STORE_LIBRARIES.items() if any(s.startswith(start) for s in stores)
         ]
+        clients += ["psycopg[binary]"] * bool(find_spec("psycopg_binary"))  # for a search's own tracker
         own = self._own("libraries") or []
         if not isinstance(own, list):
             raise InputError(f"{self.path}: metadata.libraries is a list, such as [xgboost].")

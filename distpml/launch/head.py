@@ -13,6 +13,7 @@ from typing import Any
 
 from distpml.errors import InputError, SearchError
 from distpml.launch.config import Config
+from distpml.launch.services import SNAPSHOT
 
 HOME = "distpml"  # within the home folder of every node
 NODE = f"sh {HOME}/bundle/node.sh"
@@ -52,6 +53,15 @@ class Head:
         command = [*self.ssh, "--", self.login, f"{NODE} {action} -"]
         return self._run(command, json.dumps(arguments))
 
+    def snapshot(self) -> None:
+        """Copy MLflow's database whole, beside itself, though the server may be writing."""
+        code = f"from sqlite3 import connect; connect('mlflow.db').backup(connect('{SNAPSHOT}'))"
+        if self._shell(f'[ ! -f mlflow/mlflow.db ] || (cd mlflow && ../env/bin/python -c "{code}")'):
+            raise SearchError(f"MLflow's store on {self.login} cannot be copied, for the reason above.")
+
+    def list_runs(self) -> None:
+        self._shell("ls runs 2>/dev/null | sed 's/^/  the run folder /'")
+
     def send(self, paths: Iterable[Path], folder: str) -> None:
         """Each keeps its absolute path below ``folder``. What the head has already is not sent again."""
         self._rsync("--relative", "--delete", "--", *map(str, paths), self._remote(folder), make=folder)
@@ -59,15 +69,19 @@ class Head:
     def send_contents(self, local: Path, folder: str) -> None:
         self._rsync("--delete", "--", f"{local}/", self._remote(folder), make=folder)
 
-    def fetch(self, folder: str, into: Path) -> None:
+    def fetch(self, folder: str, into: Path, leave: str = "/.none") -> None:
         into.mkdir(parents=True, exist_ok=True)
         models_alone = ("--delete", "--filter=risk /*/model/**", "--filter=protect *")  # keep no stale part
-        self._rsync(*models_alone, "--", self._remote(folder), f"{into.absolute()}/", make=folder)
+        self._rsync(f"--exclude={leave}", *models_alone, "--", self._remote(folder), f"{into.absolute()}/", make=folder)
 
     def forward(self, ports: Mapping[int, int]) -> None:
         """Until interrupted. Keys are the ports here."""
         forwards = [f"-L127.0.0.1:{here}:127.0.0.1:{there}" for here, there in ports.items()]
         self._run([*self.ssh, "-N", "-oExitOnForwardFailure=yes", *forwards, "--", self.login])
+
+    def _shell(self, script: str) -> int:
+        """For what must work whichever release the head has."""
+        return self._run([*self.ssh, "--", self.login, f"cd {HOME} && {{ {script}; }}"])
 
     def _remote(self, folder: str) -> str:
         return f"{self.login}:{HOME}/{folder}/"

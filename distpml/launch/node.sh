@@ -11,6 +11,8 @@ env=$PWD/env
 
 export RAY_USAGE_STATS_ENABLED=0 RAY_USAGE_STATS_REPORT_URL=disabled:
 export MLFLOW_DISABLE_TELEMETRY=true MLFLOW_MODEL_CATALOG_URI=
+# Each node has the patch level of Python that it could get.
+export RAY_DEFAULT_PYTHON_VERSION_MATCH_LEVEL=minor
 # The second autoscaler never starts a worker over SSH, and says nothing.
 export RAY_enable_autoscaler_v2=0
 # Give up a silent node, and the folds that it holds, in about half a minute rather than several.
@@ -29,7 +31,7 @@ try:
     same = all(version(name) == wanted for name, wanted in pins)
 except PackageNotFoundError:
     same = False
-sys.exit(not same or platform.python_version() != (bundle / "python-version").read_text().strip())
+sys.exit(not same or platform.python_version().rpartition(".")[0] != (bundle / "python-version").read_text().strip())
 PYTHON
 }
 

@@ -8,6 +8,8 @@ from typing import Any
 
 MLFLOW_PORT = 5000
 DASHBOARD_PORT = 8265
+HEADS_URI = f"http://127.0.0.1:{MLFLOW_PORT}"
+SNAPSHOT = "snapshot.db"  # of the head's store, beside it
 
 
 def live_nodes() -> list[dict[str, Any]]:

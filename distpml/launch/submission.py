@@ -11,8 +11,11 @@ from pkgutil import resolve_name
 from distpml.data.review.sheet import read_sheet
 from distpml.data.sources import find_sources
 from distpml.errors import InputError
+from distpml.launch.credentials import SERVER_CERTIFICATE, credentials
 from distpml.launch.head import Head
+from distpml.launch.services import HEADS_URI
 from distpml.runtime.own_code import copy_own_modules
+from distpml.tracking.destination import hide_passwords
 from distpml.workflows.spaces import read_spaces, require_known
 
 _INPUTS = "inputs"
@@ -30,6 +33,11 @@ def submit(head: Head, words: Sequence[str], search: argparse.Namespace) -> int:
         read_sheet(path)  # a wrong list is reported here
     inputs = _data_files(search.data) + (_data_files(search.test) if search.test else [])
     inputs += [_absolute(path) for path in (*search.space, *checked)]
+    uri, certificate = search.tracking_uri, os.environ.get(SERVER_CERTIFICATE)
+    variables, private = {"MLFLOW_TRACKING_URI": hide_passwords(uri or HEADS_URI)}, credentials(uri)
+    if uri and certificate:
+        inputs.append(_absolute(certificate))
+        variables[SERVER_CERTIFICATE] = _on_head(certificate)
     modules = f"modules/{secrets.token_hex(4)}"
     with tempfile.TemporaryDirectory() as scratch:
         _import_estimators(search.space)
@@ -37,7 +45,8 @@ def submit(head: Head, words: Sequence[str], search: argparse.Namespace) -> int:
         head.send_contents(Path(scratch), modules)
     if inputs:
         head.send(inputs, _INPUTS)
-    return head.do("submit", words=words_on_head(words, search), modules=modules, uri=search.tracking_uri)
+    words = words_on_head(words, search)
+    return head.do("submit", words=words, modules=modules, variables=variables, secrets=private)
 
 
 def words_on_head(words: Sequence[str], search: argparse.Namespace) -> list[str]:

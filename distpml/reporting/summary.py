@@ -166,6 +166,7 @@ class Summary:
     splits: Splits = Splits()
     subsample: Subsample | None = None
     out_of_time: Sequence[str] = ()  # the methods that time kept from completing a trial
+    picked: bool = False  # ``best`` is the trial that the user asked for, whatever its rank
 
     @property
     def assessed_by(self) -> str:

@@ -1,7 +1,6 @@
 """Joining a cluster that is already running."""
 
 import json
-import math
 import os
 import tempfile
 from collections.abc import Mapping
@@ -43,13 +42,16 @@ def connect(address: str, settings: dict[str, Any]) -> Watch:
 
 
 def launchable_nodes() -> list[Mapping[str, float]]:
-    """The resources of each kind of worker that the autoscaler of a `ray up` head may add."""
+    """The resources of each kind of worker that the autoscaler of a `ray up` head may add.
+
+    It adds none for a fold that asks for memory, if the kind declares none.
+    """
     try:
         config = json.loads((Path.home() / "ray_bootstrap_config.yaml").read_text())
     except (OSError, ValueError):
         return []
     return [
-        {"memory": math.inf, **kind["resources"]}
+        kind["resources"]
         for kind in config.get("available_node_types", {}).values()
         if kind.get("max_workers") and kind.get("resources", {}).get("CPU")
     ]

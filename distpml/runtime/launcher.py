@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+import tempfile
 from contextlib import redirect_stdout
 from importlib.resources import files
 from pathlib import Path
@@ -32,21 +33,33 @@ def validate(config: Path) -> None:
 
 
 def run_launcher(action: str, config: Path, *flags: str) -> None:
-    """`ray up` or `ray down`, with its output on stderr."""
-    command = [
-        sys.executable,
-        "-P",
-        "-m",
-        "ray.scripts.scripts",
-        action,
-        "--yes",
-        "--log-style=pretty",
-        *flags,
-        str(config),
-    ]
-    with environment(_SETTINGS):
-        if subprocess.run(command, stdin=subprocess.DEVNULL, stdout=sys.stderr).returncode:
-            raise SearchError(f"`ray {action}` failed, for the reason above.")
+    """`ray up` or `ray down`, with its output on stderr, and yes for an answer to all."""
+    if _run(action, "--yes", *flags, str(config))[0]:
+        raise SearchError(f"`ray {action}` failed, for the reason above.")
+
+
+def up_unless_head_is_lost(config: Path, *flags: str) -> bool:
+    """False, with nothing done, if Ray would replace the head.
+
+    Ray asks once whether to start, and a second time only for that.
+    """
+    status, said = _run("up", *flags, str(config), answers="y\n" + "n\n" * 9)
+    if status and "Relaunching the head node" not in said:
+        raise SearchError("`ray up` failed, for the reason above.")
+    return not status
+
+
+def _run(action: str, *words: str, answers: str = "") -> tuple[int, str]:
+    command = [sys.executable, "-uP", "-m", "ray.scripts.scripts", action, "--log-style=pretty", *words]
+    said = []
+    with environment(_SETTINGS), tempfile.TemporaryFile("w+") as typed:
+        typed.write(answers)
+        typed.seek(0)
+        with subprocess.Popen(command, stdin=typed, stdout=subprocess.PIPE, errors="replace") as launcher:
+            for line in launcher.stdout or ():
+                print(line, end="", file=sys.stderr, flush=True)
+                said.append(line)
+    return launcher.returncode, "".join(said)
 
 
 def find_cloud_head(config: Path) -> tuple[str, dict[str, Any]]:

@@ -17,7 +17,11 @@ from distpml.runtime.cluster import connect, launchable_nodes
 from distpml.runtime.embedded import embedded_node
 from distpml.tuning.limits import FoldLimits
 
-_NO_REPORTS = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_USAGE_STATS_REPORT_URL": "disabled:"}
+_SETTINGS = {
+    "RAY_USAGE_STATS_ENABLED": "0",
+    "RAY_USAGE_STATS_REPORT_URL": "disabled:",
+    "RAY_DEFAULT_PYTHON_VERSION_MATCH_LEVEL": "minor",
+}
 _NODES_MAX_AGE = 1.0  # seconds
 
 
@@ -49,6 +53,7 @@ class Session:
             raise InputError(
                 f"No node can give a fold {asked}: the most are {cpus:g} CPUs and {memory / 1e9:.1f} GB. "
                 "Lower --fold-cpus or --fold-memory."
+                + " The cluster's config must declare its workers' memory." * (not memory)
             )
 
     def _live_nodes(self) -> list[Mapping[str, float]]:
@@ -70,7 +75,7 @@ def open_session(cpus: int | None = None, address: str | None = None) -> Iterato
         yield Session(may_grow=len(ray.nodes()) > 1)
         return
     settings: dict[str, Any] = {"logging_level": logging.ERROR, "log_to_driver": False}
-    with environment(_NO_REPORTS), ExitStack() as node:
+    with environment(_SETTINGS), ExitStack() as node:
         try:
             with ExitStack() as watch:
                 with _sigterm_kept():

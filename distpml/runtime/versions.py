@@ -60,7 +60,7 @@ def differences(expected: Mapping[str, str]) -> list[str]:
 
 def version_of(name: str) -> str:
     if name == "Python":
-        return platform.python_version()
+        return platform.python_version().rpartition(".")[0]  # patch levels work together
     try:
         version = metadata.version(name)
     except metadata.PackageNotFoundError:

@@ -5,12 +5,15 @@ import os
 import shutil
 import tempfile
 import time
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
 from mlflow import MlflowClient, MlflowException
 
-from distpml.tracking.destination import database_file
+from distpml.errors import InputError
+from distpml.tracking.databases import ARTIFACTS, relocate_artifacts, require_usable
+from distpml.tracking.destination import database_file, hide_passwords
 
 _DRAFT = ".mlflow-draft-"
 _ABANDONED_SECONDS = 60
@@ -19,10 +22,17 @@ logging.getLogger("mlflow").setLevel(logging.CRITICAL)  # what fails is raised, 
 
 
 def open_client(uri: str) -> MlflowClient:
-    file = database_file(uri)
-    if file and not file.exists():
+    if (file := database_file(uri)) and not file.exists():
         _create_database(file)
+    else:
+        prepare_store(uri)
     return MlflowClient(uri, uri)
+
+
+def prepare_store(uri: str) -> None:
+    require_usable(uri)
+    if (file := database_file(uri)) and file.exists() and os.access(file, os.W_OK):
+        relocate_artifacts(file)
 
 
 def find_experiment(client: MlflowClient, uri: str, name: str) -> str:
@@ -30,7 +40,7 @@ def find_experiment(client: MlflowClient, uri: str, name: str) -> str:
     if (experiment := client.get_experiment_by_name(name)) is None:
         file = database_file(uri)
         try:
-            return client.create_experiment(name, (file.parent / "mlartifacts").as_uri() if file else None)
+            return client.create_experiment(name, (file.parent / ARTIFACTS).as_uri() if file else None)
         except MlflowException:
             if (experiment := client.get_experiment_by_name(name)) is None:  # or another search just made it
                 raise
@@ -39,6 +49,27 @@ def find_experiment(client: MlflowClient, uri: str, name: str) -> str:
             f"the experiment {name!r} was deleted; restore it, or pass another --experiment"
         )
     return str(experiment.experiment_id)
+
+
+def save_views(client: MlflowClient, experiment_id: str, tags: Mapping[str, str]) -> None:
+    for name, view in tags.items():
+        client.set_experiment_tag(experiment_id, name, view)
+
+
+def trial_of_run(uri: str, run_id: str) -> tuple[str | None, int]:
+    """The id of a trial's search, and its number there."""
+    try:
+        if (file := database_file(uri)) and not file.exists():
+            raise MlflowException("there is no such database")
+        client = open_client(uri)
+        tags = client.get_run(run_id).data.tags
+        if "distpml.trial" not in tags:
+            raise InputError(f"The MLflow run {run_id} is not a trial. Take the id of one of a search's trials.")
+        search = client.get_run(tags["mlflow.parentRunId"]).data.tags.get("distpml.search")
+    except (MlflowException, OSError) as error:
+        remedy = "Give the trial's number, or --tracking-uri."
+        raise InputError(hide_passwords(f"Cannot find the run {run_id} in {uri} : {error}. {remedy}")) from None
+    return search, int(tags["distpml.trial"])
 
 
 def _create_database(file: Path) -> None:

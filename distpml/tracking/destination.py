@@ -9,13 +9,21 @@ from distpml.errors import InputError
 
 _SQLITE = "sqlite:///"
 _PASSWORD = re.compile(r"(://[^/:@\s]*:)\S*(?=@)|([?&](?:password|pwd|token)=)[^&\s]*", re.IGNORECASE)
-_SCHEMES = ("http", "https", "sqlite", "postgresql", "mysql", "mssql", "databricks")
+_DATABASES = ("sqlite", "postgresql", "mysql", "mssql")
+_SCHEMES = ("http", "https", "databricks", *_DATABASES)
+
+
+def _retries() -> int:
+    """As many as MLflow's own client makes."""
+    given = os.environ.get("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "")
+    return int(given) if given.isdecimal() else 7
 
 
 @dataclass(frozen=True)
 class Destination:
     uri: str = field(repr=False)  # may hold a password
     experiment: str
+    retries: int = field(default_factory=_retries)  # of a request that a busy server turns away
 
     @property
     def shown_uri(self) -> str:
@@ -36,6 +44,10 @@ def tracking_uri(given: str | None) -> str:
             "Write sqlite:///path/mlflow.db, postgresql://… or http://host:5000."
         )
     return uri
+
+
+def is_database(uri: str) -> bool:
+    return re.split(r"[:+]", uri)[0] in _DATABASES
 
 
 def database_file(uri: str) -> Path | None:

@@ -13,6 +13,8 @@ class SearchEntry:
     metric: str
     params: Mapping[str, Any]
     tags: Mapping[str, str]  # for the parent and every child
+    sign: int = 1  # of the metric
+    refit_command: str = ""  # but for the trial's number
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 import os
 import tempfile
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, TextIO
@@ -22,8 +23,10 @@ from distpml.metrics.prediction import Prediction
 from distpml.model.ensemble import Ensemble
 from distpml.model.public import Model
 from distpml.model.storage import read_model, write_model
+from distpml.tracking.client import prepare_store
 from distpml.tracking.destination import database_file, hide_passwords
 from distpml.tracking.mirror import QUICK_FAILURE
+from distpml.tracking.patience import is_busy
 
 # distpml itself is not listed: it is on no package index, where the name may be a stranger's.
 _REQUIREMENTS = ("mlflow", "numpy", "pandas", "pyarrow", "scikit-learn", "scipy", "skops")
@@ -56,9 +59,19 @@ def download_model(uri: str, tracking_uri: str, into: Path) -> Path:
         raise InputError(f"{uri}: there is no MLflow database at {file}. Pass --tracking-uri.")
     # Some of MLflow's look-ups ignore the arguments, and go to the process's default store.
     store = {"MLFLOW_TRACKING_URI": tracking_uri, "MLFLOW_REGISTRY_URI": tracking_uri}
+    fetch = partial(artifacts.download_artifacts, uri, dst_path=str(into), tracking_uri=tracking_uri)
+    retries = {name: value for name, value in QUICK_FAILURE.items() if "RETRIES" not in name}
     try:
-        with environment(store | QUICK_FAILURE):
-            return Path(artifacts.download_artifacts(uri, dst_path=str(into), tracking_uri=tracking_uri))
+        if uri.startswith(("runs:", "models:")):
+            prepare_store(tracking_uri)
+        try:
+            with environment(store | QUICK_FAILURE):
+                return Path(fetch())
+        except Exception as error:
+            if not is_busy(error):
+                raise
+        with environment(store | retries):  # the server is there, so MLflow's own are worth their time
+            return Path(fetch())
     except (MlflowException, OSError) as error:
         raise InputError(hide_passwords(f"{uri}: cannot be fetched from {tracking_uri} : {error}")) from None
 

@@ -13,7 +13,8 @@ from distpml.tracking.destination import Destination, hide_passwords
 from distpml.tracking.entries import Delivery, SearchEntry
 from distpml.tracking.scribe import Scribe
 
-# MLflow's own retries last minutes, and repeat requests that may have gone through.
+# MLflow's own retries last minutes where no server is, and repeat requests that may have gone through.
+# patience.py has those that are safe.
 QUICK_FAILURE = {
     "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "0",
     "MLFLOW_HTTP_REQUEST_TIMEOUT": "30",
@@ -42,9 +43,9 @@ class Mirror:
         self.destination, self._search, self._note = destination, search, note
         self.experiment_id: str | None = None
         self.run_id: str | None = None
-        self.registry_note = ""
+        self.registry_note = self.failure = ""
         self._jobs: deque[tuple[Any, ...]] = deque([()])  # a method of SearchRuns, and its arguments
-        self._scribe = Scribe()
+        self._scribe = Scribe(QUICK_FAILURE)
         self._changed = threading.Condition()
         self._failing_since: float | None = None
         self._last_progress = time.monotonic()
@@ -164,9 +165,9 @@ class Mirror:
             self.registry_note = self._scribe.call(method, *args) or self.registry_note
 
     def _failed(self, error: Exception) -> None:
+        self.failure = hide_passwords(str(error)).strip().partition("\n")[0][:500]
         if self._failing_since is None:
             self._failing_since = time.monotonic()
-            reason = hide_passwords(str(error)).strip().partition("\n")[0][:200]
             self._note(
-                f"Cannot log to MLflow at {self.destination.shown_uri}, and will keep trying: {reason}"
+                f"Cannot log to MLflow at {self.destination.shown_uri}, and will keep trying: {self.failure}"
             )

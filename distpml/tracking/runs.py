@@ -12,16 +12,19 @@ import time
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from statistics import fmean, pstdev
+from textwrap import indent
 from typing import Any
 
 from mlflow.entities import Metric, Param, Run, RunTag
 from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
 
 from distpml.evaluation.results import State, Trial
-from distpml.tracking.client import find_experiment, open_client
+from distpml.tracking.client import find_experiment, open_client, save_views
 from distpml.tracking.destination import Destination
 from distpml.tracking.entries import Delivery, SearchEntry
+from distpml.tracking.patience import Patient
 from distpml.tracking.registry import log_model, register
+from distpml.tracking.views import view_tags
 
 _STATUS = {State.COMPLETE: "FINISHED", State.PRUNED: "KILLED", State.FAILED: "FAILED"}
 _LONGEST_KEY, _LONGEST_VALUE = 200, 5000
@@ -29,7 +32,8 @@ _LONGEST_KEY, _LONGEST_VALUE = 200, 5000
 
 class SearchRuns:
     def __init__(self, destination: Destination, search: SearchEntry) -> None:
-        self._client, self._search = open_client(destination.uri), search
+        self._client: Any = Patient(open_client(destination.uri), destination.retries)
+        self._destination, self._search = destination, search
         self.experiment_id = find_experiment(self._client, destination.uri, destination.experiment)
         parent = next(self._find(f"tags.`distpml.search` = '{search.id}'"), None) or self._client.create_run(
             self.experiment_id, run_name=search.name, tags={"distpml.search": search.id, **search.tags}
@@ -37,6 +41,8 @@ class SearchRuns:
         self.run_id: str = parent.info.run_id
         self._client.update_run(self.run_id, status="RUNNING")
         self._client.log_batch(self.run_id, params=_params(search.params, skip=parent.data.params))
+        views = view_tags(self.run_id, search.sign, search.metric, search.tags.get("data.fingerprint"))
+        save_views(self._client, self.experiment_id, views)
         children = self._find(f"tags.`mlflow.parentRunId` = '{self.run_id}'")
         self._children = {
             int(run.data.tags["distpml.trial"]): run.info
@@ -61,6 +67,9 @@ class SearchRuns:
                 **({"error": trial.error[:_LONGEST_VALUE]} if trial.error else {}),
                 **self._search.tags,
             }
+            if (command := self._search.refit_command) and trial.state is not State.FAILED:
+                code = indent(f"{command} {trial.number}", "    ")  # which Markdown shows as it is
+                tags["mlflow.note.content"] = f"To deliver this trial as a model:\n\n{code}"
             name = f"{trial.method} #{trial.number}"
             run = self._client.create_run(self.experiment_id, _milliseconds(started), tags, name).info
         values = _metrics(trial, self._search.metric)
@@ -69,7 +78,7 @@ class SearchRuns:
         with tempfile.TemporaryDirectory() as scratch:
             if with_tables and _write_tables(trial, Path(scratch)):
                 # The client would first read the whole run back, which costs a fifth of all this.
-                get_artifact_repository(run.artifact_uri, self._client.tracking_uri).log_artifacts(scratch)
+                self._upload(Path(scratch), run.artifact_uri)
         self._client.set_terminated(run.run_id, _STATUS[trial.state], ended)
 
     def attach(self, files: Iterable[Path]) -> None:
@@ -84,12 +93,23 @@ class SearchRuns:
         tags = [RunTag(name, value[:_LONGEST_VALUE]) for name, value in delivery.tags.items()]
         self._client.log_batch(self.run_id, metrics, tags=tags)
         self.attach(delivery.files)
-        self._client.log_artifacts(self.run_id, str(delivery.model), "model")
-        model_id = log_model(self._client, self.experiment_id, self.run_id, delivery)
-        return register(self._client, self.run_id, model_id, delivery) if delivery.register else ""
+        copy = f"{self._client.get_run(self.run_id).info.artifact_uri}/model"
+        self._upload(delivery.model, copy)
+        logged = log_model(self._client, self.experiment_id, self.run_id, delivery, self._upload)
+        if not delivery.register:
+            return ""
+        if logged is None:  # an extended search writes over the first copy
+            self._upload(delivery.model, copy := f"{copy}-{delivery.model_key}")
+        return register(self._client, self.run_id, logged, copy, delivery)
 
     def end(self, status: str) -> None:
         self._client.set_terminated(self.run_id, status)
+
+    def _upload(self, folder: Path, address: str) -> None:
+        """File by file, so that a busy server costs no more than one."""
+        store = Patient(get_artifact_repository(address, self._destination.uri), self._destination.retries)
+        for file in sorted(filter(Path.is_file, folder.rglob("*"))):
+            store.log_artifact(str(file), "/".join(file.relative_to(folder).parent.parts) or None)
 
     def _find(self, condition: str) -> Iterator[Run]:
         token = None
@@ -115,6 +135,7 @@ def _metrics(trial: Trial, main: str) -> Iterator[tuple[str, float, int]]:
         yield from ((f"fold_{name}", value, step) for name, value in fold.metrics.items())
     if trial.state is State.COMPLETE:
         yield "score", fmean(trial.scores(main)), 0
+        yield "score_std", pstdev(trial.scores(main)), 0
         for name in trial.folds[0].metrics:
             if all(name in fold.metrics for fold in trial.folds):
                 yield f"cv_{name}", fmean(trial.scores(name)), 0

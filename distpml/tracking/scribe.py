@@ -7,7 +7,7 @@ import os
 import pickle
 import subprocess
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -22,7 +22,8 @@ class ScribeError(Exception):
 class Scribe:
     """Stands in for a ``SearchRuns``. It uses an MLflow that is loaded, and so may be set up, as it is."""
 
-    def __init__(self) -> None:
+    def __init__(self, variables: Mapping[str, str]) -> None:
+        self._variables = {**os.environ, **variables}  # as they are now, for Ray's start changes some
         self._local: _Desk | None = None
         self._process: subprocess.Popen[bytes] | None = None
 
@@ -39,7 +40,7 @@ class Scribe:
                     stdin=subprocess.PIPE,
                     stdout=subprocess.PIPE,
                     stderr=subprocess.DEVNULL,
-                    env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
+                    env=self._variables | {"PYTHONPATH": os.pathsep.join(sys.path)},
                     start_new_session=True,  # so that after Ctrl-C it can still end the run
                 )
         return self.call("open", destination, search)

@@ -10,18 +10,28 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from distpml.errors import InputError, SearchError
-from distpml.tracking.client import open_client
+from distpml.tasks.catalog import METRICS
+from distpml.tracking.client import open_client, save_views
 from distpml.tracking.destination import hide_passwords
+from distpml.tracking.views import view_tags
 
 _HOST = "127.0.0.1"
 _START_SECONDS = 120
 
 
-def latest_experiment(uri: str) -> str:
-    """The id of the experiment with the newest run."""
+def find_search(uri: str, run_id: str | None) -> tuple[str, str | None]:
+    """The ids of that search's experiment and run, or the newest's. An earlier release's gets its views."""
     client = open_client(uri)
-    runs = client.search_runs([each.experiment_id for each in client.search_experiments()], max_results=1)
-    return str(runs[0].info.experiment_id) if runs else "0"
+    everywhere = [each.experiment_id for each in client.search_experiments()]
+    wanted = f"attributes.run_id = {run_id!r}" if run_id else "params.`search.metric` != ''"
+    if not (found := client.search_runs(everywhere, wanted, max_results=1)):
+        runs = client.search_runs(everywhere, max_results=1)
+        return str(runs[0].info.experiment_id) if runs else "0", None
+    info, metric = found[0].info, found[0].data.params["search.metric"]
+    sign = METRICS[metric].sign if metric in METRICS else 1  # a scorer's is always so
+    views = view_tags(info.run_id, sign, metric, found[0].data.tags.get("data.fingerprint"))
+    save_views(client, info.experiment_id, views)
+    return info.experiment_id, info.run_id
 
 
 def free_port(wanted: int | None) -> int:

@@ -97,7 +97,7 @@ class Campaign:
             self.out_of_time = self.finals.slack(capacity.slots) < lull
             if called := self.finals.call(capacity.slots, is_last_call=not self._has_more()):
                 width = min(capacity.slots, self.rules.n_folds) if self.finals.closing else capacity.width
-                return replace(self._plan(called[0], capacity), so_far=called[1], width=width)
+                return replace(self.plan(called[0], capacity), so_far=called[1], width=width)
             if self.finals.closing:
                 return None
         if not self._has_more():
@@ -108,7 +108,7 @@ class Campaign:
         proposal = self._orphans.popleft() if self._orphans else self._propose(number)
         if proposal is None:
             return None
-        plan, standing = self._plan(number, capacity), self._standings[proposal.method]
+        plan, standing = self.plan(number, capacity), self._standings[proposal.method]
         return self.rules.ration(plan, standing, self._standings.values(), self.finals, capacity)
 
     def record(self, number: int, outcome: Outcome) -> None:
@@ -131,7 +131,8 @@ class Campaign:
         for number in sorted(waiting):
             self._finish(number, replace(waiting.pop(number), error=f"{OUT_OF_TIME} after one fold"))
 
-    def _plan(self, number: int, capacity: Capacity) -> Plan:
+    def plan(self, number: int, capacity: Capacity) -> Plan:
+        """Of a proposed trial's folds, which now counts as running."""
         self._running.add(number)
         rules, standing = self.rules, self._standings[self.study.proposals[number].method]
         return Plan(

@@ -11,7 +11,7 @@ from distpml.evaluation.folds import Folds, lay_out
 from distpml.evaluation.scoring import require_defined
 from distpml.metrics.metric import Metric, scorer_metric
 from distpml.numerics.arrays import Array
-from distpml.tracking.destination import Destination, tracking_uri
+from distpml.tracking.destination import Destination
 from distpml.tuning.space import Space
 from distpml.tuning.yaml_file import Section
 from distpml.workflows.earlier_runs import (
@@ -24,8 +24,10 @@ from distpml.workflows.earlier_runs import (
 )
 from distpml.workflows.fingerprint import TEST_ROWS, TRUE_LABELS, data_fingerprints, described, digest
 from distpml.workflows.label_form import in_form_for
+from distpml.workflows.own_store import STORE, choose_destination, store_record
 from distpml.workflows.run_folder import MANIFEST, RunFolder
 from distpml.workflows.settings import Settings
+from distpml.workflows.source import SOURCE
 from distpml.workflows.spaces import build_spaces, line_up, read_spaces, unweighted
 from distpml.workflows.splitting import Scheme, choose_scheme, draw, first_scheme, straddling_groups
 
@@ -54,7 +56,6 @@ def open_job(dataset: Dataset, settings: Settings, classes: Array | None = None)
     """Begin or resume a run, and hold its folder meanwhile. Wrong input leaves nothing on disk."""
     assessed_by = dataset.task.metric(settings.metric)
     metric = scorer_metric(next(iter(settings.scorers))) if settings.scorers else assessed_by
-    destination = Destination(tracking_uri(settings.tracking_uri), settings.experiment or dataset.name)
     own, scheme = read_spaces(settings.spaces), first_scheme(settings)
     dataset = in_form_for(dataset, settings, own)
     if earlier := as_its_run_began(dataset, _asked(settings, own, metric, scheme), settings.out):
@@ -70,6 +71,7 @@ def open_job(dataset: Dataset, settings: Settings, classes: Array | None = None)
     parts = data_fingerprints(dataset)
     identity = {"data": parts, **_asked(settings, own, metric, scheme)}
     folder = RunFolder(settings.out or default_folder(dataset.name, identity))
+    destination = choose_destination(folder, settings.tracking_uri, settings.experiment, dataset.name)
     division = draw(dataset, settings, scheme, has_revised_splits(folder.path))
     folds = lay_out(dataset, division, settings.seed, classes)
     if not settings.scorers:
@@ -89,6 +91,9 @@ def open_job(dataset: Dataset, settings: Settings, classes: Array | None = None)
             document["name"]: document for document in shipped if document["name"] in wanted
         }
         manifest["left_out"] = [name for name in wanted if name not in manifest["shipped"]]
+        manifest[STORE] = store_record(folder, destination)
+        if settings.source:
+            manifest[SOURCE] = settings.source.record(folder.path)
         folder.write(MANIFEST, manifest)
         stored = [Section(document, str(folder.path)) for document in manifest["shipped"].values()]
         spaces, too_costly = build_spaces([*stored, *own], dataset), manifest["left_out"]

@@ -1,6 +1,7 @@
 """What a search tells MLflow."""
 
 import platform
+import shlex
 from dataclasses import asdict
 from importlib.metadata import version
 
@@ -36,7 +37,9 @@ def search_entry(job: Job) -> SearchEntry:
     if settings.repeats > 1:
         params["search.repeats"] = settings.repeats
     tags = {"data.fingerprint": job.fingerprint, **versions_tag()}
-    return SearchEntry(job.id, job.folder.path.absolute().name, job.metric.name, params, tags)
+    path = job.folder.path.absolute()
+    refit = shlex.join(["distpml", "refit", str(path), "--trial"]) if settings.source else ""
+    return SearchEntry(job.id, path.name, job.metric.name, params, tags, job.metric.sign, refit)
 
 
 def delivery(job: Job, summary: Summary) -> Delivery:

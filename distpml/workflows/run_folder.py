@@ -32,6 +32,16 @@ RESULT_FILES = (
 MANIFEST = "search.json"
 
 
+class OtherSearchError(InputError):
+    def __init__(self, path: Path, differences: str) -> None:
+        super().__init__(path, differences)
+        self.path, self.differences = path, differences
+
+    def __str__(self) -> str:
+        remedy = "Repeat its command to resume it, or choose another --out."
+        return f"{self.path} holds another search: {self.differences}. {remedy}"
+
+
 class RunFolder:
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -118,10 +128,7 @@ class RunFolder:
         elif differences := list(
             _differences(manifest["identity"], json.loads(json.dumps(identity, default=repr)))
         ):
-            raise InputError(
-                f"{self.path} holds another search: {'; '.join(differences)}. "
-                "Repeat its command to resume it, or choose another --out."
-            )
+            raise OtherSearchError(self.path, "; ".join(differences))
         return manifest
 
     @contextmanager

@@ -13,7 +13,7 @@ from distpml.evaluation.results import State, Trial
 from distpml.evaluation.rungs import rung_sizes
 from distpml.model.ensemble import Ensemble
 from distpml.reporting.progress import Progress
-from distpml.reporting.summary import MlflowRun, Summary
+from distpml.reporting.summary import Summary
 from distpml.runtime.session import open_session
 from distpml.tracking.mirror import QUICK_FAILURE, Mirror
 from distpml.tuning.campaign import Campaign
@@ -27,6 +27,7 @@ from distpml.workflows.final_fits import FinalFits
 from distpml.workflows.job import Job
 from distpml.workflows.label_form import stepping_aside
 from distpml.workflows.predictions import PredictionStore
+from distpml.workflows.publishing import publish, unregistered
 from distpml.workflows.stand_in import stand_in
 
 _LOGGING_STARTS = 15  # seconds
@@ -42,6 +43,7 @@ class SearchResult:
     trials: Sequence[Trial]
     model: Ensemble | None  # none if the run was finished already, and its model is in its folder
     params: Mapping[int, dict[str, Any]]  # by trial: the values themselves, where a trial has their JSON
+    unregistered: SearchError | None = None  # to raise, once the user has the model
 
 
 def run_search(job: Job, progress: Progress, started: float) -> SearchResult:
@@ -65,13 +67,13 @@ def run_search(job: Job, progress: Progress, started: float) -> SearchResult:
             if summary is None:
                 job, end = _search(job, study, mirror, progress, clock)
                 summary, model = _deliver(job, end, study, mirror, progress, clock)
-            summary = _publish(job, summary, mirror, progress, clock)
+            summary = publish(job, summary, mirror, progress, clock.last_call)
         except BaseException as error:
             mirror.abandon(error)
             raise
     spaces = {space.name: space for space in job.spaces}
     params = {each.number: spaces[each.method].params(each.point) for each in study.proposals}
-    return SearchResult(summary, study.finished(), model, params)
+    return SearchResult(summary, study.finished(), model, params, unregistered(job, mirror))
 
 
 def _finished_summary(job: Job, study: Study) -> Summary | None:
@@ -199,22 +201,3 @@ def _all_failed(trials: Sequence[Trial]) -> str:
     errors = Counter((trial.method, trial.error) for trial in trials if trial.state is State.FAILED)
     reasons = "".join(f"\n  {method}, {error}" for (method, error), _ in errors.most_common(3))
     return f"All {len(trials)} trials failed, so the search stopped.{reasons}"
-
-
-def _publish(job: Job, summary: Summary, mirror: Mirror, progress: Progress, clock: Clock) -> Summary:
-    from distpml.workflows.report import write_report
-
-    mirror.wait_until_open(clock.last_call)
-    uri = job.destination.shown_uri
-    if mirror.run_id or summary.mlflow is None or summary.mlflow.tracking_uri != uri:
-        summary = replace(summary, mlflow=MlflowRun(uri, mirror.experiment_id, mirror.run_id))
-    write_report(job.folder, summary)
-    job.folder.write("summary.json", summary.to_dict())
-    mirror.deliver(logbook.delivery(job, summary))
-    if not mirror.close("FINISHED", clock.last_call):
-        progress.note(
-            "MLflow's record is incomplete. The run folder is whole: repeat the command to log the rest."
-        )
-    elif mirror.registry_note:
-        progress.note(mirror.registry_note)
-    return summary

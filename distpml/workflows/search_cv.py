@@ -223,6 +223,8 @@ class SearchCV(BaseEstimator):
         self._outputs = dataset.schema.output_values if classes is None else classes
         if dataset.task.has_scores:
             self.classes_ = self._outputs
+        if result.unregistered:  # this object is fitted all the same
+            raise result.unregistered
         return self
 
     def predict(self, X: Any) -> Array:

@@ -9,6 +9,7 @@ from typing import Any
 
 from distpml.errors import InputError
 from distpml.tuning.limits import FoldLimits
+from distpml.workflows.source import Source
 
 DEFAULT_TRIALS = 50
 _MOST_REPEATS = 100
@@ -51,6 +52,7 @@ class Settings:
     experiment: str | None = None
     register: str | None = None
     out: Path | None = None
+    source: Source | None = None  # the command line's alone
     # SearchCV's alone:
     splits: Sequence[tuple[Any, Any]] = ()  # the rows to train on and to test, in place of drawn folds
     scorers: Mapping[str, Any] = field(default_factory=dict)  # scikit-learn's; the first chooses

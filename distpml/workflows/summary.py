@@ -86,12 +86,13 @@ def summarise(
     stand_in = ScoredTrial(dataset.task.baseline, None, {}, None)
     if end.stand_in:
         stand_in = ScoredTrial(end.stand_in.method, None, end.stand_in.params, None)
+    best = ranked[0] if choice.blend else by_number[choice.numbers[0]] if choice.numbers else None
     members = zip(choice.numbers, choice.blend.weights.tolist(), strict=True) if choice.blend else ()
     return Summary(
         task=dataset.task.value,
         metric=metric.name,
         higher_is_better=metric.sign > 0,
-        best=ScoredTrial(**_fields(ranked[0], metric)) if choice.numbers else stand_in,
+        best=ScoredTrial(**_fields(best, metric)) if best else stand_in,
         ensemble=[Member(**_fields(by_number[number], metric), weight=weight) for number, weight in members],
         ensemble_lead=choice.lead,
         holdout=_holdout_metrics(job, assessment),

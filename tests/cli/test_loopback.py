@@ -9,6 +9,7 @@ import sys
 import pytest
 
 from tests import commands
+from tests.older import older
 
 NETWORK = """
 ip link set lo up
@@ -48,14 +49,14 @@ runpy.run_module("distpml.search", run_name="__main__")
 """
 
 
-@pytest.mark.parametrize(
-    "start", [("-m", "distpml.search"), ("-c", WITHOUT_PRIVATE_NAMES)], ids=["as it is", "lacking"]
-)
+@pytest.mark.parametrize("ray", ["installed", "oldest", "without its private names"])
 @pytest.mark.skipif(
     os.geteuid() != 0 or not shutil.which("ip"), reason="a network namespace needs root and iproute2"
 )
 @pytest.mark.slow
-def test_a_default_search_uses_loopback_alone(tmp_path, start):
+def test_a_default_search_uses_loopback_alone(tmp_path, ray):
+    start = ("-c", WITHOUT_PRIVATE_NAMES) if "without" in ray else ("-m", "distpml.search")
+    path = [*([older("ray")] if ray == "oldest" else []), str(commands.ROOT)]
     sealed = [
         "unshare",
         "--net",
@@ -69,7 +70,7 @@ def test_a_default_search_uses_loopback_alone(tmp_path, start):
         "sh",
     ]
     # Only what a user's shell would have: MLflow holds its calls back when it sees that a test is running.
-    settings = {"PATH": os.environ["PATH"], "HOME": str(tmp_path), "PYTHONPATH": str(commands.ROOT)}
+    settings = {"PATH": os.environ["PATH"], "HOME": str(tmp_path), "PYTHONPATH": os.pathsep.join(path)}
     ended = subprocess.run(
         [*sealed, sys.executable, "-c", WATCH, *start],
         cwd=tmp_path,

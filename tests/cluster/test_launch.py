@@ -1,16 +1,23 @@
 import argparse
+import os
+import subprocess
 import sys
 from importlib.metadata import version
+from pathlib import Path
+from unittest.mock import Mock
 from zipfile import ZipFile
 
 import pytest
+import yaml
 
-from distpml.cli import search
-from distpml.errors import InputError
+from distpml.cli import cluster, search
+from distpml.errors import InputError, SearchError
 from distpml.launch.background import Background
 from distpml.launch.bundle import pack, pinned
+from distpml.launch.config import read_config
+from distpml.launch.credentials import credentials
 from distpml.launch.submission import words_on_head
-from tests.cluster.hosts import wait_for
+from tests.cluster.hosts import ROOT, wait_for
 
 
 def test_the_bundle_holds_this_distpml_and_pins_what_it_needs(tmp_path):
@@ -61,3 +68,50 @@ def test_a_killed_command_counts_as_cut_off_and_a_stopped_one_does_not(tmp_path)
     assert not job.is_running and job.status is None
     job.stop()
     assert job.status == 130
+
+
+def test_up_asks_before_ray_replaces_a_clouds_head(tmp_path, monkeypatch, capsys):
+    config = yaml.safe_load((ROOT / "cluster/aws.yaml").read_text().replace("EDIT-ME", "mine"))
+    (tmp_path / "aws.yaml").write_text(yaml.safe_dump(config))
+    config |= {"provider": {"type": "external", "module": "tests.cluster.file_cloud.FileCloud"}, "file_mounts": {}}
+    (tmp_path / "cloud.yaml").write_text(yaml.safe_dump(config))
+    (tmp_path / "head").touch()
+    monkeypatch.chdir(tmp_path)
+    for name, value in {"HOME": tmp_path, "PYTHONPATH": ROOT}.items():
+        monkeypatch.setenv(name, str(value))
+    monkeypatch.setattr(cluster, "_pack", lambda args: None)
+    monkeypatch.setattr("distpml.launch.config.read_config", lambda path: read_config(Path("aws.yaml")))
+    monkeypatch.setattr(cluster, "_open", Mock(side_effect=SearchError("no answer")))
+
+    with pytest.raises(InputError, match="--replace-head"):
+        cluster._up(argparse.Namespace(config=Path("cloud.yaml"), replace_head=False))
+    assert (tmp_path / "head").exists() and "Every run folder" in capsys.readouterr().out
+    with pytest.raises(SearchError):
+        cluster._up(argparse.Namespace(config=Path("cloud.yaml"), replace_head=True))
+    assert not (tmp_path / "head").exists()
+
+
+def test_a_node_makes_do_with_another_patch_level_of_python(tmp_path, monkeypatch):
+    monkeypatch.setattr("platform.python_version", lambda: "{}.{}.99".format(*sys.version_info))
+    pack(tmp_path / "bundle", [], {})
+    (tmp_path / "bundle/requirements.txt").write_text("")
+    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+    settings = {"PATH": path, "HOME": str(tmp_path), "UV_OFFLINE": "1"}
+    install = ["sh", tmp_path / "bundle/node.sh", "install"]
+    subprocess.run(install, env=settings, check=True)
+    (tmp_path / "env/kept").touch()
+    subprocess.run(install, env=settings, check=True)
+    assert (tmp_path / "env/kept").exists() and list(tmp_path.glob("env/lib/*/site-packages/distpml"))
+
+
+def test_only_what_the_named_tracker_needs_is_sent(tmp_path, monkeypatch):
+    (tmp_path / ".mlflow").mkdir()
+    (tmp_path / ".mlflow/credentials").write_text("[mlflow]\nmlflow_tracking_username = a%b")
+    for name in ("HOME", "MLFLOW_TRACKING_PASSWORD", "PGPASSWORD", "AWS_SECRET_ACCESS_KEY"):
+        monkeypatch.setenv(name, str(tmp_path))
+    assert credentials(None) == {}
+    assert credentials("https://tracker") == {
+        "MLFLOW_TRACKING_USERNAME": "a%b",
+        "MLFLOW_TRACKING_PASSWORD": str(tmp_path),
+    }
+    assert set(credentials("postgresql://me:word@db")) == {"PGPASSWORD", "MLFLOW_TRACKING_URI"}

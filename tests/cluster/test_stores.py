@@ -16,7 +16,7 @@ pytestmark = pytest.mark.slow
 PASSWORD, SECRET = "pg$ecret-77", "s3-secret-77"
 SERVER = "http://127.0.0.1:5000"
 SETTINGS = f"""
-MLFLOW_BACKEND_STORE_URI=postgresql+psycopg2://mlflow:{PASSWORD}@127.0.0.1/postgres
+MLFLOW_BACKEND_STORE_URI=postgresql://mlflow:{PASSWORD}@127.0.0.1/postgres
 MLFLOW_ARTIFACTS_DESTINATION=s3://models
 MLFLOW_S3_ENDPOINT_URL=http://127.0.0.1:8333
 AWS_ACCESS_KEY_ID=mlflow
@@ -32,7 +32,7 @@ DISTPML = (sys.executable, "-m", "distpml")
 @pytest.fixture
 def head(tmp_path):
     require("weed", "psql", "setpriv", "ss")
-    for library in ("boto3", "psycopg2"):
+    for library in ("boto3", "psycopg"):
         pytest.importorskip(library)
     if not (versions := sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"))):
         pytest.skip("no PostgreSQL server; .ci/install-cluster-tools installs one")
@@ -76,7 +76,7 @@ def test_a_search_logs_to_postgresql_and_s3_and_its_registered_model_loads_back(
     (head.home / "stores.env").write_text(SETTINGS)
     head.run(*DISTPML, "cluster", "pack", "lab.yaml")
     shutil.copytree(head.home / ".distpml/bundle", head.home / "distpml/bundle")
-    assert "psycopg2-binary==" in (head.home / "distpml/bundle/requirements.txt").read_text()
+    assert "psycopg-binary==" in (head.home / "distpml/bundle/requirements.txt").read_text()
     head.run(*NODE, "install")
     head.run(*NODE, "mlflow")
 

@@ -3,6 +3,7 @@
 import json
 import shutil
 import sys
+from hashlib import sha256
 from pathlib import Path
 
 import pytest
@@ -23,6 +24,12 @@ for name in sys.argv[1:]:
     mlflow.artifacts.download_artifacts(run_id=run.info.run_id, dst_path=f"downloads/{name}")
     for model in run.outputs.model_outputs:
         mlflow.artifacts.download_artifacts(f"models:/{model.model_id}", dst_path=f"downloads/{name}/model")
+"""
+READ_REPORT = """
+import json, sys, mlflow
+mlflow.set_tracking_uri(f"sqlite:///{sys.argv[1]}")
+run_id = json.load(open("runs/distpml/gorr/summary.json"))["mlflow"]["run_id"]
+assert mlflow.artifacts.load_text(f"runs:/{run_id}/report.html") == open("runs/distpml/gorr/report.html").read()
 """
 
 
@@ -103,6 +110,31 @@ def test_each_algorithm_runs_on_both_workers_and_every_artifact_downloads(lab):
         assert tables and model
         for name in (*tables, *model, "summary.json"):
             assert (downloaded / name).read_bytes() == (fetched / name).read_bytes()
+
+
+def test_credentials_reach_the_tracker_and_no_disk_and_the_fetched_store_opens_here(lab):
+    token = "t0ken-of-the-user"
+    (lab.head.home / "lock").write_text(sha256(f"Bearer {token}".encode()).hexdigest())
+    gate = lab.head.start(sys.executable, Path(__file__).with_name("gate.py"))
+    for worker in lab.workers:
+        allow(worker, None)
+    flags = ("--register", "held", "--tracking-uri", "http://127.0.0.1:5002")
+    lab.cluster("submit", *held_search("gated", 1), *flags, env={"MLFLOW_TRACKING_TOKEN": token})
+    assert "Registered as held" in lab.cluster("watch")
+    gate.kill()
+    for node in lab.nodes:
+        assert node.run("grep", "-rlD", "skip", token, "/tmp/ray", HOME, status=1) == ""
+
+    lab.cluster("fetch")
+    store = "runs/distpml/mlflow/mlflow.db"
+    fetched, registered = (
+        lab.distpml("predict", model, "my data.csv", "--tracking-uri", store)
+        for model in ("runs/distpml/gated", "models:/held@champion")
+    )
+    assert fetched == registered
+    lab.laptop.run(sys.executable, "-c", READ_REPORT, store, env={"MLFLOW_DISABLE_TELEMETRY": "true"})
+    manifest = json.loads((lab.laptop.home / "runs/distpml/gorr/search.json").read_text())
+    assert manifest["store"]["uri"] == f"sqlite:///{HOME}/{store}"
 
 
 def test_a_killed_worker_and_a_cut_off_one_cost_no_trial_and_a_late_one_gets_work(lab):

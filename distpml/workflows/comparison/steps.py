@@ -138,7 +138,8 @@ class _Record:
 
 def _parent_run(schedule: Schedule, store: Store) -> SearchEntry:
     params = {"compare.folds": schedule.experiment.folds, "compare.seed": schedule.experiment.seed}
-    return SearchEntry(store.id, store.path.absolute().name, schedule.metric.name, params, versions_tag())
+    name, metric = store.path.absolute().name, schedule.metric
+    return SearchEntry(store.id, name, metric.name, params, versions_tag(), metric.sign)
 
 
 def _files(comparison: Comparison) -> Mapping[str, bytes]:

@@ -9,8 +9,10 @@ from pathlib import Path
 
 from distpml.errors import InputError
 from distpml.reporting.comparison import Comparison, Fit
+from distpml.tracking.destination import Destination
 from distpml.workflows.comparison.schedule import Contest, Schedule
 from distpml.workflows.fingerprint import digest
+from distpml.workflows.own_store import STORE, choose_destination, store_record
 from distpml.workflows.run_folder import RunFolder, replacing
 
 _MANIFEST, _RESULTS = "comparison.json", "results.json"
@@ -32,6 +34,12 @@ class Store:
         folder.write(_MANIFEST, self._manifest)
         (self.path / "fits").mkdir(exist_ok=True)
         self.id: str = self._manifest["id"]
+
+    def destination(self, uri: str | None, experiment: str | None, name: str) -> Destination:
+        destination = choose_destination(self._folder, uri, experiment, name, _MANIFEST)
+        self._manifest[STORE] = store_record(self._folder, destination)
+        self._folder.write(_MANIFEST, self._manifest)
+        return destination
 
     def study(self, contest: Contest, fold: int) -> Path:
         """The same for any budget, so that a larger one extends it."""

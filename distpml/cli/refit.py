@@ -1,0 +1,46 @@
+"""Deliver a trial of your choice from a search, as a run folder of its own."""
+
+import argparse
+from pathlib import Path
+
+from distpml.cli.data_options import add_data_options, add_split_options, load_keywords
+from distpml.cli.outcome import print_outcome
+from distpml.cli.run_options import add_compute_options, add_result_options, read_compute
+from distpml.runtime.nursery import head_start
+from distpml.workflows.settings import Settings
+from distpml.workflows.source import Source
+
+_EXAMPLES = """examples:
+  distpml refit runs/photos --trial 17
+  distpml refit runs/photos --trial 4f9c0d2e8b7a41c3a5d6e7f8091a2b3c --out runs/quick --register tagger
+
+The run recalls its data. Give DATA, and flags for it, only if the files have moved."""
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = _EXAMPLES
+    parser.add_argument("folder", type=Path, metavar="RUN", help="a run folder")
+    parser.add_argument("--trial", required=True, metavar="T", help="its number, or its MLflow run id")
+    add_result_options(parser, "RUN-trial<number>")
+    add_compute_options(parser)
+    add_data_options(parser, required=False)
+    add_split_options(parser)
+    parser.usage = "%(prog)s RUN --trial T [DATA…] [options]"
+
+
+def run(args: argparse.Namespace) -> None:
+    asked = Settings(
+        compute=read_compute(args),
+        **{name: getattr(args, name) for name in ("tracking_uri", "experiment", "register", "out")},
+    )
+    with head_start(args.address):
+        from distpml.reporting.progress import Progress
+        from distpml.workflows.refit import deliver_pick, open_pick
+        from distpml.workflows.run_folder import RunFolder
+
+        given = Source(args.data, load_keywords(args))
+        with open_pick(RunFolder(args.folder), args.trial, given, asked) as (job, number):
+            summary, unregistered = deliver_pick(job, number, Progress())
+    print_outcome(job, summary)
+    if unregistered:
+        raise unregistered

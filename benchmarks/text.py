@@ -105,10 +105,14 @@ PROBLEMS = {
 
 
 def run_command(folder, *words):
+    return run_python(folder, words[0], "-m", "distpml", *words)
+
+
+def run_python(folder, name, *words):
     """Returns the seconds, and the peak GB of all its processes, with shared memory counted once."""
-    command = [sys.executable, "-m", "distpml", *map(str, words)]
+    command = [sys.executable, *map(str, words)]
     started, peak = time.monotonic(), 0
-    with (folder / f"{words[0]}.log").open("w") as log:
+    with (folder / f"{name}.log").open("w") as log:
         process = psutil.Popen(command, cwd=folder, stdout=log, stderr=log)
         while process.poll() is None:
             with suppress(psutil.Error):
@@ -116,16 +120,16 @@ def run_command(folder, *words):
                 peak = max(peak, sum(member.memory_full_info().pss for member in family))
             time.sleep(1)
     if process.returncode:
-        raise subprocess.SubprocessError((folder / f"{words[0]}.log").read_text())
+        raise subprocess.SubprocessError((folder / f"{name}.log").read_text())
     return time.monotonic() - started, peak / 1e9
 
 
-def ours(problem, train, test, names, folder):
+def ours(problem, train, test, names, folder, more=()):
     folder.mkdir(parents=True)
     train.to_csv(folder / "train.csv", index=False)
     test.drop(columns=problem.answer).to_csv(folder / "test.csv", index=False)
     flags = {"labels": ["--labels"], "classification": ["--metric", "auc", "--target"]}
-    flags = [*flags.get(problem.task, ["--task", "regression", "--target"]), problem.answer]
+    flags = [*flags.get(problem.task, ["--task", "regression", "--target"]), problem.answer, *more]
     seconds, peak = run_command(
         folder, "search", "train.csv", *flags, "--time", problem.seconds, "--out", "run"
     )

@@ -22,7 +22,7 @@ from unittest.mock import patch
 
 import numpy as np
 from scipy.stats import loguniform
-from sklearn.base import clone
+from sklearn.base import clone, is_classifier
 from sklearn.experimental import enable_halving_search_cv  # noqa: F401
 from sklearn.metrics import get_scorer
 from sklearn.model_selection import HalvingRandomSearchCV, KFold, RandomizedSearchCV, cross_val_score
@@ -69,8 +69,9 @@ def halving(task, X, y, cv, seed):
     settings = {"scoring": task.scoring, "cv": cv, "n_jobs": -1, "refit": False, "return_train_score": False}
     settings |= {"n_candidates": 27, "min_resources": "exhaust", "random_state": np.random.RandomState(seed)}
     search = HalvingRandomSearchCV(task.estimator, ranges(task, WholeLogUniform, loguniform), **settings)
+    has_classes = is_classifier(task.estimator) and np.ndim(y) == 1
     # For a classifier it counts the classes, which fails on sets of labels. The count is not used here.
-    with patch("sklearn.model_selection._search_successive_halving.is_classifier", lambda _: np.ndim(y) == 1):
+    with patch("sklearn.model_selection._search_successive_halving.is_classifier", lambda _: has_classes):
         return in_batches(search, X, y, SHORT)
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from distpml.cli import search
+from distpml.cli.data_options import format_keywords
 from distpml.cli.run_options import checked
 from distpml.errors import InputError, SearchError
 from distpml.workflows.settings import parse_seconds
@@ -105,7 +106,9 @@ def _give_up_head(args: argparse.Namespace) -> None:
         print("Replace the head? [y/N] ", end="", flush=True)
         agreed = sys.stdin.readline().strip().lower() in ("y", "yes")
     if not agreed:
-        raise InputError("The head stays as it is. Undo the edit to its node or to auth, or add --replace-head.")
+        raise InputError(
+            "The head stays as it is. Undo the edit to its node or to auth, or add --replace-head."
+        )
     if reached:
         _shut_down(config, head)
 
@@ -118,7 +121,7 @@ def _submit(args: argparse.Namespace) -> None:
     parser = _Parser(prog="distpml search")
     search.configure(parser)
     parsed = parser.parse_intermixed_args(args.words)
-    sys.exit(submit(_open(args)[1], args.words, parsed))
+    sys.exit(submit(_open(args)[1], args.words, parsed, format_keywords(parsed)))
 
 
 def _status(args: argparse.Namespace) -> None:

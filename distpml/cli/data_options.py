@@ -24,11 +24,13 @@ _ROLES = (
     "text",
     "dates",
     "lists",
+    "images",
+    "encoder",
     "tag_separator",
     "blank",
     "uncertain",
 )
-_REPEATABLE = ("ignore", "categories", "text", "dates", "lists")
+_REPEATABLE = ("ignore", "categories", "text", "dates", "lists", "images")
 _SPLITS = ("test", "test_where", "order_by", "fold_column", "weight")
 _PROTOCOLS = ("false_labels", "map_views", "drop_views")
 
@@ -75,6 +77,13 @@ def add_data_options(parser: argparse.ArgumentParser, required: bool = True) -> 
         action="append",
         metavar="COLS",
         help="columns with several items in a cell, such as a cast",
+    )
+    add("--images", action="append", metavar="COLS", help="columns with the paths of images, from the table")
+    add(
+        "--encoder",
+        action="append",
+        metavar="MODEL",
+        help="a pretrained model for texts or images: its name on the hub, or a folder; repeat it for both",
     )
     add_label_options(add)
     add_format_options(parser)

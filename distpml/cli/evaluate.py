@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from distpml.cli.data_options import add_format_options, add_label_options, format_keywords
-from distpml.cli.run_options import add_tracking_uri
+from distpml.cli.run_options import add_encoder_source, add_tracking_uri, encoder_source
 
 if TYPE_CHECKING:
     from distpml.workflows.evaluate import Evaluation
@@ -42,6 +42,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--json", action="store_true", help="print JSON, for programs")
     add("--trust", action="store_true", help="load the model even if that may run code stored in it")
     add_tracking_uri(parser)
+    add_encoder_source(parser)
     add = parser.add_argument_group(
         "what the columns are", "Needed only where they differ from the search's."
     ).add_argument
@@ -67,7 +68,8 @@ def run(args: argparse.Namespace) -> None:
     )
     labels = {name: getattr(args, name) for name in ("tag_separator", "blank", "uncertain")}
     request = Request(roles, **labels, **format_keywords(args))
-    found = evaluate(model, Path(args.model), args.data, request, conditions)
+    with encoder_source(args):
+        found = evaluate(model, Path(args.model), args.data, request, conditions)
     for warning in found.warnings:
         print(plain(f"Warning: {warning}"), file=sys.stderr)
     print(json.dumps(asdict(found), indent=2) if args.json else plain(_text(found)))

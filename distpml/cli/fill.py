@@ -36,7 +36,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         add(f"--{role}", metavar=metavar)
     add_label_options(add)
     add_format_options(parser, dates=False)
-    parser.set_defaults(text=None, dates=None, lists=None, date_order=None)
+    parser.set_defaults(text=None, dates=None, lists=None, images=None, encoder=None, date_order=None)
     parser.set_defaults(
         task=None, checked=None, annotator=None, false_labels=None, map_views=None, drop_views=None
     )

@@ -29,8 +29,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from distpml.data.inspection import inspect_dataset
+    from distpml.encoders.embedding import encoding
+    from distpml.reporting.progress import Progress
 
-    found = inspect_dataset(read_data(args))
+    with encoding(show=Progress().counting):
+        found = inspect_dataset(read_data(args))
     print(json.dumps(found.to_dict(), indent=2) if args.json else "\n".join(_lines(found, args)))
 
 

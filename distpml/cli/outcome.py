@@ -40,7 +40,9 @@ def print_outcome(job: "Job", summary: "Summary") -> None:
 def _next_steps(job: "Job", summary: "Summary") -> list[str]:
     assert summary.mlflow and job.settings.source
     folder, logged = shlex.quote(str(job.folder.path)), summary.mlflow
-    predict = f"distpml predict {folder} NEW_DATA --out predictions.csv{' --trust' * summary.model_needs_trust}"
+    predict = (
+        f"distpml predict {folder} NEW_DATA --out predictions.csv{' --trust' * summary.model_needs_trust}"
+    )
     places = {os.path.relpath(job.settings.source.folder / place) for place in job.settings.source.modules}
     if homes := sorted(place for place in places - {"."} if any(Path(place).glob("*.py"))):
         predict = f"PYTHONPATH={shlex.quote(os.pathsep.join(homes))} {predict}"  # for the model's estimator

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TextIO
 
 from distpml.cli.data_options import add_format_options, format_keywords
-from distpml.cli.run_options import add_tracking_uri
+from distpml.cli.run_options import add_encoder_source, add_tracking_uri, encoder_source
 from distpml.errors import InputError
 
 if TYPE_CHECKING:
@@ -39,6 +39,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--recall", type=share, metavar="R", help="give enough tags to find this share of the true ones")
     add("--top", type=_count, metavar="K", help="write each row's K best labels, a line for each")
     add_tracking_uri(parser)
+    add_encoder_source(parser)
     add_format_options(parser)
 
 
@@ -82,7 +83,7 @@ def run(args: argparse.Namespace) -> None:
             count += size
             yield table
 
-    with output(args.out, args.data) as file:
+    with encoder_source(args), output(args.out, args.data) as file:
         write_csv(tables(), file)
     if warning := novelty.warning():
         print(plain(f"Warning: {warning}"), file=sys.stderr)

@@ -1,10 +1,13 @@
 """The flags that say where work runs and where it is logged."""
 
 import argparse
-from collections.abc import Callable
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from distpml.environment import environment
 from distpml.errors import InputError
 from distpml.tuning.limits import FoldLimits
 from distpml.workflows.settings import Compute, parse_bytes, parse_seconds
@@ -31,12 +34,21 @@ def add_compute_options(parser: argparse.ArgumentParser) -> None:
     add("--cpus", type=int, metavar="N", help="CPUs for the embedded Ray (default: all)")
     add("--address", metavar="ADDR", help="an existing Ray cluster: auto or host:port")
     add("--fold-cpus", type=int, default=1, metavar="N", help="CPUs, and BLAS threads, per fold (default: 1)")
+    add(
+        "--fold-gpus",
+        type=float,
+        default=0,
+        metavar="N",
+        help="GPUs per fold, or a share of one (default: 0)",
+    )
     add("--fold-memory", type=checked(parse_bytes), metavar="4GB", help="memory to set aside per fold")
     add("--fold-time", type=checked(parse_seconds), metavar="5m", help="fail a trial whose fold takes longer")
 
 
 def read_compute(args: argparse.Namespace) -> Compute:
-    return Compute(args.cpus, args.address, FoldLimits(args.fold_cpus, args.fold_memory, args.fold_time))
+    return Compute(
+        args.cpus, args.address, FoldLimits(args.fold_cpus, args.fold_memory, args.fold_time, args.fold_gpus)
+    )
 
 
 def add_tracking_uri(parser: Any) -> None:
@@ -52,3 +64,21 @@ def add_result_options(parser: argparse.ArgumentParser, folder: str) -> None:
         "--experiment", metavar="NAME", help="the MLflow experiment (default: the data's name)"
     )
     results.add_argument("--register", metavar="NAME", help="put the model in MLflow's registry")
+
+
+def add_encoder_source(parser: argparse.ArgumentParser) -> None:
+    help = "the model's encoder, where this machine lacks it: its name, to download it, or its folder"
+    parser.add_argument("--encoder", action="append", default=[], metavar="MODEL", help=help)
+
+
+@contextmanager
+def encoder_source(args: argparse.Namespace) -> Iterator[None]:
+    from distpml.encoders.embedding import encoding
+    from distpml.encoders.finding import NAMED
+    from distpml.reporting.progress import Progress
+
+    with (
+        environment({NAMED: os.pathsep.join(args.encoder)} if args.encoder else {}),
+        encoding(show=Progress().counting),
+    ):
+        yield

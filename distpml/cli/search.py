@@ -7,6 +7,7 @@ import shlex
 from collections.abc import Sequence
 from itertools import count
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from distpml.cli.data_options import add_data_options, add_split_options, load_keywords, read_data
 from distpml.cli.outcome import print_outcome
@@ -14,6 +15,9 @@ from distpml.cli.run_options import add_compute_options, add_result_options, che
 from distpml.runtime.nursery import head_start
 from distpml.workflows.settings import DEFAULT_TRIALS, Settings, parse_seconds
 from distpml.workflows.source import Source
+
+if TYPE_CHECKING:
+    from distpml.reporting.progress import Progress
 
 _EXAMPLES = """examples:
   distpml search demo:labels
@@ -93,20 +97,25 @@ def run(args: argparse.Namespace) -> None:
         source=Source(args.data, load_keywords(args), [str(space.parent) for space in args.space]),
     )
     with head_start(args.address):
-        _search(args, settings)
+        from distpml.reporting.progress import Progress
+        from distpml.workflows.encoding import encoding_on_ray
+
+        with encoding_on_ray(settings.compute, progress := Progress(), args.started, settings.seconds):
+            _search(args, settings, progress)
 
 
-def _search(args: argparse.Namespace, settings: Settings) -> None:
+def _search(args: argparse.Namespace, settings: Settings, progress: "Progress") -> None:
     dataset = read_data(args)
 
+    from distpml.data.encoders import encoder_hint
     from distpml.data.inspection import inspect_dataset, short_form
-    from distpml.reporting.progress import Progress
     from distpml.workflows.job import open_job
 
-    progress = Progress()
     with open_job(dataset, settings) as job:
         try:
             progress.note(short_form(inspect_dataset(job.dataset, job.folds.parts)))
+            if hint := encoder_hint(job.dataset.schema):
+                progress.note(hint)
             from distpml.workflows.search import run_search
 
             result = run_search(job, progress, args.started)

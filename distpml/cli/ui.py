@@ -12,7 +12,11 @@ from distpml.tracking.views import view_links
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.epilog = "example:\n  distpml ui runs/photos --port 5001"
     parser.add_argument(
-        "folder", type=Path, nargs="?", metavar="RUN", help="a run folder (default: the store's newest search)"
+        "folder",
+        type=Path,
+        nargs="?",
+        metavar="RUN",
+        help="a run folder (default: the store's newest search)",
     )
     add_tracking_uri(parser)
     parser.add_argument(

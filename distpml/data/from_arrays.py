@@ -10,6 +10,7 @@ import pandas as pd
 from scipy import sparse
 
 from distpml.data.dataset import Dataset
+from distpml.data.encoders import find_encoders, require_used
 from distpml.data.labels import plain_marks, read_flags
 from distpml.data.new_frames import has_names, rows_table
 from distpml.data.roles import ONLY_VIEW
@@ -17,6 +18,7 @@ from distpml.data.row_facts import RowFacts
 from distpml.data.schema import Schema
 from distpml.data.tag_sets import LABEL_TYPE
 from distpml.data.targets import Answers, check_classes, guess_task
+from distpml.encoders.embedding import encoding
 from distpml.errors import InputError
 from distpml.features.basic_kinds import number_or_category
 from distpml.features.kinds.category import Category
@@ -41,6 +43,7 @@ def from_arrays(
     task: str | None = None,
     keep_numbers: bool = False,
     choose: Chooser = choose_kind,
+    encoder: Any = None,
 ) -> Dataset:
     """A frame's columns are planned as a file's are. ``view_sizes`` counts them before they are encoded.
 
@@ -69,15 +72,18 @@ def from_arrays(
         flags=dict.fromkeys(table.roles.categories, Category.flag),
         wanted=[*numbers, *table.roles.categories] if view_sizes is None else view_of,
         named_views=views if len(views) > 1 else (),
+        encoders=find_encoders(encoder),
         to_declare="give the column pandas' category dtype",
     )
-    plan = plan_features(table, view_of, wishes, NumberReader(table, table.columns), choose)
+    with encoding(caches=True):
+        plan = plan_features(table, view_of, wishes, NumberReader(table, table.columns), choose)
     if (features := plan.features) is None:
         raise InputError(" ".join(["No column of X is left to use as a feature.", *plan.warnings]))
     used = {column.name for column in features.columns}
     layouts = () if len(used) == width else (tuple(name if name in used else "" for name in view_of),)
     outcome = _outcome(y, table.rows, task)
     schema = Schema(outcome.task, features.columns, outcome.outputs, named=has_names(X), layouts=layouts)
+    require_used(wishes.encoders, schema, plan.warnings)
     hidden = None if sparse.issparse(X) else features.hidden
     matrix = narrowest(canonical(features.X, schema.view_sizes, hidden, as_sparse=schema.has_counts or None))
     if verified is not None:
@@ -93,7 +99,7 @@ def from_arrays(
         outcome.y,
         facts=RowFacts(groups=groups, verified=verified, texts=plan.texts),
         warnings=(*plan.warnings, *outcome.warnings),
-        with_basic_kinds=partial(again, keep_numbers=True, choose=number_or_category),
+        with_basic_kinds=None if encoder else partial(again, keep_numbers=True, choose=number_or_category),
     )
 
 

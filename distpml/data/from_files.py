@@ -72,7 +72,7 @@ def assemble(name: str, parts: Sequence[Part], request: Request) -> Dataset:
 
     names_used = [column.name for part in parts if part.features for column in part.features.columns]
     if not names_used:
-        remedy = "To use a column as text, name it in --text."
+        remedy = "To use a column as text, name it in --text. Images need --encoder."
         raise InputError(" ".join([f"{files}: no column is left to use as a feature.", *warnings, remedy]))
     if len(set(names_used)) < len(names_used):
         parts = [qualified(part) for part in parts]

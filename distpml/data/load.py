@@ -8,9 +8,11 @@ from functools import partial
 from typing import Any
 
 from distpml.data.dataset import Dataset
+from distpml.data.encoders import find_encoders, require_used
 from distpml.data.held_rows import Condition
 from distpml.data.reading import Reading
 from distpml.data.sources import PathLike
+from distpml.encoders import embedding
 from distpml.errors import InputError
 from distpml.features.basic_kinds import choose_basic_kind
 from distpml.features.kinds.date import Date
@@ -42,6 +44,8 @@ def load_dataset(
     text: Columns = None,
     dates: Columns = None,
     lists: Columns = None,
+    images: Columns = None,
+    encoder: PathLike | Sequence[PathLike] | None = None,
     header: bool | None = None,
     decimal: str | None = None,
     date_order: str | None = None,
@@ -105,6 +109,7 @@ def load_dataset(
         text=text,
         dates=dates,
         lists=lists,
+        images=images,
     )
     variables = column_patterns(features)
     request = Request(
@@ -122,6 +127,7 @@ def load_dataset(
         column_patterns(missing),
         blank,
         uncertain,
+        find_encoders(encoder, has_images=bool(roles.images)),
     )
     protocols = {
         "false_labels": false_labels or 0,
@@ -131,7 +137,9 @@ def load_dataset(
     reading = Reading(
         sources, request, _several(checked), _several(test), conditions, protocols | {"seed": seed}
     )
-    dataset = reading.read(choose_kind)
+    with embedding.encoding(caches=True):
+        dataset = reading.read(choose_kind)
+    require_used(request.encoders, dataset.schema, dataset.warnings)
     has_dates = roles.order_by or any(isinstance(column.kind, Date) for column in dataset.schema.columns)
     if date_order and not has_dates:
         idle = "--date-order has no effect: no column was read as dates. Name them with --dates."
@@ -140,6 +148,7 @@ def load_dataset(
     is_newer = (
         date_order
         or test
+        or encoder
         or encoding
         or missing
         or blank

@@ -83,6 +83,7 @@ def model_inputs(schema: Schema) -> ModelInputs:
         spellings(column for column in schema.columns if not column.is_number),
         tuple(width for view, width in widths.items() if view not in schema.added_views),
         (len(schema.columns), *widths.values(), *map(len, schema.layouts)),
+        schema.image_columns,
     )
 
 
@@ -167,6 +168,8 @@ def read_views(
             raise InputError(f"{table.source}, column {quoted(column.name)}: {why}.") from None
         if novelty and column.categories:
             novelty.see_categories(cells, blocks)
+        if novelty:
+            novelty.remarks += [remark for block in blocks.values() for remark in block.remarks]
         return blocks
 
     return [read_view(table, view, blocks_of) for view in views]

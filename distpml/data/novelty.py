@@ -36,6 +36,7 @@ class Novelty:
         ranged = np.array([name in schema.ranges for name in names], dtype=bool)
         self._schema, self._names, self._places = schema, names[ranged], places[ranged]
         self._rows, self._unseen, self._absent, self._far = 0, Counter[str](), Counter[str](), Counter[str]()
+        self.remarks: list[str] = []
 
     def see_categories(self, cells: Cells, blocks: Mapping[str, Block]) -> None:
         unseen = ~blocks[PLAIN].empty & (blocks[PLAIN].X.sum(axis=1) == 0)
@@ -59,7 +60,7 @@ class Novelty:
             self._far.update(dict(zip(self._names[far > 0].tolist(), far[far > 0].tolist(), strict=True)))
 
     def warning(self) -> str | None:
-        parts = []
+        parts = list(self.remarks)
         if self._absent:
             parts.append(
                 f"{counted(max(self._absent.values()), 'row')} without the view {listed(self._absent)}"

@@ -102,7 +102,9 @@ def read_part(table: Table, view: str | None, request: Request, choose: Chooser 
         view_of = dict(sorted(view_of.items(), key=lambda item: item[1] == OTHER_VIEW))
     reader = NumberReader(table, [*view_of, *roles.target], request.decimal)
     wanted = {
-        name for names in (*roles.views.values(), roles.text, roles.dates, roles.lists) for name in names
+        name
+        for names in (*roles.views.values(), roles.text, roles.dates, roles.lists, roles.images)
+        for name in names
     }
     wanted.update(Finder(list(table.columns), table.variables).find_all(request.roles.categories))
     wishes = Wishes(
@@ -111,6 +113,7 @@ def read_part(table: Table, view: str | None, request: Request, choose: Chooser 
         roles.views.keys(),
         view,
         request.date_order,
+        request.encoders,
         running_ids=not request.as_first_release,
     )
     plan = plan_features(table, view_of, wishes, reader, choose)

@@ -9,7 +9,8 @@ import numpy as np
 
 from distpml.data.untouched import Form
 from distpml.features.column import Column, View, views_of
-from distpml.features.kind import PLAIN
+from distpml.features.kind import is_count
+from distpml.features.kinds.embedded import Embedded, Picture
 from distpml.numerics.arrays import Array
 from distpml.tables.request import Request
 from distpml.tasks.catalog import TASKS
@@ -59,7 +60,16 @@ class Schema:
 
     @property
     def has_counts(self) -> bool:
-        return any(unit != PLAIN for unit in self.view_units)
+        return any(map(is_count, self.view_units))
+
+    @property
+    def encoders(self) -> dict[str, str]:
+        """The revision of each, by name."""
+        return {c.kind.encoder: c.kind.revision for c in self.columns if isinstance(c.kind, Embedded)}
+
+    @property
+    def image_columns(self) -> tuple[str, ...]:
+        return tuple(column.name for column in self.columns if isinstance(column.kind, Picture))
 
     @property
     def declared_views(self) -> tuple[str, ...]:

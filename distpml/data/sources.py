@@ -11,6 +11,7 @@ from scipy import sparse
 from distpml.data.demos import read_demo
 from distpml.errors import InputError, suggest
 from distpml.readers import FORMATS, read_file, split_suffix
+from distpml.readers.image_folder import holds_images
 from distpml.readers.parquet import partitions
 from distpml.tables.request import Request
 from distpml.tables.table import Table, slots
@@ -73,10 +74,14 @@ def _files(location: str) -> list[Path]:
             files = [
                 f for f in files if FORMATS[split_suffix(f)[1]] != "json_records"
             ] or files  # or they are notes
-            if all(f.suffix == ".json" for f in files) and any(partitions(path)):
+            if all(f.suffix == ".json" for f in files) and (
+                any(partitions(path)) or (not files and holds_images(path))
+            ):
                 return [path]
             if not files:
-                raise InputError(f"{location}: the folder has no file that ends in {', '.join(FORMATS)}.")
+                raise InputError(
+                    f"{location}: the folder has no images, and no file that ends in {', '.join(FORMATS)}."
+                )
             return sorted(files, key=lambda file: ("test" in file.stem.casefold(), file.name))
         if path.is_file():
             return [path]

@@ -13,7 +13,7 @@ from sklearn.utils.validation import has_fit_parameter
 from distpml.evaluation.folds import Folds
 from distpml.evaluation.pipelines import sharing_steps
 from distpml.evaluation.unknown_labels import with_estimates
-from distpml.features.kind import PLAIN
+from distpml.features.kind import is_count
 from distpml.features.preprocessing import Preprocessor
 from distpml.features.weighting import Weighting
 from distpml.model.correction import FEWEST_ROWS, fit_correction, rows_to_correct_by
@@ -105,7 +105,7 @@ def _weighted(weighting: Weighting, X: Matrix, targets: Array) -> tuple[Weightin
 
 
 def _weighting(recipe: Recipe, folds: Folds, takes_sparse: bool) -> Weighting | None:
-    if all(unit == PLAIN for unit in folds.view_units):
+    if not any(map(is_count, folds.view_units)):
         return None
     unless_asked = {} if takes_sparse else {"components": DENSE_COMPONENTS}
     return Weighting(folds.view_sizes, folds.view_units, **unless_asked | recipe.feature_params)

@@ -1,11 +1,13 @@
 """One column's cells, as the kinds of column see them."""
 
+from collections.abc import Mapping
 from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from distpml.encoders.finding import Encoder
 from distpml.errors import InputError
 from distpml.numerics.arrays import Array
 from distpml.tables.limits import MAX_CELL_CHARACTERS
@@ -21,8 +23,15 @@ class Cells:
     """Each different spelling is looked at once. ``codes`` leads from the rows to the ``spellings``."""
 
     def __init__(
-        self, table: Table, name: str, reader: NumberReader, date_order: str | None = None, flag: str = ""
+        self,
+        table: Table,
+        name: str,
+        reader: NumberReader,
+        date_order: str | None = None,
+        flag: str = "",
+        encoders: Mapping[str, Encoder] | None = None,
     ) -> None:
+        self.encoders = encoders or {}  # by what they take
         self.table, self.name, self.reader, self.date_order = table, name, reader, date_order
         self.flag = flag  # the role that settles its kind, such as "dates"; empty if there is none
         self.text = table.text(name)

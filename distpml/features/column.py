@@ -26,6 +26,7 @@ class Column:
 
     @property
     def is_counted(self) -> bool:
+        """Or embedded: it has views of its own."""
         return PLAIN not in self.kind.features()
 
     @property
@@ -59,7 +60,7 @@ class View:
     """A block of the matrix."""
 
     name: str
-    unit: str  # "plain", "words", "characters" or "items"
+    unit: str  # "plain", "words", "characters", "items", "embedding" or "image"
     places: tuple[int, ...]  # of its columns, among all
     widths: tuple[int, ...]  # of each of them here
 

@@ -8,7 +8,12 @@ from typing import ClassVar, Self
 from distpml.features.cells import Cells
 from distpml.numerics.arrays import Array, Matrix
 
-PLAIN = "plain"  # the unit of features that are used as they are; any other unit is counted
+PLAIN = "plain"  # the unit of features that are used as they are
+EMBEDDING, PIXELS = VECTORS = ("embedding", "image")  # those of an encoder, for text and for images
+
+
+def is_count(unit: str) -> bool:
+    return unit != PLAIN and unit not in VECTORS
 
 
 class UnusableError(Exception):
@@ -21,6 +26,7 @@ class Block:
 
     X: Matrix
     empty: Array
+    remarks: tuple[str, ...] = ()  # on the cells that are there, and yet count as empty
 
 
 @dataclass(frozen=True)
@@ -33,6 +39,7 @@ class Kind(ABC):
 
     name: ClassVar[str]
     flag: ClassVar[str] = ""  # the role by which a user settles it
+    needs: ClassVar[str] = ""  # what an encoder must take, for this kind to be on offer
 
     @classmethod
     @abstractmethod
@@ -51,6 +58,10 @@ class Kind(ABC):
     @abstractmethod
     def features(self) -> dict[str, Sequence[str]]:
         """By unit, the name of each feature within its column."""
+
+    def shown(self, cells: Cells) -> Sequence[str]:
+        """Each row's cell, as a person is to see it."""
+        return cells.by_row()
 
     def warnings(self, cells: Cells) -> list[str]:
         """What was assumed of the training cells."""

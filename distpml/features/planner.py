@@ -8,12 +8,14 @@ from itertools import groupby
 import numpy as np
 import pyarrow.compute as pc
 
+from distpml.encoders.finding import Encoder
 from distpml.errors import InputError
 from distpml.features.cells import Cells
 from distpml.features.column import Column
 from distpml.features.encoding import Features, read_view, side_by_side
 from distpml.features.kind import UnusableError
 from distpml.features.kinds.category import Category
+from distpml.features.kinds.embedded import Picture
 from distpml.features.kinds.short_string import ShortString
 from distpml.features.recognition import EMPTY, ID, RUNNING, Chooser, serial_day_warnings, useless_numbers
 from distpml.numerics.arrays import Array
@@ -40,6 +42,7 @@ class Wishes:
     named_views: Collection[str] = ()  # views whose columns of text are to be missing, and weighed, together
     file_view: str | None = None  # gives its name to the views of its text, if it has only one such column
     date_order: str | None = None
+    encoders: Mapping[str, Encoder] = field(default_factory=dict)
     running_ids: bool = True  # whether to leave out numbers that count the rows from any start, in any order
     to_declare: str = "name the column in --categories"  # how this user would declare categories
 
@@ -61,7 +64,7 @@ def plan_features(
         if not table.is_text(name) and name not in flags:
             columns.append(Column(name, view, reason="its cells are numbers"))
             continue
-        cells = Cells(table, name, reader, wishes.date_order, flags.get(name, ""))
+        cells = Cells(table, name, reader, wishes.date_order, flags.get(name, ""), wishes.encoders)
         try:
             chosen, reason = choose(cells, name in wanted)
             kind, blocks[name] = chosen.learn(cells)
@@ -72,9 +75,14 @@ def plan_features(
             continue
         columns.append(Column(name, view, kind, reason=reason))
         warnings += kind.warnings(cells)
+        warnings += [
+            f"Column {quoted(name)}: {remark}. That view is missing in those rows."
+            for block in blocks[name].values()
+            for remark in block.remarks
+        ]
         if columns[-1].is_counted:
-            texts[name] = np.array(cells.spellings, dtype=object)[cells.codes]
-        if isinstance(kind, ShortString):
+            texts[name] = np.array(kind.shown(cells), dtype=object)
+        if isinstance(kind, ShortString | Picture):
             row_names.append(name)
         if isinstance(kind, Category) and not cells.flag:
             gaps[name] = missing_cells(cells.text)

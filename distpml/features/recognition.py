@@ -11,6 +11,7 @@ from distpml.features.cells import Cells
 from distpml.features.kind import Kind, UnusableError
 from distpml.features.kinds.catalog import KINDS
 from distpml.features.kinds.category import FEW, Category
+from distpml.features.kinds.embedded import Picture
 from distpml.features.kinds.number import Number
 from distpml.features.kinds.short_string import ShortString
 from distpml.numerics.arrays import Array
@@ -35,17 +36,19 @@ def choose_kind(cells: Cells, wanted: bool) -> tuple[type[Kind], str]:
         raise UnusableError(EMPTY)
     if cells.flag and not wanted and not Category.recognise(cells):  # an ARFF file declares its ids so too
         raise UnusableError(ID if cells.never_repeats else _TOO_MANY)
+    offered = [kind for kind in KINDS if not kind.needs or kind.needs in cells.encoders]
     if cells.flag:
-        return next(kind for kind in KINDS if kind.flag == cells.flag), "it is declared so"
+        return next(kind for kind in offered if kind.flag == cells.flag), "it is declared so"
     if reason := Number.recognise(cells):
         require_useful_numbers(cells, wanted)
         return Number, reason
     if not cells.sample:
         raise UnusableError(EMPTY)
     is_unique = len(cells.counts) == cells.counts.sum()
-    if is_unique and (is_id_name(cells.name) or is_untitled(cells.name)):
+    are_images = Picture in offered and Picture.recognise(cells)
+    if is_unique and (is_id_name(cells.name) or is_untitled(cells.name)) and not are_images:
         raise UnusableError(ID)
-    for kind in KINDS:
+    for kind in offered:
         if reason := kind.recognise(cells):
             return kind, reason
     if wanted:

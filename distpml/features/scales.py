@@ -10,9 +10,10 @@ from scipy import sparse
 from sklearn.preprocessing import normalize
 
 from distpml.features.ngrams import FEWEST_TEXTS
-from distpml.numerics.arrays import Array
+from distpml.numerics.arrays import Array, sparse_of_full
 
 _KNOTS, _MOST_BENT = 8, 100
+_MEASURED_ROWS = 5000
 _FARTHEST = 1e4  # standard deviations
 
 
@@ -33,6 +34,24 @@ class TermScale:
         terms = _known(counts[:, self.columns_])
         terms.data = (1 + np.log(terms.data)) * self.idf_[terms.indices]
         return normalize(terms, copy=False)
+
+
+class VectorScale:
+    """Centres embeddings, and brings their mean squared length to 1. A missing one is then the mean."""
+
+    def fit(self, view: sparse.csr_array) -> Self:
+        vectors = view[:: 1 + view.shape[0] // _MEASURED_ROWS].toarray()
+        self.mean_ = vectors.sum(axis=0) / max(len(vectors), 1)
+        self.size_ = float(np.sqrt(np.sum((vectors - self.mean_) ** 2) / max(len(vectors), 1))) or 1.0
+        return self
+
+    def transform(self, view: sparse.csr_array) -> sparse.csr_array:
+        vectors = view.toarray()
+        missing = np.isnan(vectors[:, 0])
+        vectors -= self.mean_
+        vectors /= self.size_
+        vectors[missing] = 0
+        return sparse_of_full(vectors)
 
 
 class PlainScale:

@@ -11,7 +11,8 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.extmath import randomized_svd
 
 from distpml.errors import InputError
-from distpml.features.scales import PlainScale, TermScale
+from distpml.features.kind import VECTORS
+from distpml.features.scales import PlainScale, TermScale, VectorScale
 from distpml.numerics.arrays import Array, Matrix
 from distpml.numerics.evidence import prior_variances
 from distpml.numerics.views import hide_views, observed_views, view_slices
@@ -19,11 +20,11 @@ from distpml.numerics.views import hide_views, observed_views, view_slices
 _WEIGHED_ROWS, _DECOMPOSED_ROWS = 1500, 10_000
 _MOST_GROUPS = 300  # a plain view with more is weighed as a whole
 _WHOLE_NUMBERS = {"most_terms": 1, "components": 0}  # and their least values
-_NUMBERS = ("rarity", "characters", "plain")
+_NUMBERS = ("rarity", "characters", "plain", "embeddings")
 
 
 class Weighting(TransformerMixin, BaseEstimator):
-    """Sparse features for a linear model, from views of "words", "characters", "items" and "plain" columns.
+    """Sparse features for a linear model, from views of counts, of "plain" columns and of embeddings.
 
     Counts become TF-IDF and plain columns are standardised (see ``scales``). Then each view of counts, and
     each plain column, is multiplied by the standard deviation of its weights in the Bayesian ridge regression
@@ -31,7 +32,7 @@ class Weighting(TransformerMixin, BaseEstimator):
 
     - ``most_terms``: the widest that a view of counts may be. Its commonest terms are kept.
     - ``rarity``: the power of the IDF.
-    - ``characters``, ``plain``: further factors for the views of those kinds.
+    - ``characters``, ``plain``, ``embeddings``: further factors for the views of those kinds.
     - ``components``: if positive, the result is dense instead. Each view of counts becomes at most this many
       components of its TF-IDF, by truncated SVD, and plain views stay as they are.
 
@@ -47,6 +48,7 @@ class Weighting(TransformerMixin, BaseEstimator):
         rarity: float = 0.5,
         characters: float = 1.0,
         plain: float = 1.0,
+        embeddings: float = 1.0,
         components: int = 0,
     ) -> None:
         self.view_sizes = view_sizes
@@ -55,6 +57,7 @@ class Weighting(TransformerMixin, BaseEstimator):
         self.rarity = rarity
         self.characters = characters
         self.plain = plain
+        self.embeddings = embeddings
         self.components = components
 
     def fit(self, X: Matrix, targets: Array) -> Self:
@@ -94,7 +97,9 @@ class Weighting(TransformerMixin, BaseEstimator):
             cells.data = np.nan_to_num(cells.data, nan=np.nan)
         return [cells[:, view] for view in view_slices(self.view_sizes)], observed_views(X, self.view_sizes)
 
-    def _fit_scale(self, view: sparse.csr_array, kind: str) -> TermScale | PlainScale | None:
+    def _fit_scale(self, view: sparse.csr_array, kind: str) -> TermScale | PlainScale | VectorScale | None:
+        if kind in VECTORS:
+            return VectorScale().fit(view)
         if kind != "plain":
             return TermScale().fit(view, self.most_terms, self.rarity)
         return None if self.components else PlainScale().fit(view)
@@ -108,7 +113,10 @@ class Weighting(TransformerMixin, BaseEstimator):
             scale.groups if isinstance(scale, PlainScale) and scale.groups[-1] < _MOST_GROUPS else None
             for scale in self.scales_
         ]
-        factors = [{"characters": self.characters, "plain": self.plain}.get(k, 1) for k in self.view_kinds]
+        further = {"characters": self.characters, "plain": self.plain} | dict.fromkeys(
+            VECTORS, self.embeddings
+        )
+        factors = [further.get(kind, 1) for kind in self.view_kinds]
         weights = np.sqrt(prior_variances(scaled, groups, targets)) * np.repeat(factors, self.view_sizes_)
         return weights.astype(np.float32)
 

@@ -52,7 +52,9 @@ def resume() -> None:
     for search in _searches():
         if search.status is None and not search.is_running and search.secrets:
             search.stop()
-            print(f"Search {search.folder.name} was cut off, and its credentials are not kept. Submit it again.")
+            print(
+                f"Search {search.folder.name} was cut off, and its credentials are not kept. Submit it again."
+            )
         elif search.status is None and not search.is_running:
             search.start()
             print(f"Search {search.folder.name} was cut off, and has been resumed.")
@@ -77,7 +79,9 @@ def await_workers(count: int, addresses: Sequence[str], seconds: float) -> None:
         )
 
 
-def submit(words: Sequence[str], modules: str, variables: Mapping[str, str], secrets: Mapping[str, str]) -> None:
+def submit(
+    words: Sequence[str], modules: str, variables: Mapping[str, str], secrets: Mapping[str, str]
+) -> None:
     if not ray_is_up():
         raise SearchError("Ray is not running on the head. Run `distpml cluster up` first.")
     number = max((int(search.folder.name) for search in _searches()), default=0) + 1

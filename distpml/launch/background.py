@@ -53,9 +53,13 @@ class Background:
         """The names of the variables that it needs, and that are not kept."""
         return list(json.loads((self.folder / "command.json").read_text()).get("secrets", ()))
 
-    def define(self, command: Sequence[str], environment: Mapping[str, str], secrets: Sequence[str] = ()) -> None:
+    def define(
+        self, command: Sequence[str], environment: Mapping[str, str], secrets: Sequence[str] = ()
+    ) -> None:
         self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)  # the environment may hold a password
-        (self.folder / "command.json").write_text(json.dumps({"command": command, "env": environment, "secrets": secrets}))
+        (self.folder / "command.json").write_text(
+            json.dumps({"command": command, "env": environment, "secrets": secrets})
+        )
 
     def start(self, secrets: Mapping[str, str] | None = None) -> None:
         (self.folder / "status").unlink(missing_ok=True)

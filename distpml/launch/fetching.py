@@ -28,7 +28,10 @@ def fetch_results(head: Head, into: Path) -> list[Path]:
 def _adopt(snapshot: Path, file: Path, runs: list[RunFolder]) -> None:
     if file.exists() and _entries(file) - _entries(snapshot):
         kept = file.rename(file.with_stem(f"mlflow-{time.strftime('%Y%m%d-%H%M%S')}"))
-        print(f"The store fetched earlier has runs or models that the head lacks. It is now {kept}.", file=sys.stderr)
+        print(
+            f"The store fetched earlier has runs or models that the head lacks. It is now {kept}.",
+            file=sys.stderr,
+        )
     relocate_artifacts(snapshot, served=True)
     snapshot.replace(file)
     for run in runs:

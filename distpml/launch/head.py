@@ -6,6 +6,7 @@ import shlex
 import shutil
 import subprocess
 import sys
+import tempfile
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -64,7 +65,11 @@ class Head:
 
     def send(self, paths: Iterable[Path], folder: str) -> None:
         """Each keeps its absolute path below ``folder``. What the head has already is not sent again."""
-        self._rsync("--relative", "--delete", "--", *map(str, paths), self._remote(folder), make=folder)
+        with tempfile.NamedTemporaryFile() as names:  # images may be too many for a command line
+            names.write(b"\0".join(map(bytes, paths)))
+            names.flush()
+            listed = ("--relative", "--delete", "--from0", f"--files-from={names.name}")
+            self._rsync(*listed, "--", "/", self._remote(folder), make=folder)
 
     def send_contents(self, local: Path, folder: str) -> None:
         self._rsync("--delete", "--", f"{local}/", self._remote(folder), make=folder)
@@ -72,7 +77,14 @@ class Head:
     def fetch(self, folder: str, into: Path, leave: str = "/.none") -> None:
         into.mkdir(parents=True, exist_ok=True)
         models_alone = ("--delete", "--filter=risk /*/model/**", "--filter=protect *")  # keep no stale part
-        self._rsync(f"--exclude={leave}", *models_alone, "--", self._remote(folder), f"{into.absolute()}/", make=folder)
+        self._rsync(
+            f"--exclude={leave}",
+            *models_alone,
+            "--",
+            self._remote(folder),
+            f"{into.absolute()}/",
+            make=folder,
+        )
 
     def forward(self, ports: Mapping[int, int]) -> None:
         """Until interrupted. Keys are the ports here."""

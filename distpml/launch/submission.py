@@ -4,25 +4,32 @@ import argparse
 import os
 import secrets
 import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from pkgutil import resolve_name
+from typing import Any
 
+from distpml.data.encoders import find_encoders
 from distpml.data.review.sheet import read_sheet
 from distpml.data.sources import find_sources
+from distpml.encoders.finding import Encoder, files_of
 from distpml.errors import InputError
+from distpml.features.cells import Cells
+from distpml.features.kinds.embedded import Picture
 from distpml.launch.credentials import SERVER_CERTIFICATE, credentials
 from distpml.launch.head import Head
 from distpml.launch.services import HEADS_URI
 from distpml.runtime.own_code import copy_own_modules
+from distpml.tables.numbers import NumberReader
+from distpml.tables.request import Finder, Request, Roles
 from distpml.tracking.destination import hide_passwords
 from distpml.workflows.spaces import read_spaces, require_known
 
 _INPUTS = "inputs"
 
 
-def submit(head: Head, words: Sequence[str], search: argparse.Namespace) -> int:
-    """``search`` is ``words`` as `distpml search` parses them."""
+def submit(head: Head, words: Sequence[str], search: argparse.Namespace, layout: Mapping[str, Any]) -> int:
+    """``search`` is ``words`` as `distpml search` parses them, and ``layout`` its flags for files."""
     for flag in ("cpus", "address"):
         if getattr(search, flag) is not None:
             raise InputError(f"A submitted search runs on the whole cluster. Leave out --{flag}.")
@@ -35,6 +42,10 @@ def submit(head: Head, words: Sequence[str], search: argparse.Namespace) -> int:
     inputs += [_absolute(path) for path in (*search.space, *checked)]
     uri, certificate = search.tracking_uri, os.environ.get(SERVER_CERTIFICATE)
     variables, private = {"MLFLOW_TRACKING_URI": hide_passwords(uri or HEADS_URI)}, credentials(uri)
+    for encoder in find_encoders(search.encoder).values():
+        inputs += _encoder_files(encoder, variables)
+    if search.encoder:
+        inputs += _listed_images(search, layout)
     if uri and certificate:
         inputs.append(_absolute(certificate))
         variables[SERVER_CERTIFICATE] = _on_head(certificate)
@@ -56,6 +67,7 @@ def words_on_head(words: Sequence[str], search: argparse.Namespace) -> list[str]
         "--checked": _on_head,
         "--test": _data_on_head,
         "--out": lambda path: f"runs/{_absolute(path).name}",
+        "--encoder": lambda name: _on_head(name) if Path(name).expanduser().is_dir() else name,
         "--tracking-uri": None,
     }
     rewritten, rest, data = [], iter(words), list(search.data)
@@ -82,6 +94,35 @@ def _data_files(data: Sequence[str]) -> list[Path]:
     paths = [_absolute(place) for _, place in map(_split_view, data) if not place.startswith("demo:")]
     arffs = [path for path in paths if ".arff" in path.name.lower()]
     return paths + [labels for arff in arffs for labels in arff.parent.glob("*.[xX][mM][lL]")]
+
+
+def _encoder_files(encoder: Encoder, variables: dict[str, str]) -> list[Path]:
+    """One from the hub goes with its place in the hub's cache, so that it keeps its name and revision."""
+    if encoder.name == str(encoder.folder):
+        return files_of(encoder.folder)
+    variables |= {"HF_HUB_CACHE": _on_head(str(encoder.folder.parents[2])), "HF_HUB_OFFLINE": "1"}
+    return list(map(_absolute, [*files_of(encoder.folder), *encoder.folder.parents[1].glob("refs")]))
+
+
+def _listed_images(search: argparse.Namespace, layout: Mapping[str, Any]) -> list[Path]:
+    """Those that the tables name."""
+    request, found = Request(Roles.from_keywords(images=",".join(search.images or ()) or None), **layout), []
+    for source in find_sources([*search.data, *(search.test or ())]):
+        for table in () if source.is_demo or Path(source.location).is_dir() else source.read(request):
+            named = Finder(list(table.columns)).find_all(request.roles.images)
+            for name in filter(table.is_text, table.columns):
+                cells = Cells(table, name, NumberReader(table, []))
+                if name in named or Picture.recognise(cells):
+                    found += [_beside(source.location, cell) for cell in cells.spellings if cell]
+    return [path for path in dict.fromkeys(found) if os.path.isfile(path)]  # noqa: PTH113 (long names raise)
+
+
+def _beside(table: str, cell: str) -> Path:
+    if cell.startswith("/"):
+        raise InputError(
+            f"{table}: the path {cell!r} leads nowhere on the head. Write it from the table's folder."
+        )
+    return Path(os.path.normpath(_absolute(table).parent / cell.replace("\\", "/")))
 
 
 def _import_estimators(spaces: Sequence[Path]) -> None:

@@ -11,6 +11,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from distpml.errors import InputError
 from distpml.numerics.arrays import Array, Matrix
+from distpml.numerics.linear import row_products
 
 _JITTER = 1e-4  # keeps the map well conditioned in float32, and with duplicate rows
 
@@ -64,7 +65,11 @@ def squared_distances(X: Matrix, landmarks: Matrix) -> Array:
     if isinstance(X, np.ndarray) and isinstance(landmarks, np.ndarray):
         centre = landmarks.mean(axis=0)  # far from the origin, the expansion below loses every digit
         X, landmarks = X - centre, landmarks - centre
-    distances = safe_sparse_dot(X, landmarks.T, dense_output=True)
+    are_sparse = sparse.issparse(X) and sparse.issparse(landmarks)
+    if are_sparse:
+        distances = row_products(sparse.csr_array(X), sparse.csr_array(landmarks))
+    else:
+        distances = safe_sparse_dot(X, landmarks.T, dense_output=True)
     distances *= -2
     distances += row_norms(X, squared=True)[:, None]
     distances += row_norms(landmarks, squared=True)

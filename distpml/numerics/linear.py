@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 from scipy import linalg, sparse
-from sklearn.utils import gen_batches
 
 from distpml.numerics.arrays import Array, Matrix, dense
 from distpml.numerics.memo import remembered
@@ -157,16 +156,24 @@ def conjugate_gradients(
     return W
 
 
+def row_products(X: sparse.csr_array, others: sparse.csr_array) -> Array:
+    """X·othersᵀ. The columns that many rows share are multiplied as dense ones, which is far quicker."""
+    is_common = np.bincount(others.indices, minlength=X.shape[1]) > _COMMON * others.shape[0]
+    common, rare = others[:, is_common].toarray(), X[:, ~is_common]
+    products = (common if X is others else X[:, is_common].toarray()) @ common.T
+    transposed = (rare if X is others else others[:, ~is_common]).T.tocsr()
+    for start in range(0, X.shape[0], 500):  # the product is nearly full, and twice the size when sparse
+        rows = slice(start, start + 500)
+        products[rows] += (rare[rows] @ transposed).toarray()
+    return products
+
+
 def centred_row_gram(X: Matrix) -> Array:
-    """XXᵀ for the centred X, in its own precision. Quick for sparse rows that share a few common columns."""
+    """XXᵀ for the centred X, in its own precision."""
     if isinstance(X, np.ndarray):
         X = X - X.mean(axis=0)
         return X @ X.T
-    is_common = np.bincount(X.indices, minlength=X.shape[1]) > _COMMON * X.shape[0]
-    common, rare = X[:, is_common].toarray(), X[:, ~is_common]
-    gram, transposed = common @ common.T, rare.T.tocsr()
-    for rows in gen_batches(X.shape[0], 500):  # the product is nearly full, and twice the size when sparse
-        gram[rows] += (rare[rows] @ transposed).toarray()
+    gram = row_products(X, X)
     gram -= gram.mean(axis=0)
     gram -= gram.mean(axis=1, keepdims=True)
     return gram

@@ -21,9 +21,11 @@ def observed_views(X: Matrix, view_sizes: Sequence[int]) -> Array:
     """Which rows have which views, as booleans of shape (rows, views)."""
     if isinstance(X, np.ndarray):
         return np.column_stack([~np.isnan(X[:, view]).all(axis=1) for view in view_slices(view_sizes)])
+    observed = np.ones((X.shape[0], len(view_sizes)), dtype=bool)
+    if X.format == "csr" and not np.isnan(X.data).any():
+        return observed
     cells = X.tocoo()
     views, is_nan = _view_of_column(view_sizes)[cells.col], np.isnan(cells.data)
-    observed = np.ones((X.shape[0], len(view_sizes)), dtype=bool)
     observed[cells.row[is_nan], views[is_nan]] = False
     observed[cells.row[~is_nan], views[~is_nan]] = True
     return observed

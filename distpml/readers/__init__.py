@@ -5,10 +5,12 @@ the same columns, and raises InputError for what it cannot read. A new one needs
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 
 from distpml.errors import InputError
+from distpml.readers.image_folder import holds_images
 from distpml.tables.request import Request
 from distpml.tables.table import Table
 from distpml.tables.tidying import tidied
@@ -38,7 +40,8 @@ def read_file(path: Path, request: Request) -> Iterator[Table]:
     suffix = ".parquet" if path.is_dir() else split_suffix(path)[1]
     if suffix in ("", *_PART_ENDINGS):  # as LIBSVM's and fastText's sets have; the content then tells
         suffix = ".txt"
-    if suffix not in FORMATS:
+    reader = "image_folder" if path.is_dir() and holds_images(path) else FORMATS.get(suffix)
+    if reader is None:
         raise InputError(
             f"{path}: {suffix} is not a format that can be read. Save it as {', '.join(FORMATS)}."
         )
@@ -46,9 +49,9 @@ def read_file(path: Path, request: Request) -> Iterator[Table]:
     try:
         if path.is_file() and not path.stat().st_size:
             raise InputError(f"{path}: the file is empty. Save or copy it again.")
-        for table in tidied(import_module(f"{__name__}.{FORMATS[suffix]}").read(path, request), request):
+        for table in tidied(import_module(f"{__name__}.{reader}").read(path, request), request):
             rows += table.rows
-            yield table
+            yield replace(table, is_file=True)
     except OSError as error:
         raise InputError(f"{path}: cannot be read: {error.strerror or error}. Check the file.") from error
     if not rows:

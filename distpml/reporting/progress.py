@@ -1,6 +1,6 @@
 """Progress on stderr: a live bar in a terminal, and a line for each new best elsewhere."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 from rich import progress as bars
@@ -31,6 +31,24 @@ class Progress:
 
     def note(self, text: str) -> None:
         self._console.print(plain(text))
+
+    @contextmanager
+    def counting(self, what: str, total: int) -> Iterator[Callable[[int], None]]:
+        """Yields a function that takes how many more are done."""
+        self.note(f"{what}.")
+        task = self._bar.add_task("", total=total)
+
+        def advance(count: int) -> None:
+            self._bar.advance(task, count)
+            state = self._bar.tasks[-1]
+            left = "" if state.time_remaining is None else f", {state.time_remaining:.0f} s left"
+            self._bar.update(task, description=f"{state.completed:,.0f} of {total:,}{left}")
+
+        try:
+            with self._bar:
+                yield advance
+        finally:
+            self._bar.remove_task(task)
 
     @contextmanager
     def searching(

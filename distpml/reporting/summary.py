@@ -1,7 +1,7 @@
 """summary.json: a run's result, for programs and for the words and pages that people read."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any, Self
 
 from pydantic import TypeAdapter
@@ -167,6 +167,7 @@ class Summary:
     subsample: Subsample | None = None
     out_of_time: Sequence[str] = ()  # the methods that time kept from completing a trial
     picked: bool = False  # ``best`` is the trial that the user asked for, whatever its rank
+    encoders: Mapping[str, str] = field(default_factory=dict)  # the revision of each, by name
 
     @property
     def assessed_by(self) -> str:

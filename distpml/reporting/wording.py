@@ -101,7 +101,8 @@ def model_in_words(summary: Summary) -> str:
             f"judged by one fit alone. Any lists cover {part.listed_rows:,} rows. "
             "For the whole, repeat the command with two or three times the --time."
         )
-    return f"The model is {best.method} (trial {best.number}{', as picked' * summary.picked}), refitted on {rows}."
+    trial = f"trial {best.number}" + ", as picked" * summary.picked
+    return f"The model is {best.method} ({trial}), refitted on {rows}."
 
 
 def _score(summary: Summary, estimate: Estimate) -> str:
@@ -140,7 +141,12 @@ def _groups(groups: Sequence[GroupScore]) -> str:
 
 
 def _comparison(summary: Summary, baseline: Baseline) -> str:
-    if not summary.ensemble and summary.best.method == baseline.method and baseline.tuned and not summary.picked:
+    if (
+        not summary.ensemble
+        and summary.best.method == baseline.method
+        and baseline.tuned
+        and not summary.picked
+    ):
         late = [name for name in (*summary.out_of_time, *summary.too_costly) if name != baseline.method]
         if late:
             return (

@@ -47,8 +47,7 @@ def embedded_node(cpus: int | None, settings: dict[str, Any]) -> Iterator[None]:
                 is_networked=False,  # Ray read the variable for this when it was imported
             ):
                 # "local" ignores a stale cluster file; with TPU at 0, Ray asks no metadata server about them.
-                node = {"num_cpus": cpus, "num_gpus": 0, "resources": {"TPU": 0}, "include_dashboard": False}
-                ray.init("local", **node, **settings)
+                ray.init("local", num_cpus=cpus, resources={"TPU": 0}, include_dashboard=False, **settings)
         yield
 
 

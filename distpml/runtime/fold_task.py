@@ -46,7 +46,9 @@ class _OutOfTime(BaseException):
 
 def submit(job: str, recipe: Recipe, folds: Any, *args: Any, limits: FoldLimits, retry: bool = True) -> Any:
     """Start ``job(recipe, folds, *args)``, where ``job`` is "module:function". Returns a reference."""
-    return _task(limits.cpus, limits.memory, _RETRIES * retry).remote(job, recipe, folds, args, limits)
+    return _task(limits.cpus, limits.gpus, limits.memory, _RETRIES * retry).remote(
+        job, recipe, folds, args, limits
+    )
 
 
 def collect(reference: Any, limits: FoldLimits, timeout: float | None = None) -> Answer:
@@ -77,10 +79,10 @@ def cancel(reference: Any) -> None:
 
 
 @cache
-def _task(cpus: int, memory: int | None, retries: int) -> Any:
+def _task(cpus: int, gpus: float, memory: int | None, retries: int) -> Any:
     # DEFAULT takes the task out of its trial's placement group, which holds no CPU.
     options: dict[str, Any] = {"num_cpus": cpus, "memory": memory, "scheduling_strategy": "DEFAULT"}
-    return ray.remote(max_retries=retries, **options)(_work)
+    return ray.remote(max_retries=retries, num_gpus=gpus, **options)(_work)
 
 
 def _work(job: str, recipe: Recipe, folds: Any, args: tuple[Any, ...], limits: FoldLimits) -> bytes:

@@ -1,9 +1,9 @@
 """Ray's cluster launcher, as `distpml cluster` uses it."""
 
 import json
+import pty
 import subprocess
 import sys
-import tempfile
 from contextlib import redirect_stdout
 from importlib.resources import files
 from pathlib import Path
@@ -43,7 +43,7 @@ def up_unless_head_is_lost(config: Path, *flags: str) -> bool:
 
     Ray asks once whether to start, and a second time only for that.
     """
-    status, said = _run("up", *flags, str(config), answers="y\n" + "n\n" * 9)
+    status, said = _run("up", *flags, str(config), answers="y\nn\nn\n")
     if status and "Relaunching the head node" not in said:
         raise SearchError("`ray up` failed, for the reason above.")
     return not status
@@ -52,10 +52,11 @@ def up_unless_head_is_lost(config: Path, *flags: str) -> bool:
 def _run(action: str, *words: str, answers: str = "") -> tuple[int, str]:
     command = [sys.executable, "-uP", "-m", "ray.scripts.scripts", action, "--log-style=pretty", *words]
     said = []
-    with environment(_SETTINGS), tempfile.TemporaryFile("w+") as typed:
-        typed.write(answers)
-        typed.seek(0)
-        with subprocess.Popen(command, stdin=typed, stdout=subprocess.PIPE, errors="replace") as launcher:
+    keys, terminal = pty.openpty()  # Ray asks only at a terminal
+    with environment(_SETTINGS), open(keys, "w") as typed, open(terminal):  # noqa: PTH123 (descriptors)
+        print(answers, end="", file=typed, flush=True)
+        stdin = terminal if answers else subprocess.DEVNULL
+        with subprocess.Popen(command, stdin=stdin, stdout=subprocess.PIPE, errors="replace") as launcher:
             for line in launcher.stdout or ():
                 print(line, end="", file=sys.stderr, flush=True)
                 said.append(line)

@@ -6,6 +6,7 @@ import threading
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
+from math import inf
 from typing import Any
 from unittest.mock import patch
 
@@ -47,13 +48,18 @@ class Session:
         """Refuse folds that fit no node. A cluster with no workers yet gets the benefit of the doubt."""
         workers = [node for node in self._live_nodes() if node.get("CPU")]
         workers += launchable_nodes() if self.may_grow else []
+        if workers and limits.gpus > (gpus := max(node.get("GPU", 0) for node in workers)):
+            raise InputError(
+                f"No node has {limits.gpus:g} GPUs for a fold: the most is {gpus:g}. Lower --fold-gpus."
+            )
         if workers and not any(_slots_of(node, limits) for node in workers):
             asked = f"{limits.cpus} CPUs" + (f" and {limits.memory / 1e9:.1f} GB" if limits.memory else "")
             cpus, memory = (max(node.get(resource, 0) for node in workers) for resource in ("CPU", "memory"))
             raise InputError(
                 f"No node can give a fold {asked}: the most are {cpus:g} CPUs and {memory / 1e9:.1f} GB. "
                 "Lower --fold-cpus or --fold-memory."
-                + " The cluster's config must declare its workers' memory." * (not memory)
+                + " The cluster's config must declare its workers' memory."
+                * (not memory)
             )
 
     def _live_nodes(self) -> list[Mapping[str, float]]:
@@ -64,15 +70,19 @@ class Session:
 
 
 def _slots_of(node: Mapping[str, float], limits: FoldLimits) -> int:
-    by_memory = node.get("memory", 0) / limits.memory if limits.memory else float("inf")
-    return int(min(node.get("CPU", 0) / limits.cpus, by_memory))
+    by_memory = node.get("memory", 0) / limits.memory if limits.memory else inf
+    gpus = node.get("GPU", 0)  # a share is always of one of them
+    by_gpus = (
+        gpus * int(1 / limits.gpus) if 0 < limits.gpus < 1 else gpus / limits.gpus if limits.gpus else inf
+    )
+    return int(min(node.get("CPU", 0) / limits.cpus, by_memory, by_gpus))
 
 
 @contextmanager
 def open_session(cpus: int | None = None, address: str | None = None) -> Iterator[Session]:
     """A Ray that was running before is used as it is, and left running."""
     if ray.is_initialized():
-        yield Session(may_grow=len(ray.nodes()) > 1)
+        yield Session(may_grow=address is not None or len(ray.nodes()) > 1)
         return
     settings: dict[str, Any] = {"logging_level": logging.ERROR, "log_to_driver": False}
     with environment(_SETTINGS), ExitStack() as node:

@@ -29,7 +29,7 @@ class VersionCheck:
     """
 
     def __init__(self, libraries: Iterable[str], put: Any, get: Any) -> None:
-        self._put, self._get = (put, get) if put and get else (None, None)
+        self._put, self._get = get and put, put and get
         self._expected = {name: version_of(name) for name in (*_ESSENTIAL, *libraries)}
         self._key = f"distpml-versions-{uuid.uuid4().hex}"
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import sparse
 
-from distpml.numerics.arrays import Array, Matrix, dense
+from distpml.numerics.arrays import Array, Matrix, dense, sparse_of_full
 from distpml.numerics.views import hide_views, observed_views, view_slices
 from distpml.tables.limits import check_shape
 
@@ -77,6 +77,10 @@ def _as_float(X: Matrix) -> Matrix:
 
 
 def _as_csr(X: Matrix) -> sparse.csr_array:
+    if isinstance(X, np.ndarray) and X.size > LARGE / 10 and np.count_nonzero(X) > X.size / 2:
+        full = sparse_of_full(_as_float(X).copy())
+        full.eliminate_zeros()
+        return full
     return _as_float(sparse.csr_array(_as_float(X) if X.dtype == np.float16 else X))
 
 
@@ -102,6 +106,9 @@ def _sparse_without(X: Matrix, view_sizes: Sequence[int], hidden: Array) -> spar
     matrix: sparse.csr_array = _as_csr(X).copy()
     matrix.sum_duplicates()
     matrix.eliminate_zeros()
+    if not hidden.any() and not np.isnan(matrix.data).any():
+        matrix.indices, matrix.indptr = sparse.safely_cast_index_arrays(matrix)
+        return matrix
     matrix = sparse.csr_array(hide_views(matrix, view_sizes, hidden))
     # A view whose only stored cells are NaN would pass for missing. A stored zero shows that it is there.
     views, zeros = view_slices(view_sizes), []

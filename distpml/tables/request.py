@@ -10,7 +10,7 @@ from typing import Any, Self, TypeAlias
 from distpml.tables.words import is_id_name, is_untitled, name_key
 
 CORRECTION = "correction:"  # starts the columns in which `distpml correct` says what it changed
-KIND_ROLES = ("categories", "text", "dates", "lists")
+KIND_ROLES = ("categories", "text", "dates", "lists", "images")
 SPLIT_ROLES = ("order_by", "fold_column", "weight", "test_where")
 _ANSWER_ROLES = ("labels", "target", "truth", "verified")
 ROLES = (*_ANSWER_ROLES, "id", "group", "annotator", "ignore", *KIND_ROLES, *SPLIT_ROLES)
@@ -52,6 +52,7 @@ class Roles:
     text: Names = ()
     dates: Names = ()
     lists: Names = ()
+    images: Names = ()
     annotator: Names = ()
     order_by: Names = ()
     fold_column: Names = ()
@@ -75,7 +76,8 @@ class Roles:
         """A column that splits the rows stays a feature if its kind is given too."""
         splitting = {*self.group, *self.order_by, *self.test_where} - {*self.text, *self.dates, *self.lists}
         others = (role for role in ROLES if role not in (*KIND_ROLES, "group", "order_by", "test_where"))
-        return splitting | {name for role in others for name in getattr(self, role)}
+        taken = splitting | {name for role in others for name in getattr(self, role)}
+        return taken - (set(self.id) & set(self.images))  # a file's name may well name its row
 
 
 @dataclass(frozen=True)
@@ -87,6 +89,7 @@ class ModelInputs:
     text_names: Names  # those of them to keep as written
     view_widths: tuple[int, ...]  # of the views that a file can hold
     file_widths: tuple[int, ...]  # that a file without a header can have
+    image_names: Names = ()
 
 
 @dataclass(frozen=True)
@@ -107,6 +110,7 @@ class Request:
     missing: Names = ()  # further spellings of "missing"
     blank: str | None = None  # what an empty label cell says: "no" or "unknown"
     uncertain: str | None = None  # what −1 says beside 0 and 1: "yes", "no" or "unknown"
+    encoders: Mapping[str, Any] = field(default_factory=dict)  # by what they take
     as_first_release: bool = False  # for a run that began then, and must find the same data
     model: ModelInputs | None = None
     with_answers: bool = False  # the new rows are to be scored against their labels or target

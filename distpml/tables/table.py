@@ -45,6 +45,7 @@ class Table:
     absent: Mapping[str, Array] = field(default_factory=dict)  # the rows that lack each declared view
     open_ended: bool = False  # a column that the file never mentions is all zeros
     warnings: tuple[str, ...] = ()
+    is_file: bool = False  # the spans' sources begin with paths
 
     @property
     def source(self) -> str:

@@ -18,6 +18,7 @@ UNTITLED = "(column {})"  # the name of a column whose header cell is empty
 TRUE = frozenset({"true", "yes", "y", "t"})
 FALSE = frozenset({"false", "no", "n", "f"})
 
+IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".webp", ".gif", ".bmp", ".tif", ".tiff")
 _PLAIN_PUNCTUATION = str.maketrans("‘’“”–—−", "''\"\"---", "\0\u200b\ufeff")
 _WHOLE_NUMBER = re.compile(r"(-?\d+)[.,]0+")
 _DIGITS = re.compile(r"0*(\d+)(?:\.(\d+))?")

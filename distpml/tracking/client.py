@@ -64,11 +64,15 @@ def trial_of_run(uri: str, run_id: str) -> tuple[str | None, int]:
         client = open_client(uri)
         tags = client.get_run(run_id).data.tags
         if "distpml.trial" not in tags:
-            raise InputError(f"The MLflow run {run_id} is not a trial. Take the id of one of a search's trials.")
+            raise InputError(
+                f"The MLflow run {run_id} is not a trial. Take the id of one of a search's trials."
+            )
         search = client.get_run(tags["mlflow.parentRunId"]).data.tags.get("distpml.search")
     except (MlflowException, OSError) as error:
         remedy = "Give the trial's number, or --tracking-uri."
-        raise InputError(hide_passwords(f"Cannot find the run {run_id} in {uri} : {error}. {remedy}")) from None
+        raise InputError(
+            hide_passwords(f"Cannot find the run {run_id} in {uri} : {error}. {remedy}")
+        ) from None
     return search, int(tags["distpml.trial"])
 
 

@@ -41,7 +41,9 @@ def require_usable(uri: str, connect: bool = True) -> None:
         return
     try:
         with engine.connect() as connection:
-            if not {"experiments", "alembic_version"} <= set(sqlalchemy.inspect(connection).get_table_names()):
+            if not {"experiments", "alembic_version"} <= set(
+                sqlalchemy.inspect(connection).get_table_names()
+            ):
                 return
             found = connection.execute(sqlalchemy.text("select version_num from alembic_version")).scalar()
     except sqlalchemy.exc.DatabaseError as error:
@@ -49,11 +51,13 @@ def require_usable(uri: str, connect: bool = True) -> None:
     latest, earlier = _revisions()
     if found in earlier:
         raise InputError(
-            f"{shown} is of an older MLflow, and has been left as it is. Pass another --tracking-uri, or back "
-            f"it up and run `mlflow db upgrade {shlex.quote(shown)}`. The older MLflow cannot open it then."
+            f"{shown} is of an older MLflow, and has been left as it is. Pass another --tracking-uri, or "
+            f"back it up and run `mlflow db upgrade {shlex.quote(shown)}`. The older one cannot open it then."
         )
     if found not in latest:
-        raise InputError(f"{shown} is of a newer MLflow. Upgrade mlflow here, or pass another --tracking-uri.")
+        raise InputError(
+            f"{shown} is of a newer MLflow. Upgrade mlflow here, or pass another --tracking-uri."
+        )
 
 
 def _revisions() -> tuple[set[str], set[str]]:

@@ -17,6 +17,8 @@ from mlflow.types import ColSpec
 from mlflow.types import Schema as MlflowSchema
 
 from distpml.data.schema import Schema
+from distpml.encoders.finding import LIBRARIES
+from distpml.encoders.pictures import FOLDER
 from distpml.environment import environment
 from distpml.errors import InputError
 from distpml.metrics.prediction import Prediction
@@ -36,6 +38,7 @@ _SERVED = "__pyfunc_model_path__"  # set in the process of `mlflow models serve`
 
 def package_model(model: Ensemble, folder: Path) -> bool:
     """Write an MLflow model. Returns false if it will load only with the user's trust."""
+    needed = (*_REQUIREMENTS, *(LIBRARIES if model.schema.encoders else ()))
     with tempfile.TemporaryDirectory(prefix="distpml-") as scratch:
         safe = write_model(model, Path(scratch, "distpml"))
         with (
@@ -48,7 +51,7 @@ def package_model(model: Ensemble, folder: Path) -> bool:
                 loader_module=__name__,
                 data_path=str(Path(scratch, "distpml")),
                 mlflow_model=MlflowModel(signature=_signature(model.schema)),
-                pip_requirements=[f"{name}=={version(name)}" for name in _REQUIREMENTS],
+                pip_requirements=[f"{name}=={version(name)}".partition("+")[0] for name in needed],
             )
     return safe
 
@@ -104,6 +107,10 @@ class _Served:
 def _load_pyfunc(path: str) -> _Served:
     model = read_model(Path(path), shipped_with=Path(path).parents[1])
     if _SERVED in os.environ:
+        if model.schema.image_columns and not os.environ.get(FOLDER):
+            raise InputError(
+                f"This model reads image files. To serve it, set {FOLDER} to the one folder that it may read."
+            )
         from mlflow.pyfunc import scoring_server
 
         # The server's own reading of CSV loses the zeros of an id, and takes the country NA for a gap.

@@ -38,7 +38,9 @@ def log_model(
     return model
 
 
-def register(client: MlflowClient, run_id: str, logged: LoggedModel | None, source: str, delivery: Delivery) -> str:
+def register(
+    client: MlflowClient, run_id: str, logged: LoggedModel | None, source: str, delivery: Delivery
+) -> str:
     """Add a version, and say in a sentence whether it became the champion.
 
     ``source`` is where the model is, if it is not ``logged``.

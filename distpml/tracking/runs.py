@@ -13,8 +13,9 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from statistics import fmean, pstdev
 from textwrap import indent
-from typing import Any
+from typing import Any, cast
 
+from mlflow import MlflowClient
 from mlflow.entities import Metric, Param, Run, RunTag
 from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
 
@@ -32,7 +33,7 @@ _LONGEST_KEY, _LONGEST_VALUE = 200, 5000
 
 class SearchRuns:
     def __init__(self, destination: Destination, search: SearchEntry) -> None:
-        self._client: Any = Patient(open_client(destination.uri), destination.retries)
+        self._client = cast(MlflowClient, Patient(open_client(destination.uri), destination.retries))
         self._destination, self._search = destination, search
         self.experiment_id = find_experiment(self._client, destination.uri, destination.experiment)
         parent = next(self._find(f"tags.`distpml.search` = '{search.id}'"), None) or self._client.create_run(

@@ -11,3 +11,4 @@ class FoldLimits:
     cpus: int = 1
     memory: int | None = None  # bytes set aside for a fold
     seconds: float | None = None
+    gpus: float = 0

@@ -1,17 +1,21 @@
 """details.json: what the report shows beyond the summary and the tables. It does not grow with the rows."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from math import isfinite
+from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 
 from distpml.data.dataset import Dataset
+from distpml.encoders.pictures import thumbnail
 from distpml.evaluation.sample import Sample
 from distpml.metrics.prediction import Prediction
 from distpml.numerics.arrays import Array
 from distpml.numerics.views import observed_views
+from distpml.reporting.page import MOST_SUSPECTS
 from distpml.workflows.assessment import Assessment
 from distpml.workflows.conclusion import Conclusion
 from distpml.workflows.job import Job
@@ -157,3 +161,14 @@ def _missing(job: Job, scored_views: Array, sample: Sample, prediction: Predicti
         "distinct": len(counts),
         "patterns": patterns,
     }
+
+
+def thumbnails(dataset: Dataset, tables: Mapping[str, pd.DataFrame]) -> dict[str, Any]:
+    """Of the rows at the top of the lists, by their numbers there."""
+    if not dataset.schema.image_columns:
+        return {}
+    paths, numbers = dataset.facts.texts[dataset.schema.image_columns[0]], dataset.source_rows
+    lists = (tables[name] for name in ("suspects.csv", "missing.csv") if name in tables)
+    rows = {row for table in lists for row in table["row"][:MOST_SUSPECTS].tolist()}
+    places = {row: row if numbers is None else int((numbers == row).argmax()) for row in sorted(rows)}
+    return {"thumbnails": {row: thumbnail(Path(paths[place])) for row, place in places.items()}}

@@ -11,7 +11,9 @@ import joblib
 import numpy as np
 
 from distpml.data.dataset import Dataset
+from distpml.data.schema import Schema
 from distpml.features.column import Column
+from distpml.features.kind import VECTORS
 from distpml.numerics.arrays import Matrix
 
 TRUE_LABELS, TEST_ROWS = "true labels", "test rows"
@@ -60,12 +62,12 @@ def data_fingerprints(dataset: Dataset) -> dict[str, str | None]:
     if facts.folds is not None:
         newer["folds"] = digest(facts.folds.tolist())
     if test := dataset.test:
-        parts = (test.X, test.y, test.facts.groups, test.facts.weights)
+        parts = (_without_vectors(test.X, schema), test.y, test.facts.groups, test.facts.weights)
         newer[TEST_ROWS] = digest([test.outputs, *map(_matrix_digest, parts)])
     if dataset.untouched:
         newer["rows as given"] = joblib.hash([dataset.untouched.X, dataset.untouched.fit_params])[:12]
     return {
-        "features": _matrix_digest(dataset.X),
+        "features": _matrix_digest(_without_vectors(dataset.X, schema)),
         "labels or target": _matrix_digest(dataset.y),
         TRUE_LABELS: _matrix_digest(dataset.truth),
         "verified rows": _matrix_digest(dataset.verified),
@@ -76,10 +78,23 @@ def data_fingerprints(dataset: Dataset) -> dict[str, str | None]:
     }
 
 
+def _without_vectors(X: Matrix, schema: Schema) -> Matrix:
+    """Their last bits depend on the machine. Their columns have a digest of what was encoded."""
+    if not schema.encoders:
+        return X
+    return X[
+        :, np.flatnonzero(np.repeat([unit not in VECTORS for unit in schema.view_units], schema.view_sizes))
+    ]
+
+
 def _column_identity(column: Column) -> Any:
     """Numbers and categories keep the form that stored runs have."""
     is_basic = column.is_number or column.categories
-    return (column.name, column.view, column.categories) if is_basic else column.to_dict()
+    if is_basic:
+        return column.name, column.view, column.categories
+    stored = column.to_dict()
+    stored["learned"].pop("encoder", None)  # its folder may move, and its revision tells it
+    return stored
 
 
 def _matrix_digest(matrix: Matrix | None) -> str | None:

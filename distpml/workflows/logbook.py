@@ -34,6 +34,8 @@ def search_entry(job: Job) -> SearchEntry:
         "search.seed": settings.seed,
         "search.prune": settings.prune,
     }
+    if encoders := dataset.schema.encoders:
+        params["search.encoders"] = ",".join(f"{name}@{revision}" for name, revision in encoders.items())
     if settings.repeats > 1:
         params["search.repeats"] = settings.repeats
     tags = {"data.fingerprint": job.fingerprint, **versions_tag()}

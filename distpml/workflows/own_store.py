@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
 from distpml.errors import InputError
@@ -47,7 +46,9 @@ def _record(folder: RunFolder, manifest: str) -> Mapping[str, Any]:
 def _stored_uri(folder: RunFolder, record: Mapping[str, Any]) -> str | None:
     uri = record.get("uri")
     if uri and "***" in uri:
-        raise InputError(f"{folder.path} logs to {uri}, whose password is not kept. Give --tracking-uri again.")
+        raise InputError(
+            f"{folder.path} logs to {uri}, whose password is not kept. Give --tracking-uri again."
+        )
     if not uri or not (file := database_file(uri)):
         return uri
     # The two were moved together, or the run alone. A store that is gone is not made anew in its place.

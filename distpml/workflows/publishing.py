@@ -10,7 +10,9 @@ from distpml.workflows import logbook
 from distpml.workflows.job import Job
 
 
-def publish(job: Job, summary: Summary, mirror: Mirror, progress: Progress, deadline: float | None) -> Summary:
+def publish(
+    job: Job, summary: Summary, mirror: Mirror, progress: Progress, deadline: float | None
+) -> Summary:
     """A model that is to be registered is worth waiting for past the deadline."""
     from distpml.workflows.report import write_report
 
@@ -36,6 +38,6 @@ def unregistered(job: Job, mirror: Mirror) -> SearchError | None:
         return None
     return SearchError(
         f"The model is not registered as {job.settings.register}: "
-        f"{mirror.failure.rstrip('.') or 'MLflow did not answer'}. The model itself is kept. Repeat the call to "
-        "try again."
+        f"{mirror.failure.rstrip('.') or 'MLflow did not answer'}. The model itself is kept. "
+        "Repeat the call to try again."
     )

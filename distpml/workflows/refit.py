@@ -38,7 +38,7 @@ _PICKED = "picked"  # in the new run's manifest: the id of the search, and the t
 
 @contextmanager
 def open_pick(run: RunFolder, trial: str, given: Source, asked: Settings) -> Iterator[tuple[Job, int]]:
-    """The job in its new folder, and the trial's number. ``given`` takes the place of what the run recalls."""
+    """The job in its new folder, and the trial's number. ``given`` overrides what the run recalls."""
     if not run.path.is_dir() or not (manifest := run.read(MANIFEST)):
         raise InputError(f"{run.path} holds no search. Name a run folder.")
     settings, store = _settings_of(run, manifest, given, asked), (asked.tracking_uri, asked.experiment)
@@ -67,7 +67,7 @@ def open_pick(run: RunFolder, trial: str, given: Source, asked: Settings) -> Ite
 
 
 def deliver_pick(job: Job, number: int, progress: Progress) -> tuple[Summary, SearchError | None]:
-    """Its trials are in MLflow already, under the search. The error is for a model that was not registered."""
+    """Its trials are in MLflow already, under the search. The error is for an unregistered model."""
     entry = logbook.search_entry(job)
     entry = replace(entry, params={**entry.params, "search.picked_trial": number})
     mirror = Mirror(job.destination, entry, [], progress.note)
@@ -172,4 +172,6 @@ def _open_job(run: RunFolder, settings: Settings) -> Iterator[Job]:
         with open_job(dataset, settings) as job:
             yield job
     except OtherSearchError as error:
-        raise InputError(f"This is not what {run.path} was searched with: {error.differences}. {remedy}") from None
+        raise InputError(
+            f"This is not what {run.path} was searched with: {error.differences}. {remedy}"
+        ) from None

@@ -13,7 +13,7 @@ from distpml.tracking.flavor import package_model
 from distpml.workflows import findings
 from distpml.workflows.assessment import assess
 from distpml.workflows.conclusion import Conclusion
-from distpml.workflows.details import describe
+from distpml.workflows.details import describe, thumbnails
 from distpml.workflows.job import Job
 from distpml.workflows.label_lists import label_lists
 from distpml.workflows.run_folder import replacing
@@ -39,7 +39,7 @@ def write_results(job: Job, trials: Sequence[Trial], end: Conclusion) -> Summary
     for name, table in tables.items():
         with replacing(job.folder.path / name) as file:
             write_csv(table, file)
-    job.folder.write("details.json", describe(job, end, assessment))
+    job.folder.write("details.json", describe(job, end, assessment) | thumbnails(dataset, tables))
     with job.folder.replacing_model() as draft:
         safe = package_model(end.model, draft)
     return summarise(job, trials, end, assessment, needs_trust=not safe, groups=groups)

@@ -28,7 +28,7 @@ from distpml.workflows.job import Job
 from distpml.workflows.label_form import stepping_aside
 from distpml.workflows.predictions import PredictionStore
 from distpml.workflows.publishing import publish, unregistered
-from distpml.workflows.stand_in import stand_in
+from distpml.workflows.stand_in import is_far_behind, stand_in
 
 _LOGGING_STARTS = 15  # seconds
 _QUICK_REFIT = 2  # seconds
@@ -154,7 +154,10 @@ def _search(
 
         ranked = metric.ranked(study.trials.values())
         # Packaging takes so much of a very short limit that a subsample would save nothing.
-        if ranked and (is_affordable(ranked[:1]) or clock.refitting(ranked[:1], slots()) < _QUICK_REFIT):
+        can_refit = ranked and (
+            is_affordable(ranked[:1]) or clock.refitting(ranked[:1], slots()) < _QUICK_REFIT
+        )
+        if can_refit and not is_far_behind(ranked[0], study.finished(), metric, clock.spare(0)):
             if converged and len(study.trials) < (rules.trials or float("inf")):
                 progress.note(f"Every configuration has been tried, in {len(study.trials)} trials.")
             progress.note("Refitting and assessing the best.")

@@ -41,6 +41,7 @@ from distpml.workflows.cv_arguments import (
 )
 from distpml.workflows.cv_data import for_own_estimator, with_weights
 from distpml.workflows.cv_results import cv_results
+from distpml.workflows.encoding import encoding_on_ray
 from distpml.workflows.job import open_job
 from distpml.workflows.load_model import load_ensemble
 from distpml.workflows.search import run_search
@@ -76,7 +77,7 @@ class SearchCV(BaseEstimator):
         trial is pruned, and a space of lists is tried whole.
     n_trials, time, folds, repeats, holdout, metric, prune, ensemble :
         As the flags of ``distpml search``, but by default no rows are kept back and nothing is blended.
-    cpus, address, fold_cpus, fold_memory, fold_time, tracking_uri, experiment, register :
+    cpus, address, fold_cpus, fold_gpus, fold_memory, fold_time, tracking_uri, experiment, register, encoder :
         As the flags.
     task : {"classification", "regression"} or None
         Settles what a numeric target is.
@@ -130,6 +131,8 @@ class SearchCV(BaseEstimator):
         out: str | os.PathLike[str] | None = None,
         verbose: bool = False,
         n_jobs: int | None = None,
+        encoder: Any = None,
+        fold_gpus: float = 0,
     ) -> None:
         self.method = method
         self.space = space
@@ -158,6 +161,8 @@ class SearchCV(BaseEstimator):
         self.out = out
         self.verbose = verbose
         self.n_jobs = n_jobs
+        self.encoder = encoder
+        self.fold_gpus = fold_gpus
 
     def fit(
         self,
@@ -173,12 +178,13 @@ class SearchCV(BaseEstimator):
 
         ``params`` go to the ``fit`` of your estimator.
         """
-        with head_start(self.address):
-            return self._fit(X, y, groups, verified, sample_weight, params)
-
-    def _fit(self, X: Any, y: Any, groups: Any, verified: Any, sample_weight: Any, params: Any) -> Self:
         started, X = time.monotonic(), X.within if isinstance(X, ManyLabelsDataset) else X
-        dataset = with_weights(self._dataset(X, y, groups, verified, params), sample_weight)
+        progress, seconds = Progress(quiet=not self.verbose), _seconds(self.time)
+        with head_start(self.address), encoding_on_ray(self._compute(), progress, started, seconds):
+            dataset = with_weights(self._dataset(X, y, groups, verified, params), sample_weight)
+            return self._fit(dataset, X, y, groups, progress, started)
+
+    def _fit(self, dataset: Dataset, X: Any, y: Any, groups: Any, progress: Progress, started: float) -> Self:
         classes = None
         if dataset.task.has_classes:
             classes = dataset.schema.output_values if isinstance(X, Dataset) else np.unique(np.asarray(y))
@@ -194,7 +200,7 @@ class SearchCV(BaseEstimator):
                 classes,
             ) as job,
         ):
-            result = run_search(job, Progress(quiet=not self.verbose), started)
+            result = run_search(job, progress, started)
             # The folder is this call's own, with the same data and spaces, so its model is no stranger's.
             self._model = result.model or load_ensemble(job.folder.path, None, trust=True)
 
@@ -290,14 +296,18 @@ class SearchCV(BaseEstimator):
 
     def _dataset(self, X: Any, y: Any, groups: Any, verified: Any, params: Mapping[str, Any]) -> Dataset:
         is_own = hasattr(self.method, "fit") and not isinstance(X, Dataset)
-        if params and not is_own:
+        if params and (self.encoder or not is_own):
             raise InputError(
                 f"fit takes {', '.join(params)} only to pass on to an estimator of your own, with X and y."
             )
         if isinstance(X, Dataset):
+            if self.encoder:
+                raise InputError("These rows are encoded already. Give the encoder to load_dataset instead.")
             return X
         task = self._declared_task() if len(np.shape(y)) == 1 else self.task
         roles = {"view_sizes": self.view_sizes, "groups": groups, "verified": verified, "task": task}
+        if self.encoder:
+            return from_arrays(X, y, encoder=self.encoder, **roles)
         return (
             for_own_estimator(self.method, self.space, X, y, params, **roles)
             if is_own
@@ -319,6 +329,11 @@ class SearchCV(BaseEstimator):
         scorers = read_scoring(scoring, self.refit, self.method)
         return scorers, metric or nearest_metric(scoring, next(iter(scorers)), task)
 
+    def _compute(self) -> Compute:
+        memory = parse_bytes(self.fold_memory) if self.fold_memory else None
+        limits = FoldLimits(self.fold_cpus, memory, _seconds(self.fold_time), self.fold_gpus)
+        return Compute(self.cpus or (self.n_jobs if (self.n_jobs or 0) > 0 else None), self.address, limits)
+
     def _settings(self, dataset: Dataset, splits: Sequence[tuple[Array, Array]], out: Path) -> Settings:
         if splits and self.holdout:
             raise InputError("cv gives all the splits, so no rows can be kept back. Leave out holdout.")
@@ -329,13 +344,11 @@ class SearchCV(BaseEstimator):
         size = grid_size(self.space) if as_sklearn and self.time is None else None
         whole_grid = size is not None and (self.n_trials is None or self.n_trials >= size)
         methods, spaces = methods_and_spaces(self.method, self.space, whole_grid)
-        memory = parse_bytes(self.fold_memory) if self.fold_memory else None
-        limit, fold_limit = (None if t is None else parse_seconds(t) for t in (self.time, self.fold_time))
         return Settings(
             methods=methods,
             spaces=spaces,
             trials=size if whole_grid else self.n_trials,
-            seconds=limit,
+            seconds=_seconds(self.time),
             folds=self.folds if dataset.facts.folds is None else None,
             repeats=self.repeats,
             holdout=self.holdout,
@@ -343,11 +356,7 @@ class SearchCV(BaseEstimator):
             metric=metric,
             prune=not as_sklearn if self.prune is None else self.prune,
             ensemble=self.ensemble,
-            compute=Compute(
-                self.cpus or (self.n_jobs if (self.n_jobs or 0) > 0 else None),
-                self.address,
-                FoldLimits(self.fold_cpus, memory, fold_limit),
-            ),
+            compute=self._compute(),
             tracking_uri=self.tracking_uri,
             experiment=self.experiment,
             register=self.register,
@@ -356,6 +365,10 @@ class SearchCV(BaseEstimator):
             scorers=scorers,
             in_order=whole_grid,
         )
+
+
+def _seconds(given: float | str | None) -> float | None:
+    return None if given is None else parse_seconds(given)
 
 
 def _as_estimator(model: Ensemble, dataset: Dataset, given_columns: int) -> Any:

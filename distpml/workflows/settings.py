@@ -28,6 +28,11 @@ class Compute:
     def __post_init__(self) -> None:
         require_whole("The number of CPUs", self.cpus, least=1)
         require_whole("The number of CPUs per fold", self.limits.cpus, least=1)
+        if not (
+            isinstance(gpus := self.limits.gpus, Real)
+            and (0.001 <= gpus < 1 or (gpus >= 0 and gpus % 1 == 0))
+        ):
+            raise InputError(f"The GPUs of a fold are a whole number, or a share of one, not {gpus!r}.")
         if self.cpus is not None and self.address is not None:
             raise InputError("--cpus sizes the embedded Ray, and --address names a cluster. Give only one.")
         if self.cpus is not None and (fold_cpus := self.limits.cpus) > self.cpus:

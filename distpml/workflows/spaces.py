@@ -23,6 +23,7 @@ from distpml.tuning.space_file import parse_space
 from distpml.tuning.yaml_file import Section, read_yaml
 
 _DENSE = {f"{FEATURES}components": DENSE_COMPONENTS}
+_EMBEDDINGS = f"{FEATURES}embeddings"
 _DEAREST_FIT = 30.0  # seconds, in a search with no time limit
 _DEAREST_SHARE = 0.04  # of a time limit: five such fits take a tenth of two cores' time
 _DEAREST_CLIMBER, _CLIMBING_ROWS = 0.1, 2000  # the share where there are rungs, and a loser runs one fold
@@ -77,9 +78,12 @@ def line_up(
 ) -> Lineup:
     """The methods named and the user's own; with neither, all that suit and can be afforded."""
     weighs_classes = metric in OF_ANSWERS and dataset.task.is_imbalanced(dataset.y)
+    has_both = dataset.schema.has_counts and dataset.schema.encoders
 
     def shipped(name: str) -> Section:
         document = shipped_space(name, dataset.schema.has_counts)
+        if has_both and METHODS[name].text_cost:
+            document["search"] = {**document["search"], _EMBEDDINGS: {"low": 0.5, "high": 2.0, "log": True}}
         if weighs_classes:
             document["search"] = {**document.get("search", {}), CLASS_WEIGHT: {"low": 0.0, "high": 1.0}}
             document["start"] = {**document.get("start", {}), CLASS_WEIGHT: float(metric != "accuracy")}

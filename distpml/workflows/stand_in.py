@@ -16,6 +16,7 @@ from distpml.evaluation.splits import Division, Split
 from distpml.metrics.metric import Metric
 from distpml.model.predictor import Predictor
 from distpml.model.recipe import Recipe
+from distpml.tuning.limits import OUT_OF_TIME
 from distpml.tuning.study import Study
 from distpml.workflows.clock import GROWTH, Clock
 from distpml.workflows.conclusion import Conclusion, fall_back
@@ -27,6 +28,7 @@ _SMALL = 500  # rows, which get all their folds whatever the time
 _POWERS = (1.0, 2.5)  # of the rows, with which a fit's time may rise
 _LISTING_SHARE = 0.35  # of the time left, for assessing and listing rows
 _CAUTION = 0.85
+_FAR = 4  # standard deviations of a trial's folds
 
 
 def stand_in(job: Job, study: Study, clock: Clock, note: Callable[[str], None]) -> tuple[Job, Conclusion]:
@@ -61,6 +63,15 @@ def furthest(trials: Sequence[Trial], metric: Metric, seconds: float = np.inf) -
         return max(quick, default=(0, 0))
 
     return max((t for t in trials if t.state is not State.FAILED and merit(t)[0]), key=merit, default=None)
+
+
+def is_far_behind(best: Trial, trials: Sequence[Trial], metric: Metric, seconds: float) -> bool:
+    """Whether a trial that time cut short is clearly better than the best complete one."""
+    ahead, scores = furthest(trials, metric, seconds), best.scores(metric.name)
+    if not (ahead and ahead.folds and ahead.error.startswith(OUT_OF_TIME) and len(scores) > 2):
+        return False
+    lead = metric.sign * np.mean(np.subtract(ahead.scores(metric.name), scores[: len(ahead.folds)]))
+    return bool(lead > _FAR * np.std(scores, ddof=1))
 
 
 def _unseen_part(job: Job, folds: Folds, clock: Clock) -> Job:

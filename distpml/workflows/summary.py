@@ -122,6 +122,7 @@ def summarise(
         noise=summarise_noise(job, end, end.audit) if end.audit else None,
         splits=Splits(job.folds.drawn_by, job.folds.repeats, dataset.test is not None, job.scheme.too_small),
         subsample=Subsample(job.trained_rows, len(job.dataset.y)) if job.whole else None,
+        encoders=dataset.schema.encoders,
         out_of_time=_out_of_time(job, trials),
     )
 

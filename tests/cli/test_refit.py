@@ -1,4 +1,4 @@
-"""One search, and what a user does with it in MLflow's UI and with `distpml refit`. The tests run in order."""
+"""One search, and what a user does with it in MLflow and with `distpml refit`. The tests run in order."""
 
 import json
 import os
@@ -63,10 +63,12 @@ def test_a_pruned_trial_is_delivered_by_its_run_id_from_another_folder_and_regis
     assert summary(out)["best"]["cv_score"] == pytest.approx(float(delivered["score"]))
 
     data, new = rows(0, 600), rows(1, 50)
-    alone = ExtraTreesClassifier(1, max_features=None, random_state=0, **json.loads(pruned["params"]))
+    alone = ExtraTreesClassifier(random_state=0, **json.loads(pruned["params"]))
     alone.fit(data[list("xyz")].astype("float32"), data["kind"])
     model = load_model("models:/tree@champion", tracking_uri=f"sqlite:///{project}/mlflow.db")
-    np.testing.assert_allclose(model.predict_table(new).filter(like="score:"), alone.predict_proba(new[list("xyz")]))
+    np.testing.assert_allclose(
+        model.predict_table(new).filter(like="score:"), alone.predict_proba(new[list("xyz")])
+    )
 
 
 def test_what_cannot_be_refitted_is_named_and_leaves_nothing(project):
@@ -99,15 +101,19 @@ def test_the_links_open_on_the_trials_best_first_and_on_the_searches(project, tm
     finally:
         ui.terminate()
         commands.finish(ui, 130)
-    shown = sorted(re.findall(r'row-index="(\d+)"(?:(?!row-index).)*?tree #(\d+)', trials), key=lambda p: int(p[0]))
+    shown = sorted(
+        re.findall(r'(?s)row-index="(\d+)"(?:(?!row-index).)*?tree #(\d+)', trials), key=lambda p: int(p[0])
+    )
     scores = {row["number"]: float(row["score"] or 0) for row in table(project / "my run/trials.csv")}
     assert [scores[number] for _, number in shown] == sorted(scores.values(), reverse=True)
-    assert all(f'col-id="$$$metric$$$-{name}"' in trials for name in ("score", "score_std", "seconds"))
+    assert all(f'col-id="metrics.`{name}`"' in trials for name in ("score", "score_std", "seconds"))
     assert "my run-trial" in searches and "best_score" in searches and "tree #" not in searches
 
 
 def page_at(link, folder):
-    flags = "--headless --disable-gpu --disable-background-networking --disable-component-update --disable-sync"
+    flags = (
+        "--headless --disable-gpu --disable-background-networking --disable-component-update --disable-sync"
+    )
     flags += " --no-first-run --window-size=1900,1200 --virtual-time-budget=20000 --dump-dom"
     flags += " --no-sandbox" * (os.geteuid() == 0)
     command = ["chromium", *flags.split(), f"--user-data-dir={folder}/browser", link]

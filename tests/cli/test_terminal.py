@@ -58,7 +58,9 @@ def test_ctrl_c_and_a_hang_up_end_with_130_and_lose_nothing(tmp_path):
         else:
             os.write(terminal.keys, b"\x03")
             terminal.wait_until(lambda t=terminal: t.process.poll() is not None)
-            assert "To resume, run:" in terminal.read() and "Traceback" not in terminal.read(), terminal.read()
+            assert "To resume, run:" in terminal.read() and "Traceback" not in terminal.read(), (
+                terminal.read()
+            )
         assert terminal.process.returncode == 130, event
         wait_until(lambda family=family: not commands.still_running(family), 30)
         assert all(trial in finished_trials(tmp_path) for trial in kept)

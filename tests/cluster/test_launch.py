@@ -73,7 +73,11 @@ def test_a_killed_command_counts_as_cut_off_and_a_stopped_one_does_not(tmp_path)
 def test_up_asks_before_ray_replaces_a_clouds_head(tmp_path, monkeypatch, capsys):
     config = yaml.safe_load((ROOT / "cluster/aws.yaml").read_text().replace("EDIT-ME", "mine"))
     (tmp_path / "aws.yaml").write_text(yaml.safe_dump(config))
-    config |= {"provider": {"type": "external", "module": "tests.cluster.file_cloud.FileCloud"}, "file_mounts": {}}
+    config |= {
+        "provider": {"type": "external", "module": "tests.cluster.file_cloud.FileCloud"},
+        "file_mounts": {},
+        "cluster_synced_files": [],
+    }
     (tmp_path / "cloud.yaml").write_text(yaml.safe_dump(config))
     (tmp_path / "head").touch()
     monkeypatch.chdir(tmp_path)

@@ -24,7 +24,9 @@ def as_the_autoscaler_has_it(kind, folder, *edit):
         from ray.autoscaler._private.kuberay.autoscaling_config import _derive_autoscaling_config_from_ray_cr
 
         spec = yaml.safe_load((ROOT / "cluster/kuberay.yaml").read_text())["spec"]["rayClusterSpec"]
-        return _derive_autoscaling_config_from_ray_cr({"metadata": {"name": "a", "namespace": "b"}, "spec": spec})
+        return _derive_autoscaling_config_from_ray_cr(
+            {"metadata": {"name": "a", "namespace": "b"}, "spec": spec}
+        )
     edited(folder, kind, *edit)
     config = prepare_config(yaml.safe_load((folder / "config.yaml").read_text()))
     if kind == "aws":

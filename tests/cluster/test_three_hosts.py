@@ -29,7 +29,8 @@ READ_REPORT = """
 import json, sys, mlflow
 mlflow.set_tracking_uri(f"sqlite:///{sys.argv[1]}")
 run_id = json.load(open("runs/distpml/gorr/summary.json"))["mlflow"]["run_id"]
-assert mlflow.artifacts.load_text(f"runs:/{run_id}/report.html") == open("runs/distpml/gorr/report.html").read()
+report = mlflow.artifacts.load_text(f"runs:/{run_id}/report.html")
+assert report == open("runs/distpml/gorr/report.html").read()
 """
 
 

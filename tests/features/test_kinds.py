@@ -112,7 +112,7 @@ def values(data):
 
 
 def test_every_kind_has_an_example():
-    assert {kind for kind, _ in EXAMPLES.values()} == {kind.name for kind in KINDS}
+    assert {kind for kind, _ in EXAMPLES.values()} == {kind.name for kind in KINDS if not kind.needs}
 
 
 @EACH_EXAMPLE

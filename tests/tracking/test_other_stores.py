@@ -70,7 +70,9 @@ def busy_proxy(port, turns_away):
 
 
 @pytest.mark.slow
-def test_a_model_is_registered_with_a_busy_mlflow_2_or_the_search_fails_aloud(tmp_path, mlflow_2, monkeypatch):
+def test_a_model_is_registered_with_a_busy_mlflow_2_or_the_search_fails_aloud(
+    tmp_path, mlflow_2, monkeypatch
+):
     requests, blocked = itertools.count(), ["model-versions/create"]
     uri = busy_proxy(mlflow_2[0], lambda path: next(requests) % 9 == 4 or any(b in path for b in blocked))
     search = [*moody_search(tmp_path), "--trials", 2, "--register", "moody", "--tracking-uri", uri]
@@ -83,7 +85,9 @@ def test_a_model_is_registered_with_a_busy_mlflow_2_or_the_search_fails_aloud(tm
     blocked.clear()
     assert "Registered as moody version 1" in run(tmp_path, *search[:-2]).stderr
     assert logged_runs(mlflow_2[1]) == [(name, "FINISHED") for name in ("moody #0", "moody #1", "run")]
-    assert run(tmp_path, "predict", "models:/moody@champion", "data.npz", "--tracking-uri", uri).stdout == here
+    assert (
+        run(tmp_path, "predict", "models:/moody@champion", "data.npz", "--tracking-uri", uri).stdout == here
+    )
 
 
 @pytest.mark.slow

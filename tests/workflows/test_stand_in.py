@@ -10,15 +10,16 @@ import pytest
 from distpml import load_dataset
 from distpml.data.from_arrays import from_arrays
 from distpml.evaluation.folds import HELD
-from distpml.evaluation.results import RungScore, State, Trial
+from distpml.evaluation.results import FoldScore, RungScore, State, Trial
 from distpml.reporting.wording import verdict
+from distpml.tasks.catalog import METRICS
 from distpml.tuning.limits import OUT_OF_TIME
 from distpml.tuning.study import Study
 from distpml.workflows.clock import Clock
 from distpml.workflows.job import open_job
 from distpml.workflows.results import write_results
 from distpml.workflows.settings import Settings
-from distpml.workflows.stand_in import furthest, stand_in
+from distpml.workflows.stand_in import furthest, is_far_behind, stand_in
 
 
 @pytest.mark.parametrize("roles", [{"group": "site", "ignore": "day"}, {"order_by": "day", "ignore": "site"}])
@@ -85,3 +86,15 @@ def test_without_a_holdout_a_stand_in_is_judged_on_one_fold(tmp_path, task):
         words = verdict(write_results(job, [], end))
     assert "180 rows of one fold" in words[1]
     assert "does not beat" not in words[0]
+
+
+@pytest.mark.parametrize(
+    ("first", "seconds", "expected"), [(1.1, 9, True), (1.3, 9, False), (1.1, 0.5, False)]
+)
+def test_a_trial_that_was_cut_short_far_ahead_stands_in_if_one_fit_can_be_afforded(first, seconds, expected):
+    folds = [FoldScore({"rmse": score}, 0, 0.1) for score in (1.31, 1.38, 1.37, 1.37, 1.38)]
+    complete = Trial(0, "m", {}, State.COMPLETE, folds, 0.5)
+    late = Trial(
+        1, "m", {}, State.PRUNED, [FoldScore({"rmse": first}, 0, 3)], 3, "ran out of time after one fold"
+    )
+    assert is_far_behind(complete, [complete, late], METRICS["rmse"], seconds) == expected

@@ -56,4 +56,4 @@ class FreeText(Kind):
     def _counters(self) -> dict[str, Any]:
         from distpml.features.ngrams import TermCounter  # scikit-learn takes a second to import
 
-        return {unit: TermCounter(unit, terms) for unit, terms in self.features().items()}
+        return {unit: TermCounter(unit, terms) for unit, terms in FreeText.features(self).items()}

@@ -18,6 +18,9 @@ from distpml.numerics.views import view_slices
 
 _DUAL_FOLDS, _FOLDS = 10, 5
 NARROW = 500  # columns
+_FULLEST = (
+    250  # columns that all its rows have, in a sparse matrix. No dimension of an embedding means much alone
+)
 
 
 class FirstLevel:
@@ -29,6 +32,13 @@ class FirstLevel:
     def fit(self, X: Matrix, Y: Array, enough: int, random: np.random.RandomState) -> tuple[Array, Array]:
         """Returns the numbers of some rows, ``enough`` if there are, and their ``scores`` as if held out."""
         self.mean_ = column_means(X).astype(X.dtype)
+        self.is_narrow_ = np.array(self.view_sizes) <= NARROW
+        if not isinstance(X, np.ndarray):
+            cells = np.bincount(X.indices, minlength=X.shape[1])
+            self.is_narrow_ &= [
+                np.count_nonzero(cells[view] > 0.9 * cells[view].max()) <= _FULLEST
+                for view in view_slices(self.view_sizes)
+            ]
         order, Y = random.permutation(len(Y)), Y.astype(X.dtype)
         if len(Y) < 2:  # nothing can be held out, or learned
             self.coef_ = np.zeros((X.shape[1], Y.shape[1]), X.dtype)
@@ -49,7 +59,10 @@ class FirstLevel:
 
     def narrow_columns(self, X: Matrix) -> Array:
         """The views that the second level can also take as they are."""
-        return dense(X[:, np.flatnonzero(np.repeat(np.array(self.view_sizes) <= NARROW, self.view_sizes))])
+        is_narrow = getattr(
+            self, "is_narrow_", np.array(self.view_sizes) <= NARROW
+        )  # as earlier models went by
+        return dense(X[:, np.flatnonzero(np.repeat(is_narrow, self.view_sizes))])
 
     def _by_view(self, X: Matrix, W: Array) -> Array:
         views = view_slices(self.view_sizes)

@@ -9,7 +9,7 @@ from sklearn.utils import check_random_state
 from sklearn.utils.extmath import randomized_svd
 
 from distpml.errors import InputError
-from distpml.methods.stacking.first_level import NARROW, FirstLevel
+from distpml.methods.stacking.first_level import FirstLevel
 from distpml.methods.stacking.second_level import SecondLevel
 from distpml.methods.text_costs import MOST_BOOSTED_CLASSES
 from distpml.methods.views.base import ViewClassifier, ViewPredictor, ViewRegressor, logits
@@ -82,7 +82,10 @@ class _Stacking(ViewPredictor):
         self.axes_: list[Array | None] = []
         self.boosters_: list[Any] = []
         if self.trees and targets.shape[1] <= MOST_BOOSTED_CLASSES and np.ptp(targets, axis=0).any():
-            self.axes_ = [_axes(X[:_DECOMPOSED_ROWS, view], random) for view in view_slices(sizes)]
+            self.axes_ = [
+                None if is_narrow else _axes(X[:_DECOMPOSED_ROWS, view], random)
+                for view, is_narrow in zip(view_slices(sizes), self.first_.is_narrow_, strict=True)
+            ]
             self._boost(
                 self._tree_features(X, scores), scores.sum(axis=0), targets, random.randint(2**31 - 1)
             )
@@ -128,9 +131,7 @@ class _Stacking(ViewPredictor):
         return np.hstack([scores.sum(axis=0), *by_view, self.first_.narrow_columns(X), *components])
 
 
-def _axes(view: Matrix, random: np.random.RandomState) -> Array | None:
-    if view.shape[1] <= NARROW:
-        return None
+def _axes(view: Matrix, random: np.random.RandomState) -> Array:
     return np.ascontiguousarray(randomized_svd(view, _COMPONENTS, n_iter=2, random_state=random)[2].T)
 
 

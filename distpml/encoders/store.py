@@ -1,0 +1,42 @@
+"""Embeddings on disk, by the encoder's revision and the content, so that nothing is encoded twice."""
+
+import os
+import sqlite3
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+
+import numpy as np
+
+from distpml.numerics.arrays import Array
+
+_FORMAT = 1  # in each file's name. Raise it whenever the same content would get another vector
+
+
+class Store:
+    """It is only a cache: where it cannot be read or written, the work is done again."""
+
+    def __init__(self, revision: str) -> None:
+        home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+        self._file = home / "distpml" / f"embeddings-{_FORMAT}-{revision}.db"
+
+    def read(self, keys: Iterable[bytes]) -> dict[bytes, Array | None]:
+        """Those that it has. None marks a broken image."""
+        found = {}
+        with suppress(OSError, sqlite3.Error), self._opened() as database:
+            for key in keys:
+                for (vector,) in database.execute("select vector from vectors where key = ?", (key,)):
+                    found[key] = np.frombuffer(vector, "<f2") if vector else None
+        return found
+
+    def write(self, vectors: Mapping[bytes, Array | None]) -> None:
+        rows = [(key, b"" if each is None else each.astype("<f2").tobytes()) for key, each in vectors.items()]
+        with suppress(OSError, sqlite3.Error), self._opened() as database:
+            database.executemany("insert or ignore into vectors values (?, ?)", rows)
+
+    @contextmanager
+    def _opened(self) -> Iterator[sqlite3.Connection]:
+        self._file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with closing(sqlite3.connect(self._file, timeout=30)) as database, database:
+            database.execute("create table if not exists vectors (key blob primary key, vector blob)")
+            yield database

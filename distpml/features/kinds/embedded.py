@@ -1,0 +1,148 @@
+"""Columns that a pretrained encoder turns into vectors: text beside its counts, and the paths of images."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import repeat
+from pathlib import Path
+from statistics import fmean
+from typing import Any, Self
+
+import numpy as np
+
+from distpml.encoders.embedding import embed, key_of
+from distpml.encoders.finding import IMAGE, TEXT, Encoder, find_again
+from distpml.features.cells import Cells
+from distpml.features.kind import EMBEDDING, PIXELS, Block, Kind, UnusableError
+from distpml.features.kinds.text import FreeText
+from distpml.tables.words import IMAGE_SUFFIXES, counted, listed
+
+
+@dataclass(frozen=True)
+class Embedded:
+    encoder: str
+    revision: str
+    width: int
+    contents: str  # a digest of the training cells. It tells a run's data in place of the vectors' last bits
+
+    @cached_property
+    def found(self) -> Encoder:
+        return find_again(self.encoder, self.revision)
+
+    @property
+    def dimensions(self) -> Sequence[str]:
+        return tuple(map(str, range(self.width)))
+
+
+@dataclass(frozen=True)
+class EncodedText(Embedded, FreeText):
+    name = "encoded text"
+    needs = TEXT
+
+    @classmethod
+    def learn(cls, cells: Cells) -> tuple[Self, dict[str, Block]]:
+        counts, blocks = FreeText.learn(cells)
+        block, learned = _texts(cells, cells.encoders[TEXT])
+        return cls(counts.words, counts.characters, **learned), blocks | {EMBEDDING: block}
+
+    def encode(self, cells: Cells) -> dict[str, Block]:
+        return super().encode(cells) | {EMBEDDING: _texts(cells, self.found, self.width)[0]}
+
+    def features(self) -> dict[str, Sequence[str]]:
+        return super().features() | {EMBEDDING: self.dimensions}
+
+
+@dataclass(frozen=True)
+class Picture(Embedded, Kind):
+    name = "image"
+    flag = "images"
+    needs = IMAGE
+
+    @classmethod
+    def recognise(cls, cells: Cells) -> str | None:
+        are_named_so = [cell.lower().endswith(IMAGE_SUFFIXES) for cell in cells.sample]
+        return "its cells name image files" if are_named_so and fmean(are_named_so) > 0.5 else None
+
+    @classmethod
+    def learn(cls, cells: Cells) -> tuple[Self, dict[str, Block]]:
+        block, learned = _pictures(cells, cells.encoders[IMAGE])
+        return cls(**learned), {PIXELS: block}
+
+    def encode(self, cells: Cells) -> dict[str, Block]:
+        return {PIXELS: _pictures(cells, self.found, self.width)[0]}
+
+    def features(self) -> dict[str, Sequence[str]]:
+        return {PIXELS: self.dimensions}
+
+    def shown(self, cells: Cells) -> Sequence[str]:
+        return [str(path or "") for path in image_paths(cells)]
+
+
+def image_paths(cells: Cells) -> list[Path | None]:
+    """Each row's file. A path leads from the folder of the table that holds it."""
+    from distpml.encoders.pictures import locate
+
+    folders = [
+        folder
+        for span in cells.table.spans
+        for folder in repeat(Path(span.source).parent if cells.table.is_file else None, len(span.numbers))
+    ]
+    return [
+        locate(cell, folder) if cell else None for cell, folder in zip(cells.by_row(), folders, strict=True)
+    ]
+
+
+def _texts(cells: Cells, encoder: Encoder, width: int = 0) -> tuple[Block, dict[str, Any]]:
+    keys = [key_of(text.encode()) if text else None for text in cells.spellings]
+    items = {key: text for key, text in zip(keys, cells.spellings, strict=True) if key}
+    return _embedded(cells, encoder, [keys[code] for code in cells.codes.tolist()], items, width, {})
+
+
+def _pictures(cells: Cells, encoder: Encoder, width: int = 0) -> tuple[Block, dict[str, Any]]:
+    from distpml.encoders.pictures import read_picture
+
+    paths = image_paths(cells)
+    contents = ((path, read_picture(path)) for path in dict.fromkeys(filter(None, paths)))
+    keys = {path: key_of(content) for path, content in contents if content is not None}
+    faults: dict[str, list[str]] = {}
+    for cell, path in zip(cells.by_row(), paths, strict=True):
+        if cell and path not in keys:
+            faults.setdefault("not found" if path else "at a URL, which is never fetched", []).append(cell)
+    items = {key: path for path, key in keys.items()}
+    return _embedded(
+        cells, encoder, [keys.get(path) if path else None for path in paths], items, width, faults
+    )
+
+
+def _embedded(
+    cells: Cells,
+    encoder: Encoder,
+    keys: Sequence[bytes | None],
+    items: Mapping[bytes, Any],
+    width: int,
+    faults: dict[str, list[str]],
+) -> tuple[Block, dict[str, Any]]:
+    """The block, and the fields of ``Embedded``. ``keys`` are the rows'; ``width`` is 0 for training rows."""
+    vectors = embed(encoder, items, cells.name, may_stop=not width)
+    for key, cell in zip(keys, cells.by_row(), strict=True):
+        if key in vectors and vectors[key] is None:
+            faults.setdefault("broken", []).append(cell)
+    remarks = [f"{counted(len(own), 'image')} {fault}: {listed(own)}" for fault, own in faults.items()]
+    known = {key: vector for key, vector in vectors.items() if vector is not None}
+    if not width and not known:
+        raise UnusableError(
+            f"no image can be read ({'; '.join(remarks)}). Paths lead from the table's folder"
+        )
+    if late := len(items) - len(vectors):
+        remarks.append(
+            f"{counted(late, encoder.takes)} of {len(items):,} not encoded, for lack of time (the others are "
+            "cached, so the same command gets further: give it another --out)"
+        )
+    width = width or len(next(iter(known.values())))
+    X, empty = np.zeros((len(keys), width), np.float32), np.array([key not in known for key in keys], bool)
+    for row, key in enumerate(keys):
+        if key in known:
+            X[row] = known[key]
+    contents = key_of(b"".join(key or b"-" for key in keys)).hex()
+    learned = {"encoder": encoder.name, "revision": encoder.revision, "width": width, "contents": contents}
+    return Block(X, empty, tuple(remarks)), learned

@@ -50,7 +50,7 @@ def moody_search(folder, search=None, **fixed):
         "search": search or {"x": {"low": -3.0, "high": 3.0}},
     }
     (folder / "moody.yaml").write_text(yaml.safe_dump(space))
-    return ["search", "data.npz", "--space", "moody.yaml", "--out", "run", "--cpus", "2"]
+    return ["search", "data.npz", "--space", "moody.yaml", "--out", "run", "--cpus", "2", "--no-explain"]
 
 
 def wait_until(condition, seconds=180):

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
 _SHOWN_FILES = (
     "report.html",
+    "features.csv",
     "suspects.csv",
     "missing.csv",
     "to_verify.csv",
@@ -25,11 +26,12 @@ _SHOWN_FILES = (
 
 
 def print_outcome(job: "Job", summary: "Summary") -> None:
+    from distpml.reporting.advice import what_matters
     from distpml.reporting.noise_wording import noise_verdict
     from distpml.reporting.terminal import leaderboard
     from distpml.reporting.wording import plain, verdict
 
-    words = plain("\n".join([*verdict(summary), *noise_verdict(summary)]))
+    words = plain("\n".join([*verdict(summary), *noise_verdict(summary), *what_matters(summary)]))
     board = ["", leaderboard(summary)] if summary.leaderboard and not summary.picked else []
     folder = job.folder.path
     files = ", ".join(name for name in _SHOWN_FILES if (folder / name).exists())

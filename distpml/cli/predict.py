@@ -30,6 +30,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--out", type=Path, metavar="FILE", help="the CSV file to write (default: standard output)")
     add("--trust", action="store_true", help="load the model even if that may run code stored in it")
     add("--probabilities", action="store_true", help="add each label's probability")
+    add("--explain", action="store_true", help="add `why`: the words or columns that counted most")
     add = (
         parser.add_argument_group("the cut", "By default, the model's own.")
         .add_mutually_exclusive_group()
@@ -48,7 +49,8 @@ def run(args: argparse.Namespace) -> None:
 
     from distpml.data.new_files import read_new_rows
     from distpml.data.novelty import Novelty
-    from distpml.model.answers import answer_table, find_cut, top_table
+    from distpml.model.answers import answer_table, find_cut, top_table, why_column
+    from distpml.model.reasons import Explainer
     from distpml.numerics.arrays import row_count
     from distpml.reporting.wording import plain
     from distpml.tables.writing import write_csv
@@ -56,7 +58,7 @@ def run(args: argparse.Namespace) -> None:
 
     model = load_ensemble(args.model, args.tracking_uri, args.trust)
     schema, count, cut = model.schema, 0, find_cut(model, args.precision, args.recall)
-    novelty = Novelty(schema)
+    novelty, explainer = Novelty(schema), Explainer(model) if args.explain else None
     if schema.task.is_sparse and not (args.top or cut):
         print(
             f"This writes two columns for each of {len(schema.outputs):,} labels. --top 5 is quicker.",
@@ -71,9 +73,14 @@ def run(args: argparse.Namespace) -> None:
             size = row_count(rows.X)
             if args.top:
                 ids = np.arange(count, count + size) if rows.ids is None else rows.ids
-                table = top_table(model, rows.X, ids, args.top, args.probabilities)
+                table = top_table(model, rows.X, np.arange(size), args.top, args.probabilities)
             else:
                 table = answer_table(model, rows.X, cut, args.probabilities)
+            if explainer:
+                table["why"] = why_column(explainer, model, rows.X, table)
+            if args.top:
+                table["id"] = ids[table["id"]]
+            else:
                 if schema.task.picks_one:  # as the training data spells them
                     table["prediction"] = table["prediction"].map(
                         dict(zip(schema.output_values, schema.outputs, strict=True))

@@ -31,6 +31,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     asked = Settings(
         compute=read_compute(args),
+        explain=not args.no_explain,
+        examples=not args.no_examples,
         **{name: getattr(args, name) for name in ("tracking_uri", "experiment", "register", "out")},
     )
     with head_start(args.address):

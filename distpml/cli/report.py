@@ -3,14 +3,17 @@
 import argparse
 from pathlib import Path
 
+from distpml.cli.run_options import add_no_examples
+
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.epilog = "example:\n  distpml report runs/photos-1a2b3c4d"
     parser.add_argument("folder", type=Path, metavar="RUN", help="a run folder; its report.html is replaced")
+    add_no_examples(parser)
 
 
 def run(args: argparse.Namespace) -> None:
     from distpml.workflows.report import write_report
     from distpml.workflows.run_folder import RunFolder
 
-    print(write_report(RunFolder(args.folder)))
+    print(write_report(RunFolder(args.folder), examples=not getattr(args, "no_examples", False)))

@@ -64,6 +64,16 @@ def add_result_options(parser: argparse.ArgumentParser, folder: str) -> None:
         "--experiment", metavar="NAME", help="the MLflow experiment (default: the data's name)"
     )
     results.add_argument("--register", metavar="NAME", help="put the model in MLflow's registry")
+    results.add_argument(
+        "--no-explain", action="store_true", help="skip the fits that measure features and views"
+    )
+    add_no_examples(results)
+
+
+def add_no_examples(parser: Any) -> None:
+    parser.add_argument(
+        "--no-examples", action="store_true", help="quote no row of the data in the report or to MLflow"
+    )
 
 
 def add_encoder_source(parser: argparse.ArgumentParser) -> None:

@@ -94,6 +94,8 @@ def run(args: argparse.Namespace) -> None:
         experiment=args.experiment,
         register=args.register,
         out=args.out,
+        explain=not args.no_explain,
+        examples=not args.no_examples,
         source=Source(args.data, load_keywords(args), [str(space.parent) for space in args.space]),
     )
     with head_start(args.address):

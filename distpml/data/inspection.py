@@ -11,6 +11,7 @@ from distpml.data.dataset import Dataset
 from distpml.data.giveaways import giveaways
 from distpml.data.leaks import copies_of_target, repeated_rows, shared_texts
 from distpml.data.schema import Schema
+from distpml.data.telling_gaps import telling_gaps
 from distpml.features.column import Column, View
 from distpml.features.kind import PLAIN
 from distpml.numerics.arrays import Array, Matrix
@@ -186,7 +187,7 @@ def leak_warnings(dataset: Dataset) -> list[str]:
     what = "a label" if dataset.task.has_candidates else "the target"
     copies = copies_of_target(dataset)
     copied = f"Column {listed(copies)} looks like a copy of {what}. If it leaks the answer, --ignore it."
-    return [copied] * bool(copies) + giveaways(dataset)
+    return [copied] * bool(copies) + giveaways(dataset) + telling_gaps(dataset)
 
 
 def _missing_numbers(dataset: Dataset, observed: Array) -> int:

@@ -35,6 +35,7 @@ class Schema:
     form: Form | None = None  # set where the model takes its rows untouched: ``columns`` only describe them
     spellings: Mapping[str, Any] = field(default_factory=dict)  # the flags of SPELLINGS that were given
     ranges: Mapping[str, Sequence[float]] = field(default_factory=dict)  # of the columns of numbers
+    typical: Mapping[str, Sequence[float]] | None = None  # the means of the columns that explanations weigh
 
     def spelled_as_before(self, request: Request) -> Request:
         """What the request for new rows leaves unsaid is as it was in training."""
@@ -103,6 +104,7 @@ class Schema:
             form=Form(**stored["form"]) if stored.get("form") else None,
             spellings=stored.get("spellings", {}),
             ranges=stored.get("ranges", {}),
+            typical=stored.get("typical"),
             named=stored["named"],
             id_column=stored["id_column"],
             sparse=stored["sparse"],

@@ -105,7 +105,7 @@ def _weighted(weighting: Weighting, X: Matrix, targets: Array) -> tuple[Weightin
 
 
 def _weighting(recipe: Recipe, folds: Folds, takes_sparse: bool) -> Weighting | None:
-    if not any(map(is_count, folds.view_units)):
+    if not (folds.had_counts or any(map(is_count, folds.view_units))):
         return None
     unless_asked = {} if takes_sparse else {"components": DENSE_COMPONENTS}
     return Weighting(folds.view_sizes, folds.view_units, **unless_asked | recipe.feature_params)

@@ -52,6 +52,7 @@ class Folds:
     likely_y: Array | None = None  # one truth drawn from such chances, for the searched rows
     verified_at_random: bool = False  # as in a comparison: they may then correct each fit, and judge it
     untouched: Untouched | None = None  # the rows as the user gave them, for the user's own estimator
+    had_counts: bool = False  # views of them were taken out, and recipes still expect the rest to be weighted
     scorers: Mapping[str, Any] = field(default_factory=dict)  # scikit-learn's, by the name of their score
 
     @property

@@ -29,4 +29,5 @@ class Method:
     # Given if it has ``search_spaces/text/<name>.yaml``, the space for data with views of counts.
     text_cost: Callable[[Size], float] | None = None
     sparse_labels: bool = False  # takes very many labels as they are, and is searched by default only then
+    for_wide: bool = False  # takes part, and goes first, where the features far outnumber the rows
     leads_on_text: bool = False  # usually wins there, so it goes early and may cost more

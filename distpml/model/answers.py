@@ -7,6 +7,7 @@ from distpml.errors import InputError
 from distpml.metrics.prediction import Prediction
 from distpml.model.calibration import Cut
 from distpml.model.ensemble import Ensemble
+from distpml.model.reasons import Explainer
 from distpml.numerics.arrays import Array, Matrix, dense
 from distpml.numerics.sparse_rows import best_columns
 
@@ -50,6 +51,29 @@ def answer_table(model: Ensemble, X: Matrix, cut: Cut | None, probabilities: boo
         table["prediction"] = table["prediction"].astype(object).where(is_sure, None)
     columns = [f"probability:{name}" for name in names]
     return table.join(pd.DataFrame(chances, columns=columns)) if probabilities else table
+
+
+def why_column(explainer: Explainer, model: Ensemble, X: Matrix, table: pd.DataFrame) -> list[str]:
+    """For the lines of ``answer_table``, or those of ``top_table`` if their ids are the rows' places."""
+    schema = model.schema
+    if "rank" in table:
+        outputs = pd.Index(schema.outputs).get_indexer(table["label"])
+        return explainer.why(X[table["id"].to_numpy()], list(outputs[:, None]))
+    if not schema.task.has_scores:
+        return explainer.why(X, [np.arange(1)] * len(table))
+    if schema.task.picks_one:
+        outputs = pd.Index(schema.output_values).get_indexer(table["prediction"])
+        return explainer.why(X, [own[own >= 0] for own in outputs[:, None]])
+    given, scores = (
+        table[[f"{kind}:{name}" for name in schema.outputs]].to_numpy(float) for kind in ("label", "score")
+    )
+    return explainer.why(
+        X,
+        [
+            np.argsort(-np.where(own > 0, score, -np.inf))[: int(own.sum())]
+            for own, score in zip(given, scores, strict=True)
+        ],
+    )
 
 
 def top_table(model: Ensemble, X: Matrix, ids: Array, count: int, probabilities: bool) -> pd.DataFrame:

@@ -9,8 +9,9 @@ import pandas as pd
 from distpml.data.new_frames import as_frame, encode
 from distpml.data.novelty import Novelty
 from distpml.errors import InputError
-from distpml.model.answers import top_table
+from distpml.model.answers import top_table, why_column
 from distpml.model.ensemble import Ensemble
+from distpml.model.reasons import Explainer
 from distpml.numerics.arrays import Array, Matrix, dense, row_count
 from distpml.tables.request import Finder
 
@@ -55,6 +56,11 @@ class Model:
         if with_id and name and name not in table and (own := Finder(names).named(name)):
             table[name] = rows.iloc[:, names.index(own)].to_numpy()
         return table.set_axis(rows.index)
+
+    def explain(self, rows: Any) -> list[str]:
+        """For each row, the words or columns that counted most for its answer, as ``predict --explain``."""
+        X, model = self._encode(rows), self._ensemble
+        return why_column(Explainer(model), model, X, model.table(X))
 
     def predict_top(self, rows: Any, k: int = 5) -> pd.DataFrame:
         """A line for each of a row's ``k`` best labels or classes. ``id`` is the row's place, from 0."""

@@ -55,10 +55,10 @@ def minimise(smooth: Smooth, groups: Sequence[Group], start: Array, max_iter: in
     def shrink(V: Array, step: float) -> Array:
         return np.vstack([group.shrink(V[group.rows], step) for group in groups])
 
-    return scaled(_fista(gradient, shrink, scaled(start, 0.5), max_iter, tol), -0.5)
+    return scaled(fista(gradient, shrink, scaled(start, 0.5), max_iter, tol), -0.5)
 
 
-def _fista(
+def fista(
     gradient: Callable[[Array], Array],
     shrink: Callable[[Array, float], Array],
     start: Array,

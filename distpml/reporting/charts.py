@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from distpml.reporting.wording import digits
+
 _MARGIN = 0.04
 _MOST_TICKS = 6
 
@@ -28,9 +30,9 @@ class Axis:
         step = next(step for m in (1, 2, 5, 10) if (step := m * 10.0 ** floor(log10(rough))) >= rough)
         values = [index * step for index in range(ceil(self.low / step), floor(self.high / step) + 1)]
         decimals, largest = max(-floor(log10(step)), 0), max(abs(self.low), abs(self.high))
-        digits = max(floor(log10(largest)) - floor(log10(step)), 0) + 1
-        form = f",.{decimals}f" if 1e-4 < largest < 1e7 else f".{digits}g"
-        return [(self.at(value), format(value, form)) for value in values]
+        count = max(floor(log10(largest)) - floor(log10(step)), 0) + 1
+        is_usual = 1e-4 < largest < 1e7
+        return [(self.at(v), f"{v:,.{decimals}f}" if is_usual else digits(v, count)) for v in values]
 
 
 def axis_over(values: Iterable[float], least_step: float = 0) -> Axis:

@@ -11,11 +11,13 @@ from typing import Any
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
-from distpml.reporting.charts import axis_over, history
+from distpml.reporting.advice import methods_paragraph, next_steps, what_matters
+from distpml.reporting.charts import Axis, axis_over, history
+from distpml.reporting.figures import bars, plot
 from distpml.reporting.importance import FEWEST_TRIALS, importances
 from distpml.reporting.noise_wording import noise_verdict
 from distpml.reporting.summary import Leader, Summary
-from distpml.reporting.wording import number, plain, span, verdict, with_spread
+from distpml.reporting.wording import against_trivial, digits, number, plain, span, verdict, with_spread
 from distpml.tasks.catalog import METRICS
 
 MOST_SUSPECTS = 50
@@ -35,6 +37,8 @@ class StoredRun:
     views: Rows
     suspects: Rows
     forgotten: Rows = ()
+    features: Rows = ()
+    features_by_output: Rows = ()
 
 
 def render(run: StoredRun) -> str:
@@ -49,6 +53,13 @@ def render(run: StoredRun) -> str:
             **vars(run),
             verdict=verdict(summary),
             noise_verdict=noise_verdict(summary),
+            matters=what_matters(summary),
+            next_steps=next_steps(summary),
+            methods=methods_paragraph(summary),
+            is_useful=bool(
+                (e := summary.estimate)
+                and (not e.trivial or against_trivial(summary.assessed_by, e.value, e.trivial)[1])
+            ),
             colours={method: place for method, place in places.items() if place < _COLOURS},
             board=axis_over(line.cv_score + side * line.cv_std for line in scored for side in (-1, 1)),
             history=history(run.trials, summary.higher_is_better),
@@ -79,6 +90,10 @@ def _templates() -> Environment:
     templates.globals |= {
         "axis_over": axis_over,
         "span": span,
+        "plot": plot,
+        "zip": lambda *columns: list(zip(*columns, strict=True)),
+        "bars": bars,
+        "unit": Axis(-0.02, 1.02),
         "with_spread": with_spread,
         "meanings": {name: metric.meaning for name, metric in METRICS.items()},
         "fewest_trials": FEWEST_TRIALS,
@@ -100,4 +115,4 @@ def _name(text: str) -> Markup:
 
 
 def _setting(value: Any) -> str:
-    return f"{value:.3g}" if isinstance(value, float) else str(value)
+    return digits(value, 3) if isinstance(value, float) else str(value)

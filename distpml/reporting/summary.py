@@ -125,6 +125,14 @@ class Noise:
 
 
 @dataclass(frozen=True)
+class Explained:
+    folds: int  # that the features were measured on; 0 where time allowed for none
+    clear: Sequence[str]  # the first of the features that matter beyond chance
+    clear_count: int
+    refitted: str  # the method that the views' worth is of
+
+
+@dataclass(frozen=True)
 class DataSummary:
     name: str
     fingerprint: str
@@ -167,6 +175,7 @@ class Summary:
     subsample: Subsample | None = None
     out_of_time: Sequence[str] = ()  # the methods that time kept from completing a trial
     picked: bool = False  # ``best`` is the trial that the user asked for, whatever its rank
+    explained: Explained | None = None  # none unless it was asked for
     encoders: Mapping[str, str] = field(default_factory=dict)  # the revision of each, by name
 
     @property

@@ -90,6 +90,7 @@ def _work(job: str, recipe: Recipe, folds: Any, args: tuple[Any, ...], limits: F
     started = time.perf_counter()
     try:
         function = resolve_name(job)
+        args = tuple(ray.get(each) if isinstance(each, ray.ObjectRef) else each for each in args)
         if isinstance(recipe.estimator, str):
             resolve_name(recipe.estimator)  # so that importing is not timed, and its thread pools are found
         started = time.perf_counter()

@@ -25,6 +25,7 @@ class Clock:
     ) -> None:
         self.seconds, self.blends = seconds or inf, blends
         self.logging: Callable[[], float] = lambda: 0.0  # the seconds that MLflow is behind
+        self.explaining = 0.0  # the seconds that are set aside for that
         self._started, self._made, self._packaging = started, time.monotonic(), _PACKAGING[0]
         self._rows, self._test_rows, self._views = len(folds.everything), test_rows, len(folds.view_sizes)
         if folds.untouched:  # a user's estimator sees no views
@@ -63,7 +64,7 @@ class Clock:
     def spare(self, rows: int | None = None) -> float:
         """The seconds left for fitting, if the results are to cover so many rows, or all."""
         rows = (self._rows if rows is None else rows) + self._test_rows * self._views
-        closing = self._packaging + self._auditing + self._per_row * rows + self.logging()
+        closing = self._packaging + self._auditing + self._per_row * rows + self.logging() + self.explaining
         return self.seconds - self.elapsed - closing
 
     def refitting(self, trials: Sequence[Trial], slots: int) -> float:

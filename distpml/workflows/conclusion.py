@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -30,6 +30,9 @@ from distpml.workflows.chances import first_model
 from distpml.workflows.final_fits import FinalFits, OneFit
 from distpml.workflows.spaces import baseline_recipe, cost
 
+if TYPE_CHECKING:
+    from distpml.workflows.explanation import Explanation
+
 _ALWAYS_SPARE = 2.0  # CPU seconds; a refit seldom keeps every core busy
 
 
@@ -46,6 +49,7 @@ class Conclusion:
     out_of_fold: Prediction | None  # of ``folds.everything``
     audit: Audit | None = None  # none for numbers
     stand_in: Trial | None = None  # whose settings the model has, if the choice has no numbers
+    explanation: "Explanation | None" = None
 
 
 def choose_affordable(

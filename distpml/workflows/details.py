@@ -1,23 +1,21 @@
 """details.json: what the report shows beyond the summary and the tables. It does not grow with the rows."""
 
-from collections.abc import Callable, Mapping
-from math import isfinite
-from pathlib import Path
+from collections.abc import Callable
+from math import isfinite, nan
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from scipy import sparse
 
 from distpml.data.dataset import Dataset
-from distpml.encoders.pictures import thumbnail
 from distpml.evaluation.sample import Sample
+from distpml.evaluation.uncertainty import Interval, interval
 from distpml.metrics.prediction import Prediction
 from distpml.numerics.arrays import Array
 from distpml.numerics.views import observed_views
-from distpml.reporting.page import MOST_SUSPECTS
 from distpml.workflows.assessment import Assessment
 from distpml.workflows.conclusion import Conclusion
+from distpml.workflows.curves import curves
 from distpml.workflows.job import Job
 
 _MOST_POINTS = 600
@@ -46,6 +44,8 @@ def describe(job: Job, end: Conclusion, assessment: Assessment) -> dict[str, Any
         "rows": len(once),
         **{name: sections[name]() for name in dataset.task.findings},
     }
+    if dataset.task.has_scores:
+        details |= curves(dataset.task, reference.outputs, sample.y, prediction, end.model.calibration)
     if len(dataset.view_sizes) > 1:
         details["missing"] = _missing(job, reference.observed[once], sample, prediction)
     return details
@@ -145,13 +145,19 @@ def _missing(job: Job, scored_views: Array, sample: Sample, prediction: Predicti
     for pattern in np.argsort(-counts, kind="stable")[:_MOST_PATTERNS]:
         scored = (scored_views == observed[first[pattern]]).all(axis=1)
         enough = scored.sum() >= _FEWEST_SCORED
-        score = sample[scored].score(job.assessed_by, prediction[scored]) if enough else float("nan")
+        found = (
+            interval(job.assessed_by, sample[scored], prediction[scored])
+            if enough
+            else Interval(nan, None, None)
+        )
         patterns.append(
             {
                 "observed": observed[first[pattern]].tolist(),
                 "rows": int(counts[pattern]),
                 "scored_rows": int(scored.sum()),
-                "score": score if isfinite(score) else None,
+                "score": found.value if isfinite(found.value) else None,
+                "low": found.low,
+                "high": found.high,
             }
         )
     return {
@@ -161,14 +167,3 @@ def _missing(job: Job, scored_views: Array, sample: Sample, prediction: Predicti
         "distinct": len(counts),
         "patterns": patterns,
     }
-
-
-def thumbnails(dataset: Dataset, tables: Mapping[str, pd.DataFrame]) -> dict[str, Any]:
-    """Of the rows at the top of the lists, by their numbers there."""
-    if not dataset.schema.image_columns:
-        return {}
-    paths, numbers = dataset.facts.texts[dataset.schema.image_columns[0]], dataset.source_rows
-    lists = (tables[name] for name in ("suspects.csv", "missing.csv") if name in tables)
-    rows = {row for table in lists for row in table["row"][:MOST_SUSPECTS].tolist()}
-    places = {row: row if numbers is None else int((numbers == row).argmax()) for row in sorted(rows)}
-    return {"thumbnails": {row: thumbnail(Path(paths[place])) for row, place in places.items()}}

@@ -92,6 +92,8 @@ def open_job(dataset: Dataset, settings: Settings, classes: Array | None = None)
         }
         manifest["left_out"] = [name for name in wanted if name not in manifest["shipped"]]
         manifest[STORE] = store_record(folder, destination)
+        if not settings.examples or manifest.get("no_examples"):  # so that no resume sends them after all
+            settings, manifest["no_examples"] = replace(settings, examples=False), True
         if settings.source:
             manifest[SOURCE] = settings.source.record(folder.path)
         folder.write(MANIFEST, manifest)

@@ -65,7 +65,11 @@ def delivery(job: Job, summary: Summary) -> Delivery:
         metrics |= {name: share.value for name, share in shares.items() if share}
     files = [job.folder.path / name for name in (*RESULT_FILES, "search.json", job.folder.study.name)]
     return Delivery(
-        files=[path for path in files if path.exists()],
+        files=[
+            path
+            for path in files
+            if path.exists() and (job.settings.examples or path.name != "to_verify.csv")
+        ],
         model=job.folder.model,
         model_key=digest([job.id, best.number, list(map(asdict, summary.ensemble))]),
         metrics=metrics,

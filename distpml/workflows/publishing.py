@@ -14,13 +14,15 @@ def publish(
     job: Job, summary: Summary, mirror: Mirror, progress: Progress, deadline: float | None
 ) -> Summary:
     """A model that is to be registered is worth waiting for past the deadline."""
-    from distpml.workflows.report import write_report
+    from distpml.workflows.report import without_rows, write_report
 
     deadline = None if job.settings.register else deadline
     mirror.wait_until_open(deadline)
     uri = job.destination.shown_uri
     if mirror.run_id or summary.mlflow is None or summary.mlflow.tracking_uri != uri:
         summary = replace(summary, mlflow=MlflowRun(uri, mirror.experiment_id, mirror.run_id))
+    if not job.settings.examples and (details := job.folder.read("details.json")):
+        job.folder.write("details.json", without_rows(details))
     write_report(job.folder, summary)
     job.folder.write("summary.json", summary.to_dict())
     mirror.deliver(logbook.delivery(job, summary))

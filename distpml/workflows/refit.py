@@ -23,6 +23,7 @@ from distpml.tuning.study import Study
 from distpml.workflows import logbook
 from distpml.workflows.chances import learn_from_review
 from distpml.workflows.conclusion import conclude
+from distpml.workflows.explanation import explain
 from distpml.workflows.final_fits import FinalFits
 from distpml.workflows.job import Job, open_job
 from distpml.workflows.own_store import choose_destination
@@ -103,6 +104,7 @@ def _refit(job: Job, number: int, progress: Progress) -> Summary:
         fits = FinalFits(job.folds, campaign, predictions)
         pick = Selection((number,))
         end = conclude(job.dataset, job.folds, job.assessed_by, campaign, pick, fits, float("inf"))
+        end = replace(end, explanation=explain(job, end, campaign, session))
     return replace(write_results(job, study.finished(), end), picked=True)
 
 

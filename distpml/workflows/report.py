@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -14,16 +15,22 @@ from distpml.reporting.summary import Summary
 from distpml.tables.writing import harmless
 from distpml.workflows.run_folder import RunFolder, replacing
 
+_QUOTING = ("examples", "excerpts", "thumbnails", "scatter")
 _PROTECTION = re.compile(r"""^'(?=[\t\n]|\s*[-=+@＝＋－＠])|(?<=[;\t\n])'(?=[ "]*[-=+@])""")
 
 
-def write_report(folder: RunFolder, summary: Summary | None = None) -> Path:
+def write_report(folder: RunFolder, summary: Summary | None = None, examples: bool = True) -> Path:
     """``summary`` stands in for summary.json, which a search writes last."""
-    page = render(_stored_run(folder, summary or _stored_summary(folder)))
+    run = _stored_run(folder, summary or _stored_summary(folder))
+    page = render(run if examples else replace(run, details=without_rows(run.details)))
     path = folder.path / "report.html"
     with replacing(path) as file:
         file.write(page)
     return path
+
+
+def without_rows(details: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: part for name, part in details.items() if name not in _QUOTING}
 
 
 def _stored_summary(folder: RunFolder) -> Summary:
@@ -54,6 +61,8 @@ def _stored_run(folder: RunFolder, summary: Summary) -> StoredRun:
         ("observed_share", "weight", "score_without", "loss_without"), _number
     )
 
+    features: dict[str, Any] = {"importance": float, "steadiness": float, "clear": int, "output": text}
+
     def unsettled(name: str) -> list[dict[str, Any]]:
         cells = _read(folder.path / name, {"row": int, "label": text, "confidence": float}, MOST_SUSPECTS)
         return [cell for cell in cells if cell.get("verified") != "1"]
@@ -65,6 +74,8 @@ def _stored_run(folder: RunFolder, summary: Summary) -> StoredRun:
         _read(folder.path / "views.csv", views | {"view": text}),
         unsettled("suspects.csv"),
         unsettled("missing.csv"),
+        _read(folder.path / "features.csv", features, MOST_SUSPECTS),
+        _read(folder.path / "features_by_output.csv", features),
     )
 
 

@@ -1,6 +1,7 @@
 """Writes a concluded search into its run folder."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import pandas as pd
 
@@ -13,12 +14,15 @@ from distpml.tracking.flavor import package_model
 from distpml.workflows import findings
 from distpml.workflows.assessment import assess
 from distpml.workflows.conclusion import Conclusion
-from distpml.workflows.details import describe, thumbnails
+from distpml.workflows.details import describe
+from distpml.workflows.examples import examples
+from distpml.workflows.explanation import Explanation, typical_values
 from distpml.workflows.job import Job
 from distpml.workflows.label_lists import label_lists
 from distpml.workflows.run_folder import replacing
 from distpml.workflows.splitting import splits_table
 from distpml.workflows.summary import summarise, trials_table
+from distpml.workflows.view_worth import sources_of
 
 
 def write_results(job: Job, trials: Sequence[Trial], end: Conclusion) -> Summary:
@@ -36,10 +40,22 @@ def write_results(job: Job, trials: Sequence[Trial], end: Conclusion) -> Summary
             del tables["to_verify.csv"]  # someone is working in it
     if end.without_view:
         tables["views.csv"] = findings.views(dataset, metric, end, assessment.reference)
+    explanation = end.explanation or Explanation()
+    tables |= explanation.tables
+    if "views.csv" in tables and explanation.worth is not None:
+        sourced = tables["views.csv"].assign(source=sources_of(dataset.schema))
+        tables["views.csv"] = sourced.merge(explanation.worth, how="left", on="source")
+    for name in {"features.csv", "features_by_output.csv"} - tables.keys():
+        (job.folder.path / name).unlink(missing_ok=True)  # they were of another model
     for name, table in tables.items():
         with replacing(job.folder.path / name) as file:
             write_csv(table, file)
-    job.folder.write("details.json", describe(job, end, assessment) | thumbnails(dataset, tables))
+    job.folder.write(
+        "details.json",
+        describe(job, end, assessment)
+        | (examples(job, end, assessment, tables) if job.settings.examples else {}),
+    )
+    typical = typical_values(dataset.schema, dataset.X, tables.get("features.csv"))
     with job.folder.replacing_model() as draft:
-        safe = package_model(end.model, draft)
+        safe = package_model(replace(end.model, schema=replace(end.model.schema, typical=typical)), draft)
     return summarise(job, trials, end, assessment, needs_trust=not safe, groups=groups)

@@ -24,6 +24,8 @@ RESULT_FILES = (
     "annotators.csv",
     "consensus.csv",
     "views.csv",
+    "features.csv",
+    "features_by_output.csv",
     "splits.csv",
     "groups.csv",
     "details.json",

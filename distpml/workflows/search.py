@@ -4,7 +4,9 @@ import sys
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache, partial
 from importlib import import_module
+from math import inf
 from typing import Any
 
 from distpml.environment import environment
@@ -23,6 +25,7 @@ from distpml.workflows import logbook
 from distpml.workflows.chances import learn_from_review
 from distpml.workflows.clock import Clock
 from distpml.workflows.conclusion import Conclusion, choose_affordable, conclude
+from distpml.workflows.explanation import explain, explaining_seconds
 from distpml.workflows.final_fits import FinalFits
 from distpml.workflows.job import Job
 from distpml.workflows.label_form import stepping_aside
@@ -125,6 +128,8 @@ def _search(
                 mirror.start()  # as the first finished trial would; till then, start-up has the CPUs
             if not (finals := campaign.finals):
                 return False
+            if not finals.closing:
+                clock.explaining = reserve(finals.front_runners_fold(), slots())
             if not finals.finalists:
                 fold, share = (
                     finals.front_runners_fold(),
@@ -133,6 +138,7 @@ def _search(
                 return clock.spare() < min(_STAND_IN_FOLDS * fold, share * at_first)
             return clock.spare() + clock.overrun * finals.closing < finals.refitting(slots())
 
+        reserve = lru_cache(1)(partial(explaining_seconds, job))
         clock.ready()
         job = replace(job, folds=learn_from_review(job, session, clock.spare(), progress.note))
         budget, at_first = None if settings.seconds is None else clock, clock.spare()
@@ -146,6 +152,7 @@ def _search(
 
         converged = campaign.finished and not campaign.out_of_time
 
+        for_explaining, clock.explaining = clock.explaining, 0.0  # the model comes first
         spare = clock.spare()  # choosing has its own share of the time
 
         def is_affordable(members: Sequence[Trial]) -> bool:
@@ -166,8 +173,19 @@ def _search(
             choice = choose_affordable(job.folds, metric, study.trials, pool, is_affordable)
             fits = FinalFits(job.folds, campaign, predictions, meanwhile=lambda: _load_writers(mirror, clock))
             time_left = clock.spare() - clock.refitting([study.trials[n] for n in choice.numbers], slots())
-            return job, conclude(
+            time_left -= for_explaining
+            end = conclude(
                 job.dataset, job.folds, job.assessed_by, campaign, choice, fits, time_left * slots()
+            )
+            return job, replace(
+                end,
+                explanation=explain(
+                    job,
+                    end,
+                    campaign,
+                    session,
+                    clock.spare() + clock.overrun / 2 if settings.seconds else inf,
+                ),
             )
         if converged and all(trial.state is State.FAILED for trial in study.trials.values()):
             raise SearchError(_all_failed(study.finished()))

@@ -57,7 +57,10 @@ class Settings:
     experiment: str | None = None
     register: str | None = None
     out: Path | None = None
-    source: Source | None = None  # the command line's alone
+    # The command line's alone:
+    source: Source | None = None
+    explain: bool = False
+    examples: bool = True  # whether the report may quote rows
     # SearchCV's alone:
     splits: Sequence[tuple[Any, Any]] = ()  # the rows to train on and to test, in place of drawn folds
     scorers: Mapping[str, Any] = field(default_factory=dict)  # scikit-learn's; the first chooses

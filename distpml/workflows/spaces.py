@@ -13,6 +13,7 @@ import numpy as np
 
 from distpml.data.dataset import Dataset
 from distpml.errors import InputError, suggest
+from distpml.features.kind import PLAIN
 from distpml.methods.catalog import METHODS
 from distpml.methods.method import Method, Size
 from distpml.metrics.classes import OF_ANSWERS
@@ -24,6 +25,7 @@ from distpml.tuning.yaml_file import Section, read_yaml
 
 _DENSE = {f"{FEATURES}components": DENSE_COMPONENTS}
 _EMBEDDINGS = f"{FEATURES}embeddings"
+_WIDE = 2  # features for each row
 _DEAREST_FIT = 30.0  # seconds, in a search with no time limit
 _DEAREST_SHARE = 0.04  # of a time limit: five such fits take a tenth of two cores' time
 _DEAREST_CLIMBER, _CLIMBING_ROWS = 0.1, 2000  # the share where there are rungs, and a loser runs one fold
@@ -52,7 +54,10 @@ def _shipped_folder() -> Path:
 def is_default(method: Method, dataset: Dataset) -> bool:
     if dataset.task.is_sparse or method.sparse_labels:
         return dataset.task.is_sparse and method.sparse_labels
-    return method.text_cost is not None if dataset.schema.has_counts else method.by_default
+    if dataset.schema.has_counts:
+        return method.text_cost is not None
+    plain = sum(view.size for view in dataset.schema.views if view.unit == PLAIN)
+    return method.by_default or (method.for_wide and plain >= _WIDE * len(dataset.y))
 
 
 def read_spaces(spaces: Sequence[Path | Mapping[str, Any]]) -> list[Section]:
@@ -101,7 +106,7 @@ def line_up(
     ]
     share = _DEAREST_SHARE if len(dataset.y) < _CLIMBING_ROWS else _DEAREST_CLIMBER
     limit = _DEAREST_FIT if seconds is None else seconds * share
-    suited.sort(key=lambda method: not method.leads_on_text)
+    suited.sort(key=lambda method: not (method.leads_on_text or method.for_wide))
     for_leader = min(_LEADER_ROOM * limit, (seconds or inf) * _LEADER_SHARE)
     affordable = [
         m.name

@@ -17,6 +17,7 @@ from distpml.reporting.summary import (
     Baseline,
     DataSummary,
     Estimate,
+    Explained,
     FailedMethod,
     GroupScore,
     Leader,
@@ -122,9 +123,18 @@ def summarise(
         noise=summarise_noise(job, end, end.audit) if end.audit else None,
         splits=Splits(job.folds.drawn_by, job.folds.repeats, dataset.test is not None, job.scheme.too_small),
         subsample=Subsample(job.trained_rows, len(job.dataset.y)) if job.whole else None,
+        explained=_explained(end) if job.settings.explain else None,
         encoders=dataset.schema.encoders,
         out_of_time=_out_of_time(job, trials),
     )
+
+
+def _explained(end: Conclusion) -> Explained:
+    if not (found := end.explanation):
+        return Explained(0, [], 0, "")
+    table = found.tables.get("features.csv")
+    clear = [] if table is None else table["feature"][table["clear"] == 1].tolist()
+    return Explained(found.folds, clear[:5], len(clear), found.refitted)
 
 
 def _out_of_time(job: Job, trials: Sequence[Trial]) -> list[str]:

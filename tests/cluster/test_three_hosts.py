@@ -53,7 +53,7 @@ def lab(tmp_path_factory):
 
 
 def held_search(run, trials, data="my data.csv", space="held.yaml"):
-    return [data, "--target", "y", "--space", space, "--trials", trials, "--out", run, *QUICK]
+    return [data, "--target", "y", "--space", space, "--trials", trials, "--out", run, *QUICK, "--no-explain"]
 
 
 def allow(worker, fits):

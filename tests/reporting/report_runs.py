@@ -17,6 +17,7 @@ from distpml.workflows import findings
 from distpml.workflows.assessment import assess
 from distpml.workflows.conclusion import fall_back
 from distpml.workflows.details import describe
+from distpml.workflows.examples import examples
 from distpml.workflows.label_lists import label_lists
 from distpml.workflows.run_folder import RunFolder, replacing
 from distpml.workflows.settings import Settings
@@ -100,6 +101,6 @@ def stored_run(path, dataset, trials=30, holdout=0.3, methods=("ridge", "wpml3cp
         with replacing(path / name) as file:
             write_csv(table, file)
     folder = RunFolder(path)
-    folder.write("details.json", describe(job, end, assessment))
+    folder.write("details.json", describe(job, end, assessment) | examples(job, end, assessment, tables))
     folder.write("summary.json", summarise(job, trials, end, assessment, needs_trust=False).to_dict())
     return folder

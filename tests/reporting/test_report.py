@@ -1,7 +1,11 @@
 import argparse
+import base64
 import html
 import re
+from dataclasses import replace
+from xml.etree import ElementTree
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -10,12 +14,14 @@ from distpml.cli import report
 from distpml.errors import InputError
 from distpml.reporting.charts import axis_over, history
 from distpml.reporting.importance import importances
-from distpml.reporting.wording import verdict
+from distpml.reporting.wording import number, verdict
 from distpml.workflows.report import write_report
 from distpml.workflows.run_folder import RunFolder
 from tests.reporting.report_runs import AWKWARD, small_dataset, stored_run
 
 SEARCH = ["leaderboard", "history", "importance"]
+TAGS = ["examples", "suspects", "forgotten", "curves", "confusions", "outputs"]
+CLASSES = [name for name in TAGS if name != "forgotten"]
 
 
 def sections(folder):
@@ -35,16 +41,10 @@ def folder(tmp_path):
 @pytest.mark.parametrize(
     ("task", "views", "trials", "holdout", "expected"),
     [
-        (
-            "labels",
-            "ab",
-            30,
-            0,
-            [*SEARCH, "outputs", "correlation", "missing", "views", "suspects", "forgotten"],
-        ),
-        ("labels", "a", 0, 0.3, ["outputs", "correlation", "suspects", "forgotten"]),
-        ("classification", "ab", 30, 0.3, [*SEARCH, "outputs", "missing", "views", "suspects"]),
-        ("regression", "a", 1, 0.3, [*SEARCH, "scatter"]),
+        ("labels", "ab", 30, 0, [*TAGS, "views", "missing", "correlation", "methods", *SEARCH]),
+        ("labels", "a", 0, 0.3, [*TAGS, "correlation", "methods"]),
+        ("classification", "ab", 30, 0.3, [*CLASSES, "views", "missing", "methods", *SEARCH]),
+        ("regression", "a", 1, 0.3, ["examples", "scatter", "methods", *SEARCH]),
     ],
 )
 @pytest.mark.filterwarnings("ignore:Rows with no view")
@@ -69,6 +69,32 @@ def test_names_come_back_from_the_tables_as_they_were_written(tmp_path, monkeypa
     assert not re.search("<script|<img|<b>no", "".join(found.values()))
 
 
+def test_a_flag_leaves_the_rows_out_and_each_figure_saves_as_a_whole_svg(tmp_path):
+    dataset = small_dataset("classification", AWKWARD[:3])
+    dataset = replace(dataset, facts=replace(dataset.facts, texts={"note": np.full(150, "<i>private")}))
+    folder = stored_run(tmp_path, dataset)
+    page = write_report(folder).read_text(encoding="utf-8")
+    assert "&lt;i&gt;private" in page and "private" not in write_report(folder, examples=False).read_text()
+    saved = dict(re.findall(r'download="([\w-]+).svg" href="data:image/svg\+xml;base64,([^"]+)"', page))
+    assert list(saved) == ["roc", "precision-recall", "calibration", "history"]
+    for content in saved.values():
+        assert ElementTree.fromstring(base64.b64decode(content)).tag.endswith("2000/svg}svg")
+
+
+@pytest.mark.parametrize(
+    ("value", "text"),
+    [
+        (-8.308e-05, "-0.000083"),
+        (0.25, "0.250"),
+        (123456.7, "123,500"),
+        (101.25, "101.2"),
+        (3e-12, "3 × 10⁻¹²"),
+    ],
+)
+def test_numbers_read_as_people_write_them(value, text):
+    assert number(value) == text
+
+
 def test_a_search_in_which_no_trial_was_complete_still_has_a_page(folder):
     summary = folder.read("summary.json")
     line = {"method": "svm", "cv_score": None, "error": "", "trials": 1, "seconds": 0.5}
@@ -89,7 +115,7 @@ def test_the_command_rebuilds_the_same_page_and_needs_only_the_summary(folder, c
     assert (folder.path / "report.html").read_bytes() == first
     for name in ("details.json", "trials.csv", "suspects.csv", "missing.csv"):
         (folder.path / name).unlink()
-    assert list(sections(folder)) == ["verdict", "leaderboard"]
+    assert list(sections(folder)) == ["verdict", "methods", "leaderboard"]
 
 
 @pytest.mark.parametrize(

@@ -27,7 +27,8 @@ onload = () => document.querySelector("pre").textContent = JSON.stringify(Array.
   const dots = all("#history circle").map(dot => dot.getBoundingClientRect());
   return {
     active: all("script, img, iframe, object, embed, form, [src], [onerror]").length,
-    links: all("[href]").map(each => each.getAttribute("href")).filter(to => to[0] != "#" || !all(to).length),
+    links: all("[href]:not([download])").map(each => each.getAttribute("href"))
+      .filter(to => to[0] != "#" || !all(to).length),
     overflow: root.scrollWidth - root.clientWidth,
     labels: all("#outputs td.name").map(cell => cell.innerText),
     dots: dots.filter(d => d.width && d.right > chart.left && d.left < chart.right

@@ -19,6 +19,10 @@ def _linear_cost(size: Size) -> float:
     return 0.02 + 1e-8 * size.stored * (size.outputs + 5)
 
 
+def _lasso_cost(size: Size) -> float:
+    return 0.05 + 6e-8 * size.stored + 1e-6 * size.rows * size.outputs * min(size.features, size.rows)
+
+
 def _code_cost(size: Size) -> float:
     """Of finding each view's principal components, and of the maps between them."""
     codes = min(size.features, 64 * size.views)
@@ -69,6 +73,22 @@ VIEW_METHODS: tuple[Method, ...] = (
         _both_tasks("mean_fill:MeanFill"),
         _linear_cost,
         text_cost=text_costs.mean_fill,
+    ),
+    *(
+        Method(
+            name,
+            summary,
+            _both_tasks("lasso:Lasso"),
+            _lasso_cost,
+            name == "view-lasso",
+            by_default=False,
+            for_wide=True,
+        )
+        for name, summary in {
+            "lasso": "A linear model of few features: for far more features than rows",
+            "elastic-net": "The same, keeping features that go together",
+            "view-lasso": "The same, dropping whole views",
+        }.items()
     ),
     Method(
         "late-fusion",

@@ -1,0 +1,60 @@
+"""Whether the mere absence of a view says something of the answer."""
+
+import numpy as np
+
+from distpml.data.dataset import Dataset
+from distpml.numerics.arrays import Array
+from distpml.numerics.views import observed_views
+from distpml.tables.words import quoted
+
+_LEVEL = 0.05  # the chance of any warning, where views are missing at random
+_FEWEST_ROWS, _LEAST_LINK = 5, 0.1  # on either side; as a correlation
+
+
+def telling_gaps(dataset: Dataset) -> list[str]:
+    observed, task = observed_views(dataset.X, dataset.view_sizes), dataset.task
+    patterns: dict[bytes, int] = {}
+    for view, has in enumerate(observed.T):
+        if _FEWEST_ROWS <= has.sum() <= len(has) - _FEWEST_ROWS:
+            patterns.setdefault(np.packbits(has).tobytes(), view)
+    warnings = []
+    for view in patterns.values():
+        lacks = ~observed[:, view]
+        chances, links, means = (_of_outputs if task.has_scores else _of_numbers)(dataset, lacks)
+        output = int(np.where(np.abs(links) >= _LEAST_LINK, chances, np.inf).argmin())
+        tests = len(patterns) * (len(chances) - (task.picks_one and len(chances) == 2))
+        if chances[output] * tests < _LEVEL and abs(links[output]) >= _LEAST_LINK:
+            without, within = (
+                f"{mean:.0%}" if task.has_scores else f"{mean:,.4g}" for mean in means[:, output]
+            )
+            what = f"{'the share of' if task.has_scores else 'the median'} {quoted(dataset.outputs[output])}"
+            warnings.append(
+                f"Lacking the view {quoted(dataset.schema.view_names[view])} itself predicts the answer: "
+                f"{what} is {without} without it, and {within} with it. "
+                "A model may learn who was measured, and fail where that changes."
+            )
+    return warnings
+
+
+def _of_outputs(dataset: Dataset, lacks: Array) -> tuple[Array, Array, Array]:
+    """For each output: the p-value of an exact test, the correlation, and its shares without and with."""
+    from scipy.stats import hypergeom
+
+    rows, gaps = len(lacks), int(lacks.sum())
+    everywhere, there = (
+        dataset.task.output_rows(y, len(dataset.outputs)).astype(float) for y in (dataset.y, dataset.y[lacks])
+    )
+    chances = 2 * np.minimum(
+        hypergeom.cdf(there, rows, everywhere, gaps), hypergeom.sf(there - 1, rows, everywhere, gaps)
+    )
+    means, shares = np.array([there / gaps, (everywhere - there) / (rows - gaps)]), everywhere / rows
+    return chances, (means[0] - means[1]) * lacks.std() / np.sqrt(shares * (1 - shares) + 1e-12), means
+
+
+def _of_numbers(dataset: Dataset, lacks: Array) -> tuple[Array, Array, Array]:
+    from scipy.stats import mannwhitneyu
+
+    without, within = dataset.y[lacks], dataset.y[~lacks]
+    test = mannwhitneyu(without, within)
+    link = (test.statistic / len(without) / len(within) - 0.5) * 12**0.5 * lacks.std()
+    return np.array([test.pvalue]), np.array([link]), np.array([[np.median(without)], [np.median(within)]])

@@ -1,0 +1,106 @@
+"""What matters, what to do next, and how to tell others what was done."""
+
+from distpml.reporting.summary import Summary
+from distpml.reporting.wording import against_trivial, number, span
+from distpml.tables.words import counted, listed
+
+_WIDE_INTERVAL = 0.5  # of the lead over the trivial answer
+_SPLITS = {
+    "chance": "stratified {}",
+    "groups": "{} that kept each group whole",
+    "time": "{} forward in time",
+    "the user": "{} on predefined folds",
+}
+
+
+def what_matters(summary: Summary) -> list[str]:
+    if not (found := summary.explained):
+        return []
+    if not found.folds:
+        later = f" `distpml refit` with --trial {summary.best.number} does so." * (
+            summary.best.number is not None
+        )
+        return [f"The features were not measured, for lack of time or since a fit failed.{later}"]
+    if not found.clear:
+        return ["No single feature stands out from chance."]
+    more = f" and {found.clear_count - len(found.clear):,} more" * (found.clear_count > len(found.clear))
+    return [f"The features that matter beyond chance: {listed(found.clear, 5)}{more}."]
+
+
+def next_steps(summary: Summary) -> list[str]:
+    """The most pressing first."""
+    estimate, noise, steps = summary.estimate, summary.noise, []
+    trivial = estimate and estimate.trivial
+    if estimate and trivial and not against_trivial(summary.assessed_by, estimate.value, trivial)[1]:
+        return ["Do not rely on this model. Try more rows, other features, or a metric for rare cases."]
+    if summary.subsample or summary.best.number is None:
+        steps.append("Search again with more time: this model is a stand-in.")
+    if any("--ignore" in warning for warning in summary.data.warnings):
+        steps.append("Look into the warnings on the data first: a column may give the answer away.")
+    if noise and noise.worth_checking:
+        steps.append(
+            "To learn how many labels are wrong, check the first 200 rows of to_verify.csv, "
+            "and search again with --checked."
+        )
+    is_vague = (
+        estimate
+        and trivial
+        and (
+            estimate.low is None
+            or (estimate.high or 0) - estimate.low > _WIDE_INTERVAL * abs(trivial.difference.value)
+        )
+    )
+    if is_vague:
+        steps.append("Confirm the score on new rows, with distpml evaluate: these leave much doubt.")
+    if noise and noise.unattended_rows:
+        steps.append(
+            "Automate the sure rows with distpml predict --precision 0.9, and have a person see the rest."
+        )
+    return steps[:3] or ["Score new rows with distpml predict."]
+
+
+def methods_paragraph(summary: Summary) -> str:
+    data, estimate, splits = summary.data, summary.estimate, summary.splits
+    scheme = _SPLITS[splits.drawn_by].format(f"{summary.folds}-fold cross-validation")
+    scheme += f", repeated {splits.repeats} times" * (splits.repeats > 1)
+    tried = ", ".join(line.method for line in summary.leaderboard) or summary.best.method
+    members = " and ".join(f"{each.method} ({each.weight:.0%})" for each in summary.ensemble)
+    said = [
+        f"We used distpml {summary.versions.get('distpml', '')} on {counted(data.rows, 'row')} with "
+        f"{counted(data.features, 'input column')}.",
+        *(f"Embeddings came from {name} (revision {at[:7]})." for name, at in summary.encoders.items()),
+        f"{counted(sum(summary.trials.values()), 'configuration')} of {tried} were compared by "
+        f"{summary.metric}, using {scheme}. Scaling, imputation and any weighting or selection of features "
+        "were fitted within each training fold.",
+        f"The final model was {f'a weighted blend of {members}' if members else summary.best.method}"
+        + (", picked by us after the search." if summary.picked else "."),
+    ]
+    if estimate:
+        held = "predefined test rows" if splits.own_test else "rows held out from the search"
+        where = (
+            f"{estimate.rows:,} {held}"
+            if estimate.source == "holdout"
+            else f"{estimate.rows:,} rows by cross-validation"
+        )
+        where += ", after a correction for selecting the best configuration" * bool(estimate.correction)
+        interval = f" (95% Bayesian bootstrap interval {span(estimate)})" * (estimate.low is not None)
+        against = {
+            "candidates": " against the given, unverified labels",
+            "checked rows": ", as estimated for the true labels from rows checked at random",
+        }
+        said.append(
+            f"Its {summary.assessed_by} was {number(estimate.value)}{interval} on {where}"
+            f"{against.get(estimate.measured_on, '')}"
+            + (
+                f"; {estimate.trivial.answer} scored {number(estimate.trivial.score)}."
+                if estimate.trivial
+                else "."
+            )
+        )
+    if summary.explained and summary.explained.folds:
+        said.append(
+            "Feature importance was the rise in squared error on held-out rows when a column was permuted "
+            f"or a word removed, over {counted(summary.explained.folds, 'fold')}, with a Bonferroni "
+            "correction for all features."
+        )
+    return " ".join(said)

@@ -1,0 +1,84 @@
+"""For details.json: ROC and precision-recall curves, calibration, and what is taken for what."""
+
+from collections import Counter
+from collections.abc import Sequence
+from itertools import product
+from typing import Any
+
+import numpy as np
+from sklearn import metrics
+
+from distpml.metrics.prediction import Prediction
+from distpml.model.calibration import Calibration
+from distpml.numerics.arrays import Array, dense
+from distpml.tasks.task import Task
+
+_MOST_CELLS, _POINTS, _BINS, _FEWEST_IN_BIN = 300_000, 120, 10, 10
+_MOST_CLASSES, _MOST_PAIRS, _PAIRED_ROWS = 12, 10, 5000
+
+
+def curves(
+    task: Task, names: Sequence[str], y: Array, prediction: Prediction, calibration: Calibration | None
+) -> dict[str, Any]:
+    """Of two classes, the rarer one's. Otherwise every row's every label or class counts alike."""
+    found: dict[str, Any] = {"confusions": _confusions(names, y, prediction.decided)}
+    rows = np.random.default_rng(0).permutation(len(y))[: max(_MOST_CELLS // len(names), 1)]
+    truth = dense(y[rows]) > 0 if y.ndim == 2 else y[rows, None] == np.arange(len(names))
+    scores, known = prediction.scores[rows], np.isfinite(dense(prediction.scores[rows]))
+    if calibration and not task.has_classes:
+        own = getattr(calibration.curves, "slopes", None)
+        if own is not None and len(own) not in (1, len(names)):  # the test rows have further labels
+            scores, truth, known = (each[:, : len(own)] for each in (scores, truth, known))
+        scores = calibration.probabilities(scores if task.is_sparse else np.where(known, scores, 0))
+    rarer = int(truth.sum(axis=0).argmin()) if task.has_classes and len(names) == 2 else None
+    if rarer is not None:
+        known &= np.arange(2) == rarer
+    truth, chances = truth[known], dense(scores)[known]
+    if truth.all() or not truth.any():
+        return found
+    false, true, _ = metrics.roc_curve(truth, chances)
+    precision, recall, _ = metrics.precision_recall_curve(truth, chances)
+    found["curves"] = {
+        "of": None if rarer is None else names[rarer],
+        "roc": _thinned(false, true),
+        "auc": float(metrics.auc(false, true)),
+        "precision": _thinned(recall[:-1], precision[:-1]),
+        "share": float(truth.mean()),
+        "calibration": _bins(truth, chances) if calibration or task.has_classes else [],
+    }
+    return found
+
+
+def _thinned(x: Array, y: Array) -> list[list[float]]:
+    """Points at even steps along the curve."""
+    length = np.cumsum(np.hypot(np.diff(x, prepend=x[0]), np.diff(y, prepend=y[0])))
+    kept = np.unique(np.searchsorted(length, np.linspace(0, length[-1], _POINTS)).clip(max=len(x) - 1))
+    return list(np.column_stack([x, y])[kept].round(4).tolist())
+
+
+def _bins(truth: Array, chances: Array) -> list[list[float]]:
+    """The mean chance, and the share that came true."""
+    count = _BINS if len(truth) >= 300 else _BINS // 2
+    bins = np.minimum(chances * count, count - 1).astype(int)
+    full = [bins == each for each in range(count) if np.sum(bins == each) >= _FEWEST_IN_BIN]
+    return [[float(chances[own].mean()), float(truth[own].mean())] for own in full]
+
+
+def _confusions(names: Sequence[str], y: Array, decided: Array) -> dict[str, Any]:
+    """A table for few classes. Otherwise the commonest pairs of a missed label and one given in its place."""
+    if y.ndim == 1 and len(names) <= _MOST_CLASSES:
+        return {
+            "names": list(names),
+            "matrix": metrics.confusion_matrix(y, decided, labels=range(len(names))).tolist(),
+        }
+    pairs: Counter[tuple[int, int]] = Counter()
+    for row in range(rows := min(len(y), _PAIRED_ROWS)):
+        right, given = (
+            set(each[row : row + 1].tolist() if each.ndim == 1 else each[row : row + 1].nonzero()[1].tolist())
+            for each in (y, decided)
+        )
+        pairs.update(product(right - given, given - right))
+    return {
+        "rows": rows,
+        "pairs": [[names[a], names[b], n] for (a, b), n in pairs.most_common(_MOST_PAIRS) if n > 1],
+    }

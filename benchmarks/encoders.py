@@ -59,15 +59,18 @@ def text(folder, name, seconds=None):
     problem = replace(problem, seconds=int(seconds or problem.seconds))
     [(train, test)] = problem.splits()
     names, Y, Y_test = texts.answers(problem, train, test)
-    found = {"distpml": texts.ours(problem, train, test, names, folder / "ours", ["--encoder", TEXTS])}
+
+    def show(model, *answer):
+        figures = texts.scored(problem, Y_test, *answer)
+        print(name, model, {metric: round(value, 4) for metric, value in figures.items()}, flush=True)
+
+    show("distpml", *texts.ours(problem, train, test, names, folder / "ours", ["--encoder", TEXTS]))
     schema = json.loads((folder / "ours/run/model/data/distpml/schema.json").read_text())
     columns = [column["name"] for column in schema["columns"] if column["kind"] == "encoded text"]
     X, X_test = (np.hstack([vectors(part[name].fillna("")) for name in columns]) for part in (train, test))
-    found[f"logistic on the embeddings of {columns}"] = logistic_on(X, Y, X_test), None
+    show(f"logistic on the embeddings of {columns}", logistic_on(X, Y, X_test), None)
     train, test = (part.drop(columns=problem.answer) for part in (train, test))
-    found["TF-IDF"] = tfidf_logistic(train, Y, test), None
-    for model, answer in found.items():
-        print(name, model, {k: round(v, 4) for k, v in texts.scored(problem, Y_test, *answer).items()})
+    show("TF-IDF", tfidf_logistic(train, Y, test), None)
 
 
 def searched(folder, run, *words):
@@ -77,7 +80,7 @@ def searched(folder, run, *words):
 
 def photos(folder):
     """Trained on the published validation photos, and scored on the test photos."""
-    flags = ["--encoder", IMAGES, "--trials", 20]
+    flags = ["--encoder", IMAGES]
     summary = searched(folder, "run", CLOTHING / "validation", "--test", CLOTHING / "test", *flags)
     print("distpml", summary["estimate"]["value"], summary["best"]["method"], len(summary["ensemble"]))
     data = load_dataset(CLOTHING / "validation", test=CLOTHING / "test", encoder=IMAGES)
@@ -89,7 +92,7 @@ def photos(folder):
     wrong = random.permutation(len(files)) < len(files) / 5
     given = (codes + wrong * random.integers(1, len(kinds), len(files))) % len(kinds)
     pd.DataFrame({"photo": files, "kind": kinds[given]}).to_csv(folder / "noisy.csv", index=False)
-    searched(folder, "noisy", "noisy.csv", "--target", "kind", *flags)
+    searched(folder, "noisy", "noisy.csv", "--target", "kind", "--trials", 20, *flags)
     suspects = pd.read_csv(folder / "noisy/suspects.csv")
     print("suspects' AUC", metrics.roc_auc_score(wrong[suspects["row"]], -suspects["confidence"]))
 

@@ -22,8 +22,10 @@ _MEMORY = 10**9  # bytes for an actor's libraries, beside thrice its weights
 class _Embedder:
     """An actor, so that PyTorch's memory is given back before the folds need it."""
 
-    def __init__(self, files: Mapping[str, Array], takes: str) -> None:
-        self._files, self._takes = files, takes
+    def __init__(self, files: list[Any], takes: str) -> None:
+        """``files`` holds a reference. Given bare, it makes Ray warn that a restart may not find it."""
+        self._files: Mapping[str, Array] = ray.get(files[0])
+        self._takes = takes
         self._folder = Path(tempfile.gettempdir(), "not loaded yet")
 
     def ready(self) -> None:
@@ -60,7 +62,7 @@ def embed_on_workers(
     kind = ray.remote(num_cpus=1, num_gpus=limits.gpus, max_restarts=_RETRIES, max_task_retries=_RETRIES)
     shared, waiting, left = session.share(files), iter(batches), count
     del files
-    actors: list[Any] = [kind(_Embedder).remote(shared, encoder.takes) for _ in range(wanted)]
+    actors: list[Any] = [kind(_Embedder).remote([shared], encoder.takes) for _ in range(wanted)]
     running = {actor.ready.remote(): actor for actor in actors}
     try:
         while left:

@@ -13,6 +13,7 @@ from scipy.linalg.blas import get_blas_funcs
 from distpml.numerics.arrays import Array
 
 Objective = Callable[[Array], tuple[float, Array]]  # a point → the value and the gradient there
+_RETREATS = 14  # after a nearly straight stretch, a step can be thousands of times too long
 
 
 class LBFGS:
@@ -29,7 +30,7 @@ class LBFGS:
             move = self._direction(gradient)
             if -float(np.vdot(move, gradient)) <= 10 * np.finfo(point.dtype).eps * abs(value):
                 break  # the gain would be lost in rounding
-            for _ in range(5):
+            for _ in range(_RETREATS):
                 slope, trial = float(np.vdot(move, gradient)), point + move
                 new_value, new_gradient = objective(trial)
                 if new_value <= value + 1e-4 * slope:

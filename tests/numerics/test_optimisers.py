@@ -27,3 +27,10 @@ def test_the_objective_is_left_at_the_point_returned(descent):
     assert point is seen[-1]
     assert point.dtype == np.float32
     assert_allclose(point, 2, atol=1e-2)
+
+
+def test_lbfgs_comes_back_from_a_step_that_a_nearly_straight_slope_made_far_too_long():
+    def objective(x):
+        return float(np.sum(np.logaddexp(x - 40, 40 - x) + 1e-6 * x**2)), np.tanh(x - 40) + 2e-6 * x
+
+    assert_allclose(LBFGS().descend(objective, np.zeros(1), 30)[0], 40, atol=0.01)

@@ -173,14 +173,18 @@ def _feature_warnings(dataset: Dataset, observed: Array, parts: Array | None) ->
         warnings.append(f"The view {listed(unseen)} is empty in every row.")
     if (gaps := _missing_numbers(dataset, observed) + _missing_categories(dataset, observed)) > 0:
         warnings.append(f"{counted(gaps, 'feature value')} missing, apart from whole views.")
+    return warnings + copy_warnings(dataset, parts) + leak_warnings(dataset)
+
+
+def copy_warnings(dataset: Dataset, parts: Array | None) -> list[str]:
     if shared := shared_texts(dataset, parts):
-        warnings += shared
-    elif repeats := repeated_rows(dataset, observed.sum(axis=1) > 0):
-        warnings.append(
-            f"{counted(repeats, 'duplicate row')}, with the features of an earlier row: copies in different "
-            "folds flatter the scores. Remove them, or keep them together with --group."
-        )
-    return warnings + leak_warnings(dataset)
+        return shared
+    repeats = repeated_rows(dataset, observed_views(dataset.X, dataset.view_sizes).any(axis=1))
+    warning = (
+        f"{counted(repeats, 'duplicate row')}, with the features of an earlier row: copies in different "
+        "folds flatter the scores. Remove them, or keep them together with --group."
+    )
+    return [warning] * bool(repeats)
 
 
 def leak_warnings(dataset: Dataset) -> list[str]:

@@ -20,7 +20,8 @@ from distpml.tables.matrices import stack_rows, stored
 
 MOST_OUTPUTS = 100
 _COLUMNS, _TERMS, _FOR_EACH_OUTPUT = 40, 80, 3  # that are measured in a fold
-_SCREENING_ROWS, _COLUMN_ROWS, _TERM_ROWS = 3000, 250, 25
+_SCREENING_ROWS, _ROWS, _FEW_ROWS = 3000, 250, 25
+_LEADING_TERMS = 20  # the others get few rows
 _SHUFFLED_CELLS, _MOST_SHUFFLES = 20_000, 4  # few rows are shuffled several times
 _BATCH_CELLS = 5_000_000
 
@@ -67,7 +68,8 @@ def measure_parts(_: Recipe, folds: Folds, subject: Subject, fold: int) -> dict[
         counts = counts * weights[:, None] / weights.mean()
 
     changes = {}
-    edits = (_edit(parts, part, X, observed, random) for part in _screened(parts, taught, answer(taught)))
+    screened = _screened(parts, taught, answer(taught))
+    edits = (_edit(parts, part, X, observed, most, random) for part, most in screened.items())
     for edit, after in _answered(filter(None, edits), answer):
         places, shape = edit.places, (-1, len(edit.places), len(subject.outputs))
         after = after.reshape(shape)
@@ -85,8 +87,11 @@ def targets_of(folds: Folds, rows: Array, outputs: Array) -> Array:
     ).astype(float)
 
 
-def _screened(parts: Parts, X: Matrix, scores: Array) -> list[int]:
-    """Of many parts, those that go most with the fit's scores on its own training rows."""
+def _screened(parts: Parts, X: Matrix, scores: Array) -> dict[int, int]:
+    """Of many parts, those that go most with the fit's scores on its own training rows.
+
+    Each comes with the most rows to try it on.
+    """
     scores = scores - scores.mean(axis=0)
     if isinstance(X, np.ndarray):
         X = np.nan_to_num(X - np.nansum(X, axis=0) / np.maximum(np.isfinite(X).sum(axis=0), 1))
@@ -97,13 +102,15 @@ def _screened(parts: Parts, X: Matrix, scores: Array) -> list[int]:
         [(form.T @ scores) ** 2 / (column_variances(form)[:, None] + 1e-30) for form in forms], axis=0
     )
     links = np.array([links[parts.features(part)].max(axis=0) for part in range(len(parts.names))])
-    chosen: set[int] = set()
-    for among, most in ((np.flatnonzero(~parts.is_term), _COLUMNS), (np.flatnonzero(parts.is_term), _TERMS)):
-        if len(among):
-            chosen.update(among[np.argsort(-links[among].sum(axis=1), kind="stable")[:most]].tolist())
-    if len(links):
-        chosen.update(np.argsort(-links, axis=0, kind="stable")[:_FOR_EACH_OUTPUT].ravel().tolist())
-    return sorted(chosen)
+    links = links.reshape(-1, scores.shape[1])
+    order = np.argsort(-links.sum(axis=1), kind="stable")
+    columns, terms = order[~parts.is_term[order]][:_COLUMNS], order[parts.is_term[order]][:_TERMS]
+    leading = {*columns.tolist(), *terms[:_LEADING_TERMS].tolist()}
+    further = {
+        *terms.tolist(),
+        *np.argsort(-links, axis=0, kind="stable")[:_FOR_EACH_OUTPUT].ravel().tolist(),
+    }
+    return {part: _ROWS if part in leading else _FEW_ROWS for part in sorted(leading | further)}
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,19 +122,21 @@ class _Edit:
     share: float
 
 
-def _edit(parts: Parts, part: int, X: Matrix, observed: Array, random: np.random.Generator) -> _Edit | None:
+def _edit(
+    parts: Parts, part: int, X: Matrix, observed: Array, most: int, random: np.random.Generator
+) -> _Edit | None:
     values = dense(X[:, parts.features(part)])
     having = np.flatnonzero(values[:, 0] > 0 if parts.is_term[part] else observed[:, parts.views[part]])
     share = len(having) / len(values)
-    if parts.is_term[part] and len(places := having[:_TERM_ROWS]):
+    if parts.is_term[part] and len(places := having[:most]):
         return _Edit(
             part, places, parts.removed(X[places], np.full(len(places), part)), np.ones(len(places)), share
         )
-    if parts.is_term[part] or len(places := having[:_COLUMN_ROWS]) < 2:
+    if parts.is_term[part] or len(places := having[:most]) < 2:
         return None
     cells = len(places) * max(stored(X).size // len(values), 1)
     rows = np.tile(
-        places, int(np.clip(_SHUFFLED_CELLS // cells, 1, min(_MOST_SHUFFLES, _COLUMN_ROWS // len(places))))
+        places, int(np.clip(_SHUFFLED_CELLS // cells, 1, min(_MOST_SHUFFLES, most // len(places))))
     )
     donors = having[
         (np.searchsorted(having, rows) + random.integers(1, len(having), len(rows))) % len(having)

@@ -21,8 +21,13 @@ def what_matters(summary: Summary) -> list[str]:
             summary.best.number is not None
         )
         return [f"The features were not measured, for lack of time or since a fit failed.{later}"]
+    if summary.data.features == 1 and found.clear_count == 1 and summary.encoders:
+        return []  # an image is all there is
     if not found.clear:
-        return ["No single feature stands out from chance."]
+        lasso = " Where many share the work, --method lasso picks a few." * (
+            summary.task != "labels" and not summary.best.method.endswith("lasso")
+        )
+        return [f"No single feature stands out from chance.{lasso}"]
     more = f" and {found.clear_count - len(found.clear):,} more" * (found.clear_count > len(found.clear))
     return [f"The features that matter beyond chance: {listed(found.clear, 5)}{more}."]
 
@@ -39,7 +44,7 @@ def next_steps(summary: Summary) -> list[str]:
         steps.append("Look into the warnings on the data first: a column may give the answer away.")
     if noise and noise.worth_checking:
         steps.append(
-            "To learn how many labels are wrong, check the first 200 rows of to_verify.csv, "
+            "To learn how many labels are wrong, check up to 200 rows of to_verify.csv, "
             "and search again with --checked."
         )
     is_vague = (

@@ -130,6 +130,7 @@ class Explained:
     clear: Sequence[str]  # the first of the features that matter beyond chance
     clear_count: int
     refitted: str  # the method that the views' worth is of
+    lacks_refits: bool = False  # some of those fits are missing
 
 
 @dataclass(frozen=True)

@@ -22,31 +22,24 @@ _MEMORY = 10**9  # bytes for an actor's libraries, beside thrice its weights
 class _Embedder:
     """An actor, so that PyTorch's memory is given back before the folds need it."""
 
-    def __init__(self, files: list[Any], takes: str) -> None:
-        """``files`` holds a reference. Given bare, it makes Ray warn that a restart may not find it."""
-        self._files: Mapping[str, Array] = ray.get(files[0])
-        self._takes = takes
-        self._folder = Path(tempfile.gettempdir(), "not loaded yet")
+    _folder: Path | None = None
 
     def ready(self) -> None:
         import torch
 
         torch.set_num_threads(1)
 
-    def embed(self, batch: Batch) -> Vectors | InputError:
+    def embed(self, files: Mapping[str, Array], takes: str, batch: Batch) -> Vectors | InputError:
         from distpml.encoders.networks import embed_here
 
         with tempfile.TemporaryDirectory(prefix="distpml-encoder-") as scratch:
-            # The first batch loads the network, which is then remembered by this folder's name.
-            for name, content in self._files.items():
+            if self._folder is None:  # the network is loaded once, and then remembered by this name
                 self._folder = Path(scratch)
-                (self._folder / name).parent.mkdir(exist_ok=True)
-                content.tofile(self._folder / name)
-            self._files = {}
+                for name, content in files.items():
+                    (self._folder / name).parent.mkdir(exist_ok=True)
+                    content.tofile(self._folder / name)
             try:
-                return dict(
-                    zip(batch, embed_here(self._folder, self._takes, list(batch.values())), strict=True)
-                )
+                return dict(zip(batch, embed_here(self._folder, takes, list(batch.values())), strict=True))
             except InputError as error:
                 return error
 
@@ -62,7 +55,7 @@ def embed_on_workers(
     kind = ray.remote(num_cpus=1, num_gpus=limits.gpus, max_restarts=_RETRIES, max_task_retries=_RETRIES)
     shared, waiting, left = session.share(files), iter(batches), count
     del files
-    actors: list[Any] = [kind(_Embedder).remote([shared], encoder.takes) for _ in range(wanted)]
+    actors: list[Any] = [kind(_Embedder).remote() for _ in range(wanted)]
     running = {actor.ready.remote(): actor for actor in actors}
     try:
         while left:
@@ -71,7 +64,7 @@ def embed_on_workers(
             if isinstance(vectors, InputError):
                 raise vectors
             if batch := next(waiting, None):
-                running[actor.embed.remote(batch)] = actor
+                running[actor.embed.remote(shared, encoder.takes, batch)] = actor
             if vectors is not None:
                 left -= 1
                 yield {key: None if each is None else each.copy() for key, each in vectors.items()}

@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 
 from distpml.data.dataset import Dataset
-from distpml.data.review.excerpts import describe_rows
+from distpml.data.review.excerpts import describe_columns, describe_rows
 from distpml.encoders.pictures import thumbnail
+from distpml.features.kinds.text import FreeText
 from distpml.numerics.arrays import Array, dense
 from distpml.reporting.page import MOST_SUSPECTS
 from distpml.reporting.wording import number
@@ -17,7 +18,8 @@ from distpml.workflows.assessment import Assessment
 from distpml.workflows.conclusion import Conclusion
 from distpml.workflows.job import Job
 
-_SHOWN, _LONGEST, _DRAWN = 4, 240, 2000
+_SHOWN, _DRAWN = 4, 2000  # rows
+_LONGEST, _COLUMNS = 240, 4  # of a row: characters of text, or else the most important columns
 
 
 def examples(
@@ -29,6 +31,7 @@ def examples(
     lists = (tables[name] for name in ("suspects.csv", "missing.csv") if name in tables)
     listed = [row for table in lists for row in table["row"][:MOST_SUSPECTS].tolist()]
     for line in (*answered["right"], *answered["wrong"]):
+        line["id"] = None if dataset.ids is None else dataset.ids[line["row"]]
         line["row"] = int(numbers[line["row"]])
         listed.append(line["row"])
     places = np.flatnonzero(np.isin(numbers, listed))
@@ -39,7 +42,16 @@ def examples(
     if images and len(images) == len(dataset.schema.columns):
         return found
     texts = {name: cells for name, cells in dataset.facts.texts.items() if name not in images}
-    lines = describe_rows(dataset.schema, dataset.X, texts, places)
+    if texts and (
+        any(isinstance(c.kind, FreeText) for c in dataset.schema.columns)
+        or len(texts) == len(dataset.schema.columns)
+    ):
+        lines = describe_rows(dataset.schema, dataset.X, texts, places)
+    else:
+        plain = dict.fromkeys(c.name for c in dataset.schema.columns if c.is_number or c.categories)
+        ranked = tables["features.csv"]["feature"] if "features.csv" in tables else ()
+        names = list(dict.fromkeys([*filter(plain.__contains__, ranked), *plain]))[:_COLUMNS]
+        lines = describe_columns(dataset.schema, dataset.X, names, places)
     short = (line if len(line) <= _LONGEST else line[:_LONGEST] + "…" for line in lines)
     return found | {"excerpts": dict(zip(numbers[places].tolist(), short, strict=True))}
 

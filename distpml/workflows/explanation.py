@@ -38,6 +38,7 @@ class Explanation:
     folds: int = 0  # that the features were measured on
     worth: pd.DataFrame | None = None  # of each source
     refitted: str = ""  # the method that it is of
+    lacks_refits: bool = False
 
 
 def explaining_seconds(job: Job, fold_seconds: float, slots: int) -> float:
@@ -83,7 +84,8 @@ def explain(
 
     tables = feature_tables(subject, folds, measured) if measured else {}
     worth = view_worth(schema, folds, job.assessed_by, refit)
-    return Explanation(tables, len(measured), worth, campaign.study.trials[main].method)
+    lacks = worth is None and 1 < len(set(sources_of(schema))) <= MOST_SOURCES
+    return Explanation(tables, len(measured), worth, campaign.study.trials[main].method, lacks)
 
 
 def typical_values(schema: Schema, X: Matrix, ranked: pd.DataFrame | None) -> dict[str, list[float]]:

@@ -9,8 +9,7 @@ from typing import Any
 
 import pandas as pd
 
-from distpml.data.inspection import leak_warnings
-from distpml.data.leaks import shared_texts
+from distpml.data.inspection import copy_warnings, leak_warnings
 from distpml.evaluation.results import State, Trial
 from distpml.metrics.metric import Metric
 from distpml.reporting.summary import (
@@ -114,7 +113,7 @@ def summarise(
             len(dataset.schema.columns),
             [
                 *dataset.warnings,
-                *shared_texts(dataset, folds.parts),
+                *copy_warnings(dataset, folds.parts),
                 *leak_warnings(dataset),
                 *dataset.task.warnings(dataset.y, dataset.outputs),
             ],
@@ -134,7 +133,7 @@ def _explained(end: Conclusion) -> Explained:
         return Explained(0, [], 0, "")
     table = found.tables.get("features.csv")
     clear = [] if table is None else table["feature"][table["clear"] == 1].tolist()
-    return Explained(found.folds, clear[:5], len(clear), found.refitted)
+    return Explained(found.folds, clear[:5], len(clear), found.refitted, found.lacks_refits)
 
 
 def _out_of_time(job: Job, trials: Sequence[Trial]) -> list[str]:

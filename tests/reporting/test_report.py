@@ -2,10 +2,8 @@ import argparse
 import base64
 import html
 import re
-from dataclasses import replace
 from xml.etree import ElementTree
 
-import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -71,10 +69,10 @@ def test_names_come_back_from_the_tables_as_they_were_written(tmp_path, monkeypa
 
 def test_a_flag_leaves_the_rows_out_and_each_figure_saves_as_a_whole_svg(tmp_path):
     dataset = small_dataset("classification", AWKWARD[:3])
-    dataset = replace(dataset, facts=replace(dataset.facts, texts={"note": np.full(150, "<i>private")}))
+    dataset.X[:] += 4321
     folder = stored_run(tmp_path, dataset)
     page = write_report(folder).read_text(encoding="utf-8")
-    assert "&lt;i&gt;private" in page and "private" not in write_report(folder, examples=False).read_text()
+    assert "features0: 432" in page and "features0: " not in write_report(folder, examples=False).read_text()
     saved = dict(re.findall(r'download="([\w-]+).svg" href="data:image/svg\+xml;base64,([^"]+)"', page))
     assert list(saved) == ["roc", "precision-recall", "calibration", "history"]
     for content in saved.values():

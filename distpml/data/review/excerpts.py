@@ -1,6 +1,6 @@
 """Enough of a row to judge it by, in one cell of a spreadsheet."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
 
 import numpy as np
@@ -23,6 +23,17 @@ def describe_rows(schema: Schema, X: Matrix, texts: Mapping[str, Array], rows: A
         shown = pieces or islice(_cells(schema, owners, dense(X[row : row + 1])[0]), _MOST_CELLS)
         descriptions.append(" | ".join(shown))
     return descriptions
+
+
+def describe_columns(schema: Schema, X: Matrix, names: Sequence[str], rows: Array) -> list[str]:
+    """Each row's values of those of these columns that are numbers or categories."""
+    owners, described = schema.feature_owners, []
+    shown = np.isin([column.name for column in schema.columns], names)[owners]
+    for row in rows.tolist():
+        described.append(
+            " | ".join(_cells(schema, owners, np.where(shown, dense(X[row : row + 1])[0], np.nan)))
+        )
+    return described
 
 
 def _cells(schema: Schema, owners: Array, values: Array) -> Iterator[str]:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TextIO
+from warnings import catch_warnings
 
 from distpml.cli.data_options import add_format_options, format_keywords
 from distpml.cli.run_options import add_encoder_source, add_tracking_uri, encoder_source
@@ -90,9 +91,9 @@ def run(args: argparse.Namespace) -> None:
             count += size
             yield table
 
-    with encoder_source(args), output(args.out, args.data) as file:
+    with encoder_source(args), output(args.out, args.data) as file, catch_warnings(record=True) as raised:
         write_csv(tables(), file)
-    if warning := novelty.warning():
+    for warning in filter(None, dict.fromkeys([novelty.warning(), *(str(each.message) for each in raised)])):
         print(plain(f"Warning: {warning}"), file=sys.stderr)
     if args.out:
         what = f"{'up to ' * schema.task.is_sparse}the {args.top} best of each of " if args.top else ""

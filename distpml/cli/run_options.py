@@ -72,7 +72,7 @@ def add_result_options(parser: argparse.ArgumentParser, folder: str) -> None:
 
 def add_no_examples(parser: Any) -> None:
     parser.add_argument(
-        "--no-examples", action="store_true", help="quote no row of the data in the report or to MLflow"
+        "--no-examples", action="store_true", help="leave rows' contents out of the report, and out of MLflow"
     )
 
 

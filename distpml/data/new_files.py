@@ -105,8 +105,9 @@ def _require_view(source: Source, schema: Schema) -> None:
 
 def _only_answers(table: Table, source: Source, schema: Schema) -> bool:
     """Whether a file without any of the model's columns is one of labels, and not a view that is misnamed."""
-    outputs = Finder(list(table.columns)).find_all(schema.outputs)
-    return _view_of(source, schema) is None and (len(table.columns) <= 5 or len(outputs) > 1)
+    finder = Finder(list(table.columns))
+    has_answers = len(finder.find_all(schema.outputs)) > 1 or any(map(finder.named, schema.answer_columns))
+    return _view_of(source, schema) is None and (len(table.columns) <= 5 or has_answers)
 
 
 def _joined(

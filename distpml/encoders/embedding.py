@@ -62,7 +62,7 @@ def embed(encoder: Encoder, items: Mapping[bytes, Any], column: str, may_stop: b
     parts = _parts(keys, items, encoder.takes)
     batches = ({key: _content(items[key]) for key in part} for part in parts)
     with (
-        manner.show(f"Encoding {len(keys):,} {encoder.takes}s of {column!r}", len(keys)) as advance,
+        manner.show(f"Encoding the {encoder.takes}s of {column!r}: {len(keys):,}", len(keys)) as advance,
         closing(manner.run(encoder, batches, len(parts))) as results,
     ):
         for vectors in results:

@@ -8,7 +8,7 @@ from itertools import groupby
 import numpy as np
 import pyarrow.compute as pc
 
-from distpml.encoders.finding import Encoder
+from distpml.encoders.finding import IMAGE, RECOMMENDED, Encoder
 from distpml.errors import InputError
 from distpml.features.cells import Cells
 from distpml.features.column import Column
@@ -72,6 +72,10 @@ def plan_features(
             if cells.flag not in ("", Category.flag) and str(why) != EMPTY:
                 raise InputError(f"{table.source}, column {quoted(name)}: {why}.") from None
             left_out[str(why)].append(name)
+            if IMAGE not in wishes.encoders and table.is_text(name) and Picture.recognise(cells):
+                warnings.append(
+                    f"To learn from the images that {quoted(name)} names, add --encoder {RECOMMENDED[IMAGE]}."
+                )
             continue
         columns.append(Column(name, view, kind, reason=reason))
         warnings += kind.warnings(cells)

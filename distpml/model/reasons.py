@@ -1,5 +1,6 @@
 """The words and columns behind each answer: those without which its score would move most."""
 
+import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -94,7 +95,8 @@ class Explainer:
             if len(rows := np.flatnonzero(observed[:, parts.views[part]])):
                 edited = parts.replaced(X[rows], part, np.tile(typical, (len(rows), 1)))
                 edits.append((rows, np.full(len(rows), part), edited))
-        scores = self._model.predict(stack_rows([X, *(edit[2] for edit in edits)])).scores
+        with warnings.catch_warnings(action="ignore"):  # the answers have given them already
+            scores = self._model.predict(stack_rows([X, *(edit[2] for edit in edits)])).scores
         if self._model.schema.task.has_classes:  # a sure answer hardly moves as a probability
             scores = np.log(scores + 1e-12) - np.log(1 - scores + 1e-12)
         rows, own = (np.concatenate([np.zeros(0, int), *(edit[k] for edit in edits)]) for k in range(2))

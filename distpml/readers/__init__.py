@@ -14,6 +14,7 @@ from distpml.readers.image_folder import holds_images
 from distpml.tables.request import Request
 from distpml.tables.table import Table
 from distpml.tables.tidying import tidied
+from distpml.tables.words import IMAGE_SUFFIXES
 
 _READERS = {
     "delimited": (".csv", ".tsv", ".tab", ".txt", ".data", ".dat"),
@@ -41,6 +42,8 @@ def read_file(path: Path, request: Request) -> Iterator[Table]:
     if suffix in ("", *_PART_ENDINGS):  # as LIBSVM's and fastText's sets have; the content then tells
         suffix = ".txt"
     reader = "image_folder" if path.is_dir() and holds_images(path) else FORMATS.get(suffix)
+    if suffix in IMAGE_SUFFIXES:
+        raise InputError(f"{path} is one image. Name its folder, or a table that lists it.")
     if reader is None:
         raise InputError(
             f"{path}: {suffix} is not a format that can be read. Save it as {', '.join(FORMATS)}."

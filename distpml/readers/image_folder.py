@@ -26,7 +26,9 @@ def read(path: Path, request: Request) -> Iterator[Table]:
     if is_scored and all(len(file.parts) == 1 for file in images):
         raise InputError(f"{path} has no subfolders for classes. Make them, or list the images in a table.")
     if not request.model and "image" not in request.encoders:
-        raise InputError(f"{path} holds images, which need an encoder. Add --encoder facebook/dinov2-small.")
+        raise InputError(
+            f"{path} holds images, which need an encoder for images. Add --encoder facebook/dinov2-small."
+        )
     name = next(iter(request.model.image_names), "image") if request.model else "image"
     target = next(iter(request.roles.target), "class")
     columns = {

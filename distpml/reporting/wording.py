@@ -64,6 +64,8 @@ def verdict(summary: Summary) -> list[str]:
         remedy = "Choose another --metric." if summary.splits.own_test else "Raise --holdout."
         return [model_in_words(summary), f"Its {metric} is undefined on the rows kept back. {remedy}"]
     lines = [model_in_words(summary), _score(summary, estimate)]
+    if summary.picked and estimate.source == "holdout":
+        lines.append("If you compare several refits on these rows, the best one's figures will be too good.")
     if summary.splits.too_small:
         lines.append(
             "The data is too small for a holdout to say much, so all rows were used. For one, give --holdout."

@@ -175,5 +175,6 @@ def _open_job(run: RunFolder, settings: Settings) -> Iterator[Job]:
             yield job
     except OtherSearchError as error:
         raise InputError(
-            f"This is not what {run.path} was searched with: {error.differences}. {remedy}"
+            f"This is not what {run.path} was searched with: {error.differences}. {remedy} "
+            "Other rows or checked labels take a new search."
         ) from None

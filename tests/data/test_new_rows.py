@@ -147,3 +147,13 @@ def test_classes_are_in_the_order_of_unique(y, outputs):
 def test_bad_arrays_are_refused(X, y, options, words):
     with pytest.raises(InputError, match=words):
         from_arrays(X, y, **options)
+
+
+def test_a_wide_file_of_outcomes_may_come_with_the_new_rows(tmp_path):
+    files = {"blood": "id,hb\na,1.5\nb,2.5\n", "scan": "id,size\na,3.5\nb,4.5\n"}
+    files["outcomes"] = "id,relapse,o1,o2,o3,o4\na,yes,1,2,3,4\nb,no,5,6,7,8\n"
+    paths = [tmp_path / f"{name}.csv" for name in files]
+    for path, text in zip(paths, files.values(), strict=True):
+        path.write_text(text)
+    data = load_dataset(*paths, id="id", target="relapse", ignore="o?")
+    assert next(read_new_rows(paths, data.schema)).X.tolist() == [[1.5, 3.5], [2.5, 4.5]]

@@ -86,3 +86,12 @@ def test_what_is_lacking_is_said_in_one_message(tmp_path, monkeypatch):
     monkeypatch.setattr("distpml.encoders.finding.find_spec", lambda name: None)
     with pytest.raises(InputError, match=r"pip install '.\[encoders\]'"):
         load_dataset("demo:text", encoder="any/model")
+
+
+def test_a_column_of_images_that_is_left_out_says_what_it_needs(tmp_path):
+    (tmp_path / "shop.csv").write_text(
+        "photo,size,kind\n" + "".join(f"{n}.JPG,{n % 7},k{n % 2}\n" for n in range(60))
+    )
+    assert "that 'photo' names, add --encoder" in " ".join(
+        load_dataset(tmp_path / "shop.csv", target="kind").warnings
+    )

@@ -13,10 +13,12 @@ import pytest
 from PIL import Image, ImageDraw
 
 from distpml import InputError, load_dataset, load_model
+from distpml.data.new_files import read_new_rows
 from distpml.encoders import finding
 from distpml.encoders.embedding import encoding
 from distpml.numerics.views import observed_views
 from distpml.workflows.fingerprint import data_fingerprints
+from distpml.workflows.load_model import load_schema
 from tests import commands
 from tests.commands import run, summary, table
 
@@ -135,7 +137,10 @@ def test_a_search_of_photos_and_text_delivers_a_model_that_takes_both_by_every_r
     written = pd.read_csv(tmp_path / "answers.csv")
     rows = pd.read_csv(shapes / "shapes.csv")[["photo", "note"]][4:8]
     assert written["prediction"][4:8].tolist() == ["disc", "box"] * 2
+    shutil.copy(shapes / "shapes.csv", tmp_path)
     monkeypatch.chdir(shapes)
+    with pytest.raises(InputError, match="no image can be read"):
+        list(read_new_rows([tmp_path / "shapes.csv"], load_schema(tmp_path / "run")))
     np.testing.assert_allclose(
         load_model(tmp_path / "run").predict_proba(rows), written.filter(like="score")[4:8], atol=0.02
     )

@@ -17,6 +17,8 @@ from distpml.features.kind import EMBEDDING, PIXELS, Block, Kind, UnusableError
 from distpml.features.kinds.text import FreeText
 from distpml.tables.words import IMAGE_SUFFIXES, counted, listed
 
+_ASTRAY = 3  # so many new images, and none found, mean that the table has moved
+
 
 @dataclass(frozen=True)
 class Embedded:
@@ -129,7 +131,8 @@ def _embedded(
             faults.setdefault("broken", []).append(cell)
     remarks = [f"{counted(len(own), 'image')} {fault}: {listed(own)}" for fault, own in faults.items()]
     known = {key: vector for key, vector in vectors.items() if vector is not None}
-    if not width and not known:
+    is_astray = cells.table.is_file and sum(map(len, faults.values())) >= _ASTRAY and not items
+    if not known and (is_astray or not width):
         raise UnusableError(
             f"no image can be read ({'; '.join(remarks)}). Paths lead from the table's folder"
         )

@@ -193,3 +193,14 @@ def ask(port, rows):
         return json.load(line.getresponse())
     except ConnectionError:
         return None
+
+
+def test_an_experiment_names_an_encoder_of_each_kind(shapes, tmp_path):
+    from distpml.tuning.yaml_file import read_yaml
+    from distpml.workflows.comparison.experiment import parse_experiment
+    from distpml.workflows.comparison.problems import read_problems
+
+    entry = {"files": "shapes.csv", "target": "kind", "text": "note", "encoder": [TEXTS, IMAGES]}
+    (file := tmp_path / "experiment.yaml").write_text(json.dumps({"data": [entry], "methods": ["logistic"]}))
+    [problem] = read_problems(parse_experiment(read_yaml(file), shapes))
+    assert set(problem.dataset.schema.encoders) == {TEXTS, IMAGES}

@@ -86,6 +86,10 @@ def _read(entry: Section, home: Path) -> Dataset:
     keywords = {key: _keyword(entry, key) for key in _READING_KEYS if entry.get(key) is not None}
     if "checked" in keywords:
         keywords["checked"] = [_located(entry, file, home) for file in keywords["checked"]]
+    if "encoder" in keywords:
+        keywords["encoder"] = [
+            home / name if (home / name).is_dir() else name for name in keywords["encoder"]
+        ]
     label = word(entry, "one_label")
     task = keywords.pop("task", CLASSES) if label else None
     dataset = load_dataset(*files, **keywords).with_dense_labels()
@@ -103,7 +107,7 @@ def _keyword(entry: Section, key: str) -> Any:
     if key == "views":
         views = entry.section(key, "{audio: mfcc_*}")
         return {str(name): columns(views, name) for name in views}
-    if key == "checked":
+    if key in ("checked", "encoder"):
         return words(entry, key)
     if key == "header":
         if entry[key] not in (True, False, "yes", "no"):

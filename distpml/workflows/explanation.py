@@ -1,7 +1,7 @@
 """Has Ray's workers measure which features and views the delivered model rests on."""
 
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from math import inf
 from typing import Any
@@ -29,6 +29,7 @@ _VIEWS = "distpml.evaluation.view_worth:predict_with_views"
 _MOST_FOLDS, _ENOUGH_ROWS = 10, 3000
 _TIME_SHARE = 0.12  # of a limit
 _FITS_PER_FOLD = 3.0  # what measuring a blend's features comes to
+_ANSWERING_SECONDS = 1.5  # for a fold's thousands of edited rows, however few it has itself
 _EXPLAINED_COLUMNS, _TYPICAL_ROWS = 60, 5000
 
 
@@ -48,11 +49,17 @@ def explaining_seconds(job: Job, fold_seconds: float, slots: int) -> float:
         return 0.0
     sources = len(set(sources_of(job.dataset.schema)))
     refits = (2 * sources + 1) * folds_for_views(job.folds) * (1 < sources <= MOST_SOURCES)
-    return min(1 + (fold_seconds + 0.1) * (_FITS_PER_FOLD * _fold_count(job) + refits) / slots, most)
+    features = (_FITS_PER_FOLD * fold_seconds + _ANSWERING_SECONDS) * _fold_count(job)
+    return min(1 + (features + (fold_seconds + 0.1) * refits) / slots, most)
 
 
 def explain(
-    job: Job, end: Conclusion, campaign: Campaign, session: Session, seconds: float = inf
+    job: Job,
+    end: Conclusion,
+    campaign: Campaign,
+    session: Session,
+    seconds: float = inf,
+    meanwhile: Callable[[], None] = lambda: None,
 ) -> Explanation:
     """The features come first. What fails, or is not done in so many seconds, is left out."""
     recipes, folds, schema = [campaign.recipe(n) for n in end.choice.numbers], job.folds, job.dataset.schema
@@ -64,6 +71,7 @@ def explain(
     def run(task: str, recipe: Recipe, calls: Sequence[tuple[Any, ...]]) -> list[Any]:
         """None for each that has no answer."""
         started = [fold_task.submit(task, recipe, campaign.folds, *each, limits=limits) for each in calls]
+        meanwhile()
         return [fold_task.collect(each, limits, _left(deadline)).value for each in started]
 
     commonest = np.argsort(

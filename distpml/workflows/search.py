@@ -171,22 +171,18 @@ def _search(
             predictions = store.read()
             pool = predictions if clock.blends else {}
             choice = choose_affordable(job.folds, metric, study.trials, pool, is_affordable)
-            fits = FinalFits(job.folds, campaign, predictions, meanwhile=lambda: _load_writers(mirror, clock))
+            # Loading may take longer than a quick refit, so it waits for the last work that Ray has.
+            load = partial(_load_writers, mirror, clock)
+            fits = FinalFits(
+                job.folds, campaign, predictions, meanwhile=(lambda: None) if for_explaining else load
+            )
             time_left = clock.spare() - clock.refitting([study.trials[n] for n in choice.numbers], slots())
             time_left -= for_explaining
             end = conclude(
                 job.dataset, job.folds, job.assessed_by, campaign, choice, fits, time_left * slots()
             )
-            return job, replace(
-                end,
-                explanation=explain(
-                    job,
-                    end,
-                    campaign,
-                    session,
-                    clock.spare() + clock.overrun / 2 if settings.seconds else inf,
-                ),
-            )
+            seconds = clock.spare() + clock.overrun / 2 if settings.seconds else inf
+            return job, replace(end, explanation=explain(job, end, campaign, session, seconds, load))
         if converged and all(trial.state is State.FAILED for trial in study.trials.values()):
             raise SearchError(_all_failed(study.finished()))
     return job, None

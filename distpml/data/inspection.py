@@ -179,7 +179,7 @@ def _feature_warnings(dataset: Dataset, observed: Array, parts: Array | None) ->
 def copy_warnings(dataset: Dataset, parts: Array | None) -> list[str]:
     if shared := shared_texts(dataset, parts):
         return shared
-    repeats = repeated_rows(dataset, observed_views(dataset.X, dataset.view_sizes).any(axis=1))
+    repeats = repeated_rows(dataset, observed_views(dataset.X, dataset.view_sizes).sum(axis=1) > 0)
     warning = (
         f"{counted(repeats, 'duplicate row')}, with the features of an earlier row: copies in different "
         "folds flatter the scores. Remove them, or keep them together with --group."

@@ -16,6 +16,9 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from importlib import import_module
+from importlib.metadata import version
+
+from packaging.version import Version
 
 from distpml.runtime.tether import become_worker
 
@@ -49,7 +52,7 @@ def open_nursery() -> Iterator[str]:
     with tempfile.TemporaryDirectory(prefix="distpml-") as folder, socket.socket(socket.AF_UNIX) as door:
         path, process = f"{folder}/nursery", None
         with suppress(OSError):  # a socket's path may have 107 bytes
-            if sys.platform == "linux":  # where it is safe to fork these libraries
+            if _can_fork():
                 door.bind(path)
                 door.listen(socket.SOMAXCONN)
                 process = subprocess.Popen(
@@ -70,6 +73,11 @@ def open_nursery() -> Iterator[str]:
             if process:
                 process.kill()
                 process.communicate()
+
+
+def _can_fork() -> bool:
+    """Only on Linux is it safe for these libraries, and an older Ray reads a worker's job on import."""
+    return sys.platform == "linux" and Version(version("ray")) >= Version("2.61")
 
 
 def _await_request(door: socket.socket) -> socket.socket:

@@ -77,6 +77,7 @@ def test_a_default_search_uses_loopback_alone(tmp_path, ray):
         env=settings,
         capture_output=True,
         text=True,
+        timeout=300,
     )
     assert ended.returncode == 0, ended.stderr
     status, by_search, with_control, addresses = json.loads(ended.stdout)

@@ -33,7 +33,7 @@ addresses = set()
 while search.poll() is None:
     for each in psutil.net_connections():
         addresses |= {end.ip for end in (each.laddr, each.raddr) if end}
-    time.sleep(0.05)
+    time.sleep(0.25)  # looking is costly, and Ray's workers yield the CPU to it
 by_search = sent()
 socket.socket(type=socket.SOCK_DGRAM).sendto(b"the counter works", ("192.0.2.2", 9))
 time.sleep(0.2)

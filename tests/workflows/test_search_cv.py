@@ -98,4 +98,6 @@ class TestInTheUsersOwnRay:
         estimate = search.fit(random.normal(size=(200, 30)), np.arange(200) % 2).summary_["estimate"]
         assert search.best_score_ > 0.57
         assert estimate["low"] < 0.5 < estimate["high"]
-        assert holdout or estimate["value"] == pytest.approx(0.5, abs=0.04)
+        # Two standard errors of one draw. test_uncertainty.py tests the correction's mean over many.
+        assert holdout or estimate["value"] == pytest.approx(0.5, abs=2 * (0.25 / 200) ** 0.5)
+        assert holdout or estimate["correction"] < -0.05

@@ -11,6 +11,16 @@ from distpml.numerics.arrays import Array
 _CHUNK = 2000
 
 
+def exact_or_landmark_ridge(
+    among: Array, kernel_of: Callable[[slice], Array], targets: Array, ridge: float, scored: int
+) -> tuple[Array, Array]:
+    """Exact if every row is a landmark. ``among`` is the landmarks' own kernel."""
+    if len(among) < len(targets):
+        return landmark_ridge(kernel_of, len(among), targets, ridge, scored)
+    weights, unseen = kernel_ridge(among, targets, ridge)
+    return weights, unseen[:scored]
+
+
 def kernel_ridge(kernel: Array, targets: Array, ridge: float) -> tuple[Array, Array]:
     """The dual weights, and each row's score from the fit to all other rows."""
     root = inverse_root(kernel, ridge)

@@ -29,6 +29,7 @@ class _Stacking(ViewPredictor):
     ``trees`` is their share of the answer. The rest is the ridge's for a number, and for classes that of a
     logistic model on the same scores. ``ridge`` is the penalty; ``focus`` is as in ``CandidateStacking``.
     ``cleaning`` moves each given class that far towards what held-out scores make of it, and fits again.
+    The trees also see a few components of each wide view. With very many classes there are no trees.
     """
 
     def __init__(

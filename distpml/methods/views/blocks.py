@@ -29,6 +29,10 @@ class Block:
     def transpose_dot(self, slopes: Array) -> Array:
         return self.values.T @ slopes - np.outer(self.centre, slopes.sum(axis=0))
 
+    def squared_lengths(self) -> Array:
+        own = (self.values**2).sum(axis=1, dtype=np.float64)
+        return own - 2 * (self.values @ self.centre) + self.centre @ self.centre
+
 
 class ViewScaler:
     """Centres a view, evens out its columns, and gives its rows a mean squared length of 1.
@@ -139,11 +143,20 @@ def scalers_for(X: Matrix, view_sizes: Sequence[int], scaling: str) -> list[View
 
 def filled(X: Matrix, scalers: Sequence[ViewScaler]) -> Matrix:
     """``mean_filled``; or with no scalers, ``X`` with zeros for what is missing."""
-    if scalers:
-        return mean_filled(X, scalers)
+    return mean_filled(X, scalers) if scalers else zero_padded(X)
+
+
+def zero_padded(X: Matrix) -> Matrix:
     if isinstance(X, np.ndarray):
         return np.nan_to_num(X)
     return sparse.csr_array((np.nan_to_num(X.data), X.indices, X.indptr), X.shape)
+
+
+def padded_as(pad: bool | str, X: Matrix) -> Matrix:
+    """Only ``"zeros"`` changes the rows. Padding with means is left to the model's vote."""
+    if pad not in (False, True, "zeros"):
+        raise InputError(f"pad must be False, True or 'zeros', not {pad!r}.")
+    return zero_padded(X) if pad == "zeros" else X
 
 
 def dense_with_gaps(X: Matrix, view_sizes: Sequence[int]) -> Array:
@@ -162,11 +175,22 @@ def scaled_with_gaps(X: Matrix, scalers: Sequence[ViewScaler]) -> Array:
     return holed
 
 
+def never_negative(view: Matrix) -> bool:
+    return not np.any((view if isinstance(view, np.ndarray) else view.data) < 0)
+
+
+def square_roots(view: Matrix) -> Matrix:
+    """A negative value, which only a new row can have, counts as 0."""
+    rooted = view.copy()
+    values = rooted if isinstance(rooted, np.ndarray) else rooted.data
+    np.sqrt(np.maximum(values, 0), out=values)
+    return rooted
+
+
 def _looks_like_documents(view: Matrix, nonzero_share: Array) -> bool:
     """Wide, mostly zero and never negative, with no column that every row fills as a measurement would."""
-    values = view if isinstance(view, np.ndarray) else view.data
     mostly_zero = 0 < nonzero_share.mean() < 0.1 and nonzero_share.max() < 1
-    return bool(view.shape[1] >= 200 and mostly_zero and not np.any(values < 0))
+    return bool(view.shape[1] >= 200 and mostly_zero and never_negative(view))
 
 
 def _bounded(values: Array, like: Matrix) -> Array:

@@ -32,8 +32,8 @@ def _code_cost(size: Size) -> float:
 
 
 def _gorr_cost(size: Size) -> float:
-    # Midway between the linear and the kernel form, since a search tries both.
-    return 2 * _code_cost(size) + 3e-6 * size.rows * size.views * (size.outputs + 8)
+    linear = _code_cost(size) + 1.5e-6 * size.rows * size.views * (size.outputs + 8)
+    return linear + _late_fusion_cost(size)  # the joint form takes about twice that, and a search tries both
 
 
 def _gorr_wpml3cp_cost(size: Size) -> float:
@@ -59,6 +59,7 @@ VIEW_METHODS: tuple[Method, ...] = (
         _both_tasks("gorr:GORR"),
         _gorr_cost,
         text_cost=text_costs.gorr,
+        portfolio_first=True,
     ),
     Method(
         "gorr-wpml3cp",

@@ -9,7 +9,7 @@ from sklearn.base import clone
 
 from distpml.errors import InputError
 from distpml.methods.kernel_map import KernelMap
-from distpml.methods.views.blocks import Block, ViewScaler, split_views
+from distpml.methods.views.blocks import Block, ViewScaler, never_negative, split_views, square_roots
 from distpml.numerics.arrays import Array, Matrix, dense
 
 _POWER_STEPS = 2
@@ -20,10 +20,22 @@ class ViewEncoder:
     """Features are the scaled view, or its kernel map. The code is their leading principal components.
 
     The repository works on codes, so its size does not depend on how wide the views are.
+    With ``root``, a view that is never negative is square-rooted first, which evens out the noise of counts.
     """
 
-    def fit(self, view: Matrix, rank: int, kernel: KernelMap | None, random: np.random.RandomState) -> Self:
+    rooted_ = False  # for models stored without it
+
+    def fit(
+        self,
+        view: Matrix,
+        rank: int,
+        kernel: KernelMap | None,
+        random: np.random.RandomState,
+        root: bool = False,
+    ) -> Self:
         self.rows_seen_ = view.shape[0]
+        self.rooted_ = root and never_negative(view)
+        view = square_roots(view) if self.rooted_ else view
         self.scaler_ = ViewScaler().fit(view)
         scaled = self.scaler_.block(np.arange(self.rows_seen_), view)
         self.kernel_: KernelMap | None = None
@@ -51,7 +63,7 @@ class ViewEncoder:
 
     def scaled(self, rows: Array, view: Matrix) -> Block:
         """The scaled view. In a dense one, single missing cells are inferred from the row's others."""
-        block = self.scaler_.block(rows, view)
+        block = self.scaler_.block(rows, square_roots(view) if self.rooted_ else view)
         if isinstance(block.values, np.ndarray):
             gaps = np.isnan(dense(view))
             if (holed := gaps.any(axis=1)).any():
@@ -59,7 +71,11 @@ class ViewEncoder:
         return block
 
     def decode(self, codes: Array) -> Array:
-        return self.scaler_.restore(codes @ self.decoder_)
+        return self.restore(codes @ self.decoder_)
+
+    def restore(self, features: Array) -> Array:
+        values = self.scaler_.restore(features)
+        return np.maximum(values, 0) ** 2 if self.rooted_ else values
 
     def _likeliest(self, values: Array, gaps: Array) -> Array:
         """The conditional mean under probabilistic PCA, by conjugate gradients for each row alone."""
@@ -88,10 +104,11 @@ def fit_encoders(
     rank: int,
     random: np.random.RandomState,
     kernel: KernelMap | None = None,
+    root: bool = False,
 ) -> list[ViewEncoder]:
     if rank < 1:
         raise InputError(f"rank must be at least 1, not {rank}.")
-    return [ViewEncoder().fit(view, rank, kernel, random) for _, view in split_views(X, view_sizes)]
+    return [ViewEncoder().fit(view, rank, kernel, random, root) for _, view in split_views(X, view_sizes)]
 
 
 def view_features(X: Matrix, encoders: Sequence[ViewEncoder]) -> list[Block]:

@@ -8,9 +8,10 @@ from sklearn.preprocessing import normalize
 from sklearn.utils import gen_batches
 
 from distpml.methods.kernel_map import squared_distances
+from distpml.methods.views.blocks import never_negative, square_roots
 from distpml.methods.views.encoder import ViewEncoder
 from distpml.numerics.arrays import Array, Matrix
-from distpml.numerics.leave_one_out import inverse_root, kernel_ridge, landmark_ridge
+from distpml.numerics.leave_one_out import exact_or_landmark_ridge, inverse_root
 
 _AXES = 64
 _SPAN_RIDGE = 0.01
@@ -33,7 +34,7 @@ class ViewExperts:
     ) -> Array:
         """Gives the first ``scored`` rows' leave-one-out scores. The rows come in random order."""
         rows = view.shape[0]
-        self.counts_ = not np.any((view if isinstance(view, np.ndarray) else view.data) < 0)
+        self.counts_ = never_negative(view)
         self.encoder_ = ViewEncoder().fit(self._rooted(view), _AXES, None, random)
         landmarks = rows if rows <= max_rows else max(max_rows // 2, 1)
         self.landmarks_ = view[:landmarks].copy()
@@ -45,12 +46,9 @@ class ViewExperts:
             kernel = self._kernel(expert, distances)
             kernel_of = partial(self._kernel_of, expert, points, points[:landmarks])
             ridge = self.ridge * (1, 1, 0.5, 2)[expert]
-            if landmarks == rows:
-                weights, scores = kernel_ridge(kernel, targets - self.mean_, ridge)
-            else:
-                weights, scores = landmark_ridge(kernel_of, landmarks, targets - self.mean_, ridge, scored)
+            weights, scores = exact_or_landmark_ridge(kernel, kernel_of, targets - self.mean_, ridge, scored)
             self.weights_.append(weights)
-            unseen.append(scores[:scored])
+            unseen.append(scores)
             if expert == 0:
                 spans = self._fit_spans(kernel, kernel_of(slice(landmarks, scored)), targets[:landmarks])
         return np.array([*unseen, *(scores[:scored] for scores in spans)])
@@ -87,12 +85,7 @@ class ViewExperts:
 
     def _rooted(self, view: Matrix) -> Matrix:
         """Square roots even out the noise of counts and histograms."""
-        if not (self.root and self.counts_):
-            return view
-        rooted = view.copy()
-        values = rooted if isinstance(rooted, np.ndarray) else rooted.data
-        np.sqrt(np.maximum(values, 0), out=values)
-        return rooted
+        return square_roots(view) if self.root and self.counts_ else view
 
     def _geometries(self, view: Matrix) -> list[Matrix]:
         encoder, scaler = self.encoder_, self.encoder_.scaler_

@@ -1,4 +1,4 @@
-"""GORR: a linear model on a repository of all views, which is rebuilt from those that a row has."""
+"""GORR: a model on a repository of all views, which is rebuilt from those that a row has."""
 
 import warnings
 from collections.abc import Sequence
@@ -7,16 +7,19 @@ from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
-from sklearn.base import OneToOneFeatureMixin, TransformerMixin
+from sklearn.base import OneToOneFeatureMixin, TransformerMixin, is_regressor
 from sklearn.utils import Tags
+from sklearn.utils.metaestimators import available_if
 
 from distpml.errors import InputError
 from distpml.methods.kernel_map import KernelMap
 from distpml.methods.views.base import ViewClassifier, ViewPredictor, ViewRegressor, logits
+from distpml.methods.views.gorr_joint import JointForm
+from distpml.methods.views.gorr_minmax import MinMaxForm
 from distpml.methods.views.gorr_solver import Solver, Terms, feature_slices, repository_scores
 from distpml.methods.views.repository import Encoded, Repository
 from distpml.numerics.arrays import Array, Matrix
-from distpml.numerics.losses import loss_curvature
+from distpml.numerics.losses import SQUARED_ERROR_WEIGHT, loss_curvature
 from distpml.numerics.views import observed_views
 
 _OPENING_ROWS = 500  # a stream's first rows settle each view's scale and code
@@ -24,6 +27,11 @@ _GROWTH = 1.2  # in a stream, costly refits wait until the rows have grown by th
 
 
 class _GORR(OneToOneFeatureMixin, TransformerMixin, ViewPredictor):
+    """It holds the state of the linear form, which can learn from a stream. Any other form holds its own."""
+
+    _form: JointForm | MinMaxForm | None = None
+    root, objective = True, "sum"  # for models stored without them
+
     def __init__(
         self,
         view_sizes: Sequence[int] | None = None,
@@ -41,6 +49,8 @@ class _GORR(OneToOneFeatureMixin, TransformerMixin, ViewPredictor):
         max_iter: int = 5,
         tol: float = 1e-2,
         learning_rate: float = 1.0,
+        root: bool = True,
+        objective: str = "sum",
         random_state: Any = None,
     ) -> None:
         self.view_sizes = view_sizes
@@ -57,28 +67,51 @@ class _GORR(OneToOneFeatureMixin, TransformerMixin, ViewPredictor):
         self.max_iter = max_iter
         self.tol = tol
         self.learning_rate = learning_rate
+        self.root = root
+        self.objective = objective
         self.random_state = random_state
 
     @property
     def view_weights_(self) -> Array:
         """δ: how far each view is trusted to rebuild the others. They add up to 1."""
-        return self.repository_.view_weights
+        return (self._form or self.repository_).view_weights
 
     @property
     def view_norms_(self) -> Array:
         """The length of each view's weights; exactly 0 where the group lasso has dropped the view."""
+        if self._form:
+            return self._form.view_norms
         return np.array([np.linalg.norm(self.weights_[view]) for view in feature_slices(self.repository_)])
 
     def transform(self, X: Any) -> Array:
         """``X`` as a dense array, in its own units, with missing views and cells filled in."""
         X = self._new_rows(X)
-        return self.repository_.fill(X)
+        return (self._form or self.repository_).fill(X)
 
     def _scores(self, X: Matrix) -> Array:
+        if self._form:
+            return self._form.scores(X)
         return repository_scores(self.repository_, self.repository_.encode(X), self.weights_)
 
     def _fit(self, X: Matrix, targets: Array) -> None:
         self._check_parameters()
+        form = self._other_form()
+        self._form = form and form.fit(X, targets, self.random_state)
+        if self._form:
+            self.history_, self.n_iter_ = np.array(self._form.history), len(self._form.history)
+        else:
+            self._fit_linear(X, targets)
+
+    def _other_form(self) -> JointForm | MinMaxForm | None:
+        sizes = self.view_sizes_
+        if self.objective == "min-max":
+            return MinMaxForm(sizes, self.reconstruction, self.group_lasso, self.learning_rate, self.max_iter)
+        if self.kernel == "joint":
+            ridge = self.ridge / (SQUARED_ERROR_WEIGHT if is_regressor(self) else 1)
+            return JointForm(sizes, self.n_components, self.kernel_width, ridge, self.root)
+        return None
+
+    def _fit_linear(self, X: Matrix, targets: Array) -> None:
         kernel = KernelMap(self.n_components, self.kernel_width) if self.kernel == "rbf" else None
         self.repository_ = Repository(X, self.view_sizes_, self.rank, kernel, self.random_state)
         batch = self.repository_.encode(X)
@@ -98,7 +131,12 @@ class _GORR(OneToOneFeatureMixin, TransformerMixin, ViewPredictor):
         self._curvature = self._mean_curvature(batch)
         self._opening: tuple[Matrix, Array] | None = None
 
+    def _streams(self) -> bool:
+        return self.kernel != "joint" and self.objective != "min-max"
+
     def _partial_fit(self, X: Matrix, y: Array, first: bool) -> Self:
+        if self._form:
+            raise InputError("This model was fitted in another form, which partial_fit cannot go on from.")
         informative = observed_views(X, self.view_sizes_).any(axis=1)
         if not informative.any():
             if first:
@@ -162,9 +200,14 @@ class _GORR(OneToOneFeatureMixin, TransformerMixin, ViewPredictor):
             warnings.warn(message, stacklevel=4)
 
     def _check_parameters(self) -> None:
-        if self.kernel not in ("linear", "rbf"):
-            raise InputError(f"kernel must be 'linear' or 'rbf', not {self.kernel!r}.")
-        for name in ("reconstruction", "max_iter", "learning_rate"):
+        if self.kernel not in ("linear", "rbf", "joint"):
+            raise InputError(f"kernel must be 'linear', 'rbf' or 'joint', not {self.kernel!r}.")
+        if self.objective not in ("sum", "min-max"):
+            raise InputError(f"objective must be 'sum' or 'min-max', not {self.objective!r}.")
+        if self.objective == "min-max" and self.kernel != "linear":
+            raise InputError(f"objective='min-max' is linear, so it cannot have kernel={self.kernel!r}.")
+        of_kernel = () if self.kernel == "linear" else ("kernel_width", "n_components")
+        for name in ("reconstruction", "max_iter", "learning_rate", *of_kernel):
             if not getattr(self, name) > 0:
                 raise InputError(f"{name} must be positive, not {getattr(self, name)}.")
         for name in ("ridge", "group_lasso", "compactness", "alone_weight", "padded_weight"):
@@ -172,7 +215,7 @@ class _GORR(OneToOneFeatureMixin, TransformerMixin, ViewPredictor):
                 raise InputError(f"{name} must not be negative, but is {getattr(self, name)}.")
 
     def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "weights_")
+        return bool(self._form) or hasattr(self, "weights_")
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -188,27 +231,52 @@ class GORRClassifier(ViewClassifier, _GORR):
     Parameters
     ----------
     view_sizes : the number of columns of each view. None makes all of ``X`` one view.
+    kernel : "linear" fits one linear model on the repository, and "rbf" does so on a kernel map of each view.
+        "joint" fits kernel models on each view and on all together; it is the most accurate, but has no
+        ``partial_fit``, and reads only ``ridge``, ``kernel_width``, ``n_components`` and ``root``.
     ridge : the penalty on the squared weights, against the loss summed over rows.
-    group_lasso : the penalty that drops whole views, as a share of about the value that drops them all.
+    kernel_width : relative to the mean squared distance between rows.
+    n_components : the size of a view's kernel map; with "joint", the most principal components of a view.
+    root : whether "joint" takes the square roots of views that are never negative.
+    group_lasso : the penalty that drops whole views. About 1 drops them all; try 0.1 to select views.
     reconstruction : the paper's α. The larger, the less supervision may bend the maps between views.
     alone_weight : the weight of the loss on the repository that each observed view rebuilds alone.
     padded_weight : the weight of the loss on the observed views, with means for the others.
     compactness : the penalty on how much a view's scores vary within a class. Classification only.
     rank : the most principal components that stand for a view in the repository.
-    kernel, kernel_width, n_components : "rbf" gives each view a ``KernelMap`` of this width and size.
     max_iter, tol : the most rounds, and the relative gain in the objective at which they stop.
     learning_rate : how much a new row of ``partial_fit`` counts beside an earlier one.
+    objective : "min-max" solves the paper's equation 10 as printed, which predicts worse. It reads only
+        ``reconstruction`` (α), ``group_lasso`` (λ), ``learning_rate`` (c) and ``max_iter``.
     random_state : seeds the kernel's landmarks, and the components of wide views.
 
     Attributes
     ----------
     view_weights_ : δ, how far each view is trusted; they add up to 1.
-    view_norms_ : the length of each view's weights, 0 for a dropped view.
+    view_norms_ : how much each view counts in the scores, 0 for a dropped view.
     history_ : the objective after each round of the last call.
+
+    Examples
+    --------
+    >>> from distpml import GORRClassifier, load_dataset
+    >>> data = load_dataset("demo:views")
+    >>> model = GORRClassifier(data.view_sizes, kernel="joint").fit(data.X[:400], data.y[:400])
+    >>> model.score(data.X[400:], data.y[400:]) > 0.7
+    True
+    >>> model.transform(data.X[400:403]).shape  # with the gaps filled in
+    (3, 30)
     """
 
+    @available_if(_GORR._streams)
     def partial_fit(self, X: Any, y: Any, classes: Any = None) -> Self:
-        """Learns from one more batch. The first call names all ``classes``."""
+        """Learns from one more batch. The first call names all ``classes``.
+
+        >>> from distpml import GORRClassifier
+        >>> X, y = [[0.0, 1.0], [1.0, float("nan")], [5.0, 6.0], [6.0, 5.0]], ["low", "low", "high", "high"]
+        >>> model = GORRClassifier([1, 1]).partial_fit(X, y, classes=["high", "low"])
+        >>> model.partial_fit(X, y).predict([[5.5, float("nan")]]).tolist()
+        ['high']
+        """
         first = not self.__sklearn_is_fitted__()
         if first and classes is None:
             raise InputError("The first call to partial_fit must name all classes, as classes=[…].")
@@ -221,10 +289,24 @@ class GORRClassifier(ViewClassifier, _GORR):
 
 
 class GORRRegressor(ViewRegressor, _GORR):
-    """Predicts a number for rows that lack some of their views. See ``GORRClassifier`` for parameters."""
+    """Predicts a number for rows that lack some of their views. See ``GORRClassifier`` for parameters.
 
+    >>> from distpml import GORRRegressor
+    >>> X = [[row, 2 * row] for row in range(50)]
+    >>> model = GORRRegressor([1, 1]).fit(X, range(50))
+    >>> model.predict([[float("nan"), 40]]).round().tolist()
+    [20.0]
+    """
+
+    @available_if(_GORR._streams)
     def partial_fit(self, X: Any, y: Any) -> Self:
-        """Learns from one more batch."""
+        """Learns from one more batch.
+
+        >>> from distpml import GORRRegressor
+        >>> model = GORRRegressor().partial_fit([[0], [1], [2]], [0, 1, 2])
+        >>> model.partial_fit([[3], [4]], [3, 4]).predict([[2]]).round().tolist()
+        [2.0]
+        """
         first = not self.__sklearn_is_fitted__()
         return self._partial_fit(*self._training_data(X, y, reset=first), first)
 

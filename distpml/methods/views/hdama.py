@@ -9,6 +9,7 @@ from sklearn.neighbors import kneighbors_graph
 from sklearn.utils import check_random_state
 
 from distpml.methods.views.base import ViewClassifier, ViewPredictor, ViewRegressor
+from distpml.methods.views.blocks import padded_as
 from distpml.methods.views.encoder import fit_encoders, view_codes
 from distpml.methods.views.linear import LinearModel
 from distpml.numerics.arrays import Array, Matrix
@@ -21,7 +22,7 @@ _NEIGHBOURS, _GRAPH_ROWS = 10, 2000
 class _HDAMA(ViewPredictor):
     """The projections keep like classes and each view's neighbours close, and unlike classes apart.
 
-    A row is the mean of its views' projections; with ``pad``, missing views count as zeros.
+    A row is the mean of its views' projections; ``pad`` is as for MOMAP.
     """
 
     def __init__(
@@ -33,7 +34,7 @@ class _HDAMA(ViewPredictor):
         topology: float = 1.0,
         shrinkage: float = 0.03,
         rank: int = 64,
-        pad: bool = False,
+        pad: bool | str = False,
         random_state: Any = None,
     ) -> None:
         self.view_sizes = view_sizes
@@ -46,7 +47,7 @@ class _HDAMA(ViewPredictor):
         self.random_state = random_state
 
     def _fit(self, X: Matrix, targets: Array) -> None:
-        random = check_random_state(self.random_state)
+        X, random = padded_as(self.pad, X), check_random_state(self.random_state)
         self.encoders_ = fit_encoders(X, self.view_sizes_, self.rank, random)
         views = [(rows, codes.astype(np.float64)) for rows, codes in view_codes(X, self.encoders_)]
         close, apart = class_scatters(views, targets if targets.shape[1] > 1 else _binned(targets[:, 0]))
@@ -61,7 +62,7 @@ class _HDAMA(ViewPredictor):
         self.model_ = LinearModel().fit(self._embed(X), targets, self.ridge)
 
     def _scores(self, X: Matrix) -> Array:
-        return self.model_.scores(self._embed(X))
+        return self.model_.scores(self._embed(padded_as(self.pad, X)))
 
     def _embed(self, X: Matrix) -> Array:
         total, count = np.zeros((X.shape[0], self.n_components)), np.zeros((X.shape[0], 1))

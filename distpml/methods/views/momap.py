@@ -9,6 +9,7 @@ from sklearn.utils import check_random_state
 from sklearn.utils.extmath import svd_flip
 
 from distpml.methods.views.base import ViewClassifier
+from distpml.methods.views.blocks import padded_as
 from distpml.methods.views.encoder import fit_encoders, view_codes
 from distpml.methods.views.linear import LinearModel
 from distpml.numerics.arrays import Array, Matrix
@@ -18,7 +19,8 @@ class MOMAPClassifier(ViewClassifier):
     """One linear model per view; a row's scores are averaged over its views.
 
     The map depends on the class, so only training rows are mapped. Views are first cut to ``rank``
-    principal components. ``pad`` lets missing views vote too, with their mean.
+    principal components. With ``pad=True`` missing views vote too, with their mean. With ``"zeros"`` they are
+    rows of zeros, in training too, which is how the GORR paper runs it.
     """
 
     def __init__(
@@ -28,7 +30,7 @@ class MOMAPClassifier(ViewClassifier):
         ridge: float = 0.2,
         directions: int = 10,
         rank: int = 64,
-        pad: bool = False,
+        pad: bool | str = False,
         random_state: Any = None,
     ) -> None:
         self.view_sizes = view_sizes
@@ -39,6 +41,7 @@ class MOMAPClassifier(ViewClassifier):
         self.random_state = random_state
 
     def _fit(self, X: Matrix, targets: Array) -> None:
+        X = padded_as(self.pad, X)
         self.encoders_ = fit_encoders(X, self.view_sizes_, self.rank, check_random_state(self.random_state))
         views, classes = self._padded_codes(X), targets.argmax(axis=1)
         self.models_: dict[int, LinearModel] = {}
@@ -55,7 +58,7 @@ class MOMAPClassifier(ViewClassifier):
                 self.models_[index] = LinearModel().fit(np.vstack(mapped), mapped_targets, self.ridge)
 
     def _scores(self, X: Matrix) -> Array:
-        views = self._padded_codes(X)
+        views = self._padded_codes(padded_as(self.pad, X))
         total, votes = np.zeros((X.shape[0], len(self.classes_))), np.zeros((X.shape[0], 1))
         for index, model in self.models_.items():
             rows, codes = views[index]

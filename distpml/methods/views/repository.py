@@ -39,10 +39,16 @@ class Repository:
     """
 
     def __init__(
-        self, X: Matrix, view_sizes: Sequence[int], rank: int, kernel: KernelMap | None, random_state: Any
+        self,
+        X: Matrix,
+        view_sizes: Sequence[int],
+        rank: int,
+        kernel: KernelMap | None,
+        random_state: Any,
+        root: bool = False,
     ) -> None:
         self.view_sizes = list(view_sizes)
-        self.encoders = fit_encoders(X, view_sizes, rank, check_random_state(random_state), kernel)
+        self.encoders = fit_encoders(X, view_sizes, rank, check_random_state(random_state), kernel, root)
         self.ranks = [encoder.basis_.shape[1] for encoder in self.encoders]
         self.links = [Link(self.ranks[i] + 1, self.ranks[j]) for i, j in self.pairs]
         self.target_links: list[Link] = []
@@ -126,7 +132,7 @@ class Repository:
             view[~has_view] = encoder.decode(rebuilt[~has_view, code])
             if (holed := np.flatnonzero(np.isnan(view).any(axis=1))).size:
                 block = encoder.scaled(holed, view[holed])
-                guess = encoder.scaler_.restore(dense(block.values) - block.centre)
+                guess = encoder.restore(dense(block.values) - block.centre)
                 view[holed] = np.where(np.isnan(view[holed]), guess, view[holed])
         return filled
 

@@ -33,8 +33,11 @@ AWKWARD = {
 }
 ESTIMATORS = [
     *(resolve_name(path)() for m in VIEW_METHODS for task, path in m.estimators.items() if task != "labels"),
-    GORRClassifier(kernel="rbf"),
-    GORRRegressor(kernel="rbf"),
+    *(
+        kind(**form)
+        for kind in (GORRClassifier, GORRRegressor)
+        for form in ({"kernel": "rbf"}, {"kernel": "joint"}, {"objective": "min-max"})
+    ),
 ]
 
 

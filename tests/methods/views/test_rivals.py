@@ -10,6 +10,7 @@ from sklearn.impute import SimpleImputer
 from sklearn.linear_model import Ridge
 from sklearn.metrics import log_loss
 
+from distpml.errors import InputError
 from distpml.methods.views.blocks import scaled_with_gaps
 from distpml.methods.views.dlfm import DLFMRegressor
 from distpml.methods.views.fillers import IterativeFillRegressor, KNNFillRegressor
@@ -90,6 +91,20 @@ def test_alignment_needs_no_row_with_two_views(kind, pad):
     X = hide_views(DATA.whole, DATA.sizes, np.arange(400)[:, None] % 3 != [0, 1, 2])
     model = kind(DATA.sizes, pad=pad).fit(X[TRAIN], DATA.classes[TRAIN])
     assert model.score(X[TEST], DATA.classes[TEST]) > 0.7
+
+
+@pytest.mark.parametrize("kind", [HDAMAClassifier, MOMAPClassifier])
+def test_padding_with_zeros_is_the_method_on_a_table_with_zeros_for_gaps(kind):
+    zeros = np.nan_to_num(DATA.X)
+    padded = kind(DATA.sizes, pad="zeros", random_state=0).fit(DATA.X, DATA.classes)
+    plain = kind(DATA.sizes, random_state=0).fit(zeros, DATA.classes)
+    assert_allclose(padded.predict_proba(DATA.X), plain.predict_proba(zeros))
+
+
+@pytest.mark.parametrize("kind", [HDAMAClassifier, MOMAPClassifier])
+def test_a_misspelt_padding_is_refused(kind):
+    with pytest.raises(InputError, match="not 'zero'"):
+        kind(DATA.sizes, pad="zero").fit(DATA.X, DATA.classes)
 
 
 @pytest.mark.parametrize(

@@ -31,3 +31,4 @@ class Method:
     sparse_labels: bool = False  # takes very many labels as they are, and is searched by default only then
     for_wide: bool = False  # takes part, and goes first, where the features far outnumber the rows
     leads_on_text: bool = False  # usually wins there, so it goes early and may cost more
+    portfolio_first: bool = False  # a search skips its defaults, which would lose it its share of the trials

@@ -73,6 +73,20 @@ def test_pml_ni_reaches_its_optimum_and_models_noise_only_when_that_is_cheaper(
     assert np.vdot(pull, U + V) == pytest.approx(penalties, rel=0.01)
 
 
+@pytest.mark.parametrize("labels", [3, 40])
+@pytest.mark.parametrize(("threshold", "has_noise_model"), [(1.02, False), (0.98, True)])
+def test_pml_ni_models_noise_below_a_threshold_of_one(labels, threshold, has_noise_model):
+    X, Y, _ = clusters(labels=labels)
+    model = PMLNI(noise_threshold=threshold, tol=1e-5, max_iter=3000, **ONE_FIT).fit(X, Y)
+    assert model.noise_coef_.any() == has_noise_model
+
+
+@pytest.mark.parametrize("max_iter", [2, 50])
+def test_pml_ni_models_noise_by_default(max_iter):
+    X, Y, _ = clusters()
+    assert PMLNI(max_iter=max_iter, **ONE_FIT).fit(X, Y).noise_coef_.any()
+
+
 def test_pml_lrs_moves_false_candidates_into_the_sparse_part():
     X, Y, truth = clusters()
     believed = PMLLRS(noise_penalty=0.3, **ONE_FIT).fit(X, Y).confidences_

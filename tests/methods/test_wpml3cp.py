@@ -1,3 +1,4 @@
+import doctest
 import tracemalloc
 
 import numpy as np
@@ -166,3 +167,8 @@ def test_the_rough_fits_that_place_the_cut_predict_as_full_ones_would():
     model = WPML3CP().fit(X, Y)
     assert np.mean(model.predict(X) == Thorough().fit(X, Y).predict(X)) > 0.99
     assert model.get_params() == WPML3CP().get_params()
+
+
+def test_the_example_in_the_docstring_runs():
+    [example] = (each for each in doctest.DocTestFinder().find(WPML3CP, globs={}) if each.examples)
+    assert doctest.DocTestRunner().run(example).failed == 0

@@ -22,6 +22,7 @@ class PAMB(LabelMethod):
     There are ``code_length`` × log₂(labels) codes, and each names ``group_size`` times as many labels as a
     row has candidates, but at least 2. A label's score is minus its exponential loss over the codes that
     name it, each weighted by how well it serves that label. ``alpha`` is the classifiers' penalty.
+    Where rows hold most of the labels, few take one side of a code, so lower ``group_size``.
     """
 
     _allowed: ClassVar = {"alpha": POSITIVE, "code_length": POSITIVE, "group_size": POSITIVE}

@@ -22,3 +22,7 @@ WHOLE = Allowed("a whole number from 0", lambda value: isinstance(value, Integra
 
 def one_of(*options: Any) -> Allowed:
     return Allowed("one of " + ", ".join(map(repr, options)), lambda value: value in options)
+
+
+def or_none(allowed: Allowed) -> Allowed:
+    return Allowed(f"None or {allowed.description}", lambda value: value is None or allowed.holds(value))

@@ -34,11 +34,14 @@ class WPML3CP(LabelMethod):
     count_weight : The weight of the error in a row's number of labels, which a softmax cannot see.
     prototypes : "centred" or "uncentred" (the paper's) features, for the first label correlation.
     correlation : The first label correlation, as a share of the prototypes' cosines. The paper has 1.
-    correlation_step : The most that an entry of it moves in the first round; 0 keeps it fixed.
+    correlation_step : The most that an entry of it moves in the first round, halved in each further one.
+        0 keeps it fixed.
     solver : "lbfgs" or "adam" (the paper's, which needs a larger ``max_iter``).
     max_iter, tol : Stop after this many rounds, or when one's steps on the weights add under this share
         to the progress so far.
-    scaling : "auto", "standard", "tf-idf", "none" or "keep".
+    scaling : "standard" standardises each column, but only rescales one that is mostly zero. "auto" then
+        damps outliers by asinh, and gives unit length to the rows of a matrix that is over 75% zeros.
+        "tf-idf" suits counts. These and "none" end at a total variance of 1; "keep" changes nothing.
     kernel, kernel_width, kernel_components : "rbf" fits on an approximate RBF map with that many landmarks.
     calibration_rows : The least rows to hold out, in further fits, for placing the cut between predicted
         labels and the rest. 0 saves those fits: rankings stay the same, and label sets get worse.
@@ -51,6 +54,20 @@ class WPML3CP(LabelMethod):
     coef_, intercept_ : (labels, features) and (labels,), for the scaled features.
     history_, n_iter_ : The objective in each round, and the number of rounds.
     stop_reason_ : "converged" or "max_iter".
+
+    Examples
+    --------
+    >>> from distpml import WPML3CP, load_dataset
+    >>> data = load_dataset("demo:labels")
+    >>> model = WPML3CP().fit(data.X[:600], data.y[:600])
+    >>> model.predict(data.X[600:603]).shape == data.y[600:603].shape
+    True
+
+    It never saw the true labels, yet it trusts the true candidates more than the false ones:
+
+    >>> true, false = data.truth[:600] == 1, data.y[:600] > data.truth[:600]
+    >>> bool(model.confidences_[true].mean() > 0.7 > 0.3 > model.confidences_[false].mean())
+    True
     """
 
     _takes_chances: ClassVar = True

@@ -49,7 +49,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--inner-folds", type=int, metavar="K", help="folds to tune on (default: 3)")
     add("--seed", type=int, metavar="S", help="default: 0")
     add("--metric", metavar="M", help="to tune by (default: average_precision, accuracy or rmse)")
-    add("--metrics", type=names, metavar="A,B", help="to make tables of")
+    add("--metrics", type=names, metavar="A,B", help="to make tables of; micro_f1_true_count uses the truth")
     add("--dry-run", action="store_true", help="check everything, estimate the time, and stop")
     add_compute_options(parser)
     results = parser.add_argument_group("where results go")

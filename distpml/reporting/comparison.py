@@ -7,10 +7,12 @@ from typing import Any, Self
 import numpy as np
 
 from distpml.evaluation.statistics import RankTest, rank_test, ranks
+from distpml.metrics.true_count import TRUE_COUNT
 from distpml.numerics.arrays import Array
 from distpml.tasks.catalog import METRICS
 
 LEVELS = {"false_labels": "false labels", "drop_views": "views hidden"}
+SIGNS = {metric.name: metric.sign for metric in (*METRICS.values(), TRUE_COUNT)}
 
 
 @dataclass(frozen=True)
@@ -55,12 +57,12 @@ class Line:
     def mean_gains(self, methods: Sequence[str], metric: str) -> dict[str, float]:
         """The mean scores that there are, turned so that higher is better."""
         scores = {method: self.scores(method, metric) for method in methods}
-        return {m: METRICS[metric].sign * float(s.mean()) for m, s in scores.items() if s is not None}
+        return {m: SIGNS[metric] * float(s.mean()) for m, s in scores.items() if s is not None}
 
     def lead(self, method: str, rival: str, metric: str) -> Array | None:
         """By how much the method is better in each fold."""
         own, other = self.scores(method, metric), self.scores(rival, metric)
-        return None if own is None or other is None else METRICS[metric].sign * (own - other)
+        return None if own is None or other is None else SIGNS[metric] * (own - other)
 
 
 @dataclass(frozen=True)

@@ -7,10 +7,10 @@ from statistics import fmean
 import numpy as np
 
 from distpml.evaluation.statistics import SIGNIFICANCE, outcome, ranks
-from distpml.reporting.comparison import LEVELS, Comparison, Line, Sweep
+from distpml.metrics.true_count import TRUE_COUNT
+from distpml.reporting.comparison import LEVELS, SIGNS, Comparison, Line, Sweep
 from distpml.reporting.markup import Best, Table
 from distpml.reporting.wording import with_spread
-from distpml.tasks.catalog import METRICS
 
 _MARKS = {1: " •", 0: "", -1: " ◦"}
 _SCORED_ON = {
@@ -42,6 +42,8 @@ def protocol(comparison: Comparison) -> str:
     ]
     if any(line.scored_on == "truth" for line in comparison.lines):
         sentences.append("Fitting and tuning see only the labels as given, false ones included.")
+    if TRUE_COUNT.name in comparison.metrics:
+        sentences.append(f"{TRUE_COUNT.name} {TRUE_COUNT.meaning}.")
     if len(comparison.methods) > 1:
         sentences.append(
             f"• marks where {comparison.methods[0]} is better and ◦ where it is worse, "
@@ -61,7 +63,8 @@ def all_tables(comparison: Comparison) -> list[Table]:
 
 
 def with_arrow(metric: str) -> str:
-    return f"{metric} {'↑' if METRICS[metric].sign > 0 else '↓'}"
+    warning = " (uses the truth)" if metric == TRUE_COUNT.name else ""
+    return f"{metric} {'↑' if SIGNS[metric] > 0 else '↓'}{warning}"
 
 
 def score_table(comparison: Comparison, metric: str) -> Table:

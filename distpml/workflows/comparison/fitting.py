@@ -9,6 +9,7 @@ from typing import Any
 from distpml.evaluation.folds import Folds
 from distpml.evaluation.results import Trial
 from distpml.metrics.prediction import Prediction
+from distpml.metrics.true_count import TRUE_COUNT
 from distpml.model.recipe import Recipe
 from distpml.reporting.comparison import Fit
 from distpml.runtime import fold_task
@@ -116,15 +117,19 @@ class Fitter:
             fit = replace(fit, started=started, seconds=answer.seconds, node=answer.node, error=answer.error)
             if not answer.error:
                 prediction, cpu_seconds = answer.value
-                fit = replace(fit, metrics=_scored(task, prediction), cpu_seconds=cpu_seconds)
+                metrics = _scored(task, prediction, self._schedule.shows_true_count)
+                fit = replace(fit, metrics=metrics, cpu_seconds=cpu_seconds)
             self._on_fit(task.cell, fit)
 
 
-def _scored(task: _Task, prediction: Prediction) -> dict[str, float]:
+def _scored(task: _Task, prediction: Prediction, true_count: bool) -> dict[str, float]:
     """The one place where a comparison reads the true labels."""
     folds, truth = task.folds, task.cell.case.problem.dataset.truth
     test = folds.splits[task.cell.fold].test
     if truth is not None:
-        return folds.task.measure(truth[folds.rows[test]], prediction)
-    judged = folds.judged(test)
-    return folds.task.measure(folds.y[test][judged], prediction[judged].without(folds.unknown(test[judged])))
+        answers = truth[folds.rows[test]]
+    else:
+        judged = folds.judged(test)
+        answers, prediction = folds.y[test][judged], prediction[judged].without(folds.unknown(test[judged]))
+    metrics = folds.task.measure(answers, prediction)
+    return metrics | {TRUE_COUNT.name: TRUE_COUNT.compute(answers, prediction)} if true_count else metrics

@@ -14,6 +14,7 @@ from distpml.evaluation.folds import Folds, make_folds
 from distpml.evaluation.scoring import require_defined
 from distpml.methods.catalog import METHODS
 from distpml.metrics.metric import Metric
+from distpml.metrics.true_count import TRUE_COUNT
 from distpml.numerics.arrays import Array
 from distpml.tuning.space import Space
 from distpml.workflows.comparison.entrants import Entrants, read_entrants, require_skippable
@@ -63,6 +64,10 @@ class Schedule:
     metrics: Sequence[str]
     cases: Sequence[Case]
 
+    @property
+    def shows_true_count(self) -> bool:
+        return TRUE_COUNT.name in self.metrics
+
     def cells(self) -> list[Cell]:
         folds = range(self.experiment.folds)
         return [Cell(case, each, fold) for case in self.cases for fold in folds for each in case.contests]
@@ -78,10 +83,12 @@ def make_schedule(experiment: Experiment) -> Schedule:
     datasets = [problem.dataset for problem in problems]
     entrants, task = read_entrants(experiment, datasets), datasets[0].task
     metric = task.metric(experiment.metric)
-    usual = (
-        _PAPER_METRICS if task.has_candidates and not task.picks_one else [each.name for each in task.metrics]
-    )
-    shown = [task.metric(name).name for name in experiment.metrics]
+    has_sets = task.has_candidates and not task.picks_one
+    usual = _PAPER_METRICS if has_sets else [each.name for each in task.metrics]
+    shown = [
+        name if has_sets and name == TRUE_COUNT.name else task.metric(name).name
+        for name in experiment.metrics
+    ]
     for document in entrants.documents.values():
         method = METHODS.get(str(document.get("method")))
         if method and all(objection(method, dataset) for dataset in datasets):

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from distpml.environment import environment
 from distpml.errors import SearchError
 from distpml.evaluation.results import FoldScore, State, Trial
+from distpml.metrics.true_count import TRUE_COUNT
 from distpml.reporting import markup
 from distpml.reporting.comparison import LEVELS, Comparison, Fit, Line
 from distpml.reporting.comparison_frames import frames
@@ -62,7 +63,7 @@ class _Record:
     ) -> None:
         self._schedule, self._store, self._progress = schedule, store, progress
         self._cells = schedule.cells()
-        self._fits = {cell: fit for cell in self._cells if (fit := store.read_fit(cell.contest, cell.fold))}
+        self._fits = {cell: fit for cell in self._cells if (fit := self._stored(cell))}
         done = [(case, each) for case in schedule.cases for each in case.contests if self._folds(case, each)]
         runs = [self._as_trial(case, contest) for case, contest in done]
         self.mirror = Mirror(destination, _parent_run(schedule, store), runs, progress.note)
@@ -101,6 +102,11 @@ class _Record:
             lines=[self._line(case) for case in schedule.cases],
         )
 
+    def _stored(self, cell: Cell) -> Fit | None:
+        """Predictions are not kept, so a fit that lacks the one metric on request has to be done again."""
+        fit = self._store.read_fit(cell.contest, cell.fold)
+        return None if fit and self._schedule.shows_true_count and TRUE_COUNT.name not in fit.metrics else fit
+
     def _folds(self, case: Case, contest: Contest) -> list[Fit]:
         """All of them, or none while one is missing."""
         cells = [Cell(case, contest, fold) for fold in range(self._schedule.experiment.folds)]
@@ -130,10 +136,16 @@ class _Record:
             method=contest.space.name,
             params=params,
             state=State.FAILED if errors else State.COMPLETE,
-            folds=[] if errors else [FoldScore(f.metrics, f.started, f.seconds, f.node) for f in fits],
+            folds=[] if errors else [_fold_score(fit) for fit in fits],
             seconds=sum(fit.seconds for fit in fits),
             error=next(iter(errors), ""),
         )
+
+
+def _fold_score(fit: Fit) -> FoldScore:
+    """MLflow could not say that the true count's figure uses the truth, so only the files have it."""
+    metrics = {name: value for name, value in fit.metrics.items() if name != TRUE_COUNT.name}
+    return FoldScore(metrics, fit.started, fit.seconds, fit.node)
 
 
 def _parent_run(schedule: Schedule, store: Store) -> SearchEntry:

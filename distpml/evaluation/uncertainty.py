@@ -13,6 +13,7 @@ import numpy as np
 from scipy.special import ndtri, stdtrit
 
 from distpml.evaluation.sample import Sample
+from distpml.metrics.classes import auc, pr_auc
 from distpml.metrics.metric import Metric
 from distpml.metrics.prediction import Prediction
 from distpml.numerics.arrays import Array
@@ -132,7 +133,10 @@ def _margins(
         reach = np.quantile(side * (score(drawn, chosen) - value - sunk), 0.975)
         # Where the draws sink, as F1 does on rare labels, the sample's own score has sunk before them.
         margins.append(max(reach + max(-side * sunk, 0) * metric.by_output, 0))
-    below, above = np.multiply(margins, share**0.5 * _small_sample_factor(metric, sample, len(units) / size))
+    reaches = np.multiply(margins, _small_sample_factor(metric, sample, len(units) / size))
+    if metric.compute in (auc, pr_auc) and sample.groups is not None and prediction.fits is not None:
+        reaches = np.hypot(reaches, _between_fits(score, sample, prediction.fits[kept], weights))
+    below, above = reaches * share**0.5
     return float(below), float(above)
 
 
@@ -169,6 +173,22 @@ class _Score:
         count = len(self._y) - len(weights)
         values = self(np.hstack([np.tile(weights, (count + 1, 1)), np.eye(count + 1, count)]), range(count))
         return values[-1], values[:-1] - values[-1]
+
+
+def _between_fits(score: _Score, sample: Sample, fits: Array, weights: Array) -> float:
+    """The margin that the draws miss in a mean over fits: they weigh a group only against its own fold.
+
+    Of a fold's m groups they miss 1/m of the variance, and so all of it where each group is a fold.
+    """
+    members = fits == np.unique(fits)[:, None]
+    if len(members) == 1:
+        return 0.0
+    values = score(members * weights, [])
+    if len(values := values[np.isfinite(values)]) < 2:
+        return np.nan
+    folds = max(len(values) * len(sample.firsts) / len(fits), 2)  # repeats bring no new groups
+    missed = np.mean([1 / len(np.unique(_units(sample[rows]))) for rows in members])
+    return float(stdtrit(folds - 1, 0.975) * values.std(ddof=1) * (missed / folds) ** 0.5)
 
 
 def _telling(effects: Array, spread: float, evidence: float) -> int:

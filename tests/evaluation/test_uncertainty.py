@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy.stats import binomtest
@@ -84,6 +86,18 @@ def test_where_no_interval_is_honest_there_is_none_and_a_reason(case, metric, wh
 def test_intervals_hold_the_true_score_in_simulation(case, metric):
     line = simulate(CASES[case], runs=100, population=20_000, only=[metric]).loc[metric]
     assert min(line["covered"], line["lead covered"]) >= 0.92
+
+
+@pytest.mark.parametrize("metric", [METRICS["auc"], METRICS["pr_auc"]], ids=lambda metric: metric.name)
+def test_an_areas_interval_holds_where_each_group_is_a_fold(metric):
+    case, random = CASES["8 groups, two classes"], np.random.default_rng(0)
+    everyone, model, _ = draw(case, random, 20_000, 20_000)
+    true, held = everyone.score(metric, model), 0
+    for _ in range(30):
+        sample, model, _ = draw(case, random, case.rows, case.groups)
+        found = interval(metric, sample, replace(model, fits=sample.groups))
+        held += found.low <= true <= found.high < found.low + 0.5
+    assert held >= 27
 
 
 def test_on_many_rows_an_interval_is_hardly_wider_than_a_plain_bootstraps():

@@ -1,10 +1,14 @@
 """What matters, what to do next, and how to tell others what was done."""
 
-from distpml.reporting.summary import Summary
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from distpml.reporting.summary import Noise, Summary
 from distpml.reporting.wording import against_trivial, number, span
 from distpml.tables.words import counted, listed
 
 _WIDE_INTERVAL = 0.5  # of the lead over the trivial answer
+_MOST_VIEWS = 8
 _SPLITS = {
     "chance": "stratified {}",
     "groups": "{} that kept each group whole",
@@ -24,8 +28,9 @@ def what_matters(summary: Summary) -> list[str]:
     if summary.data.features == 1 and found.clear_count == 1 and summary.encoders:
         return []  # an image is all there is
     if not found.clear:
-        lasso = " Where many share the work, --method lasso picks a few." * (
-            summary.task != "labels" and not summary.best.method.endswith("lasso")
+        lasso = (
+            " Where many share the work, --method lasso picks a few; report that as a second analysis."
+            * (summary.task != "labels" and not summary.best.method.endswith("lasso"))
         )
         return [f"No single feature stands out from chance.{lasso}"]
     more = f" and {found.clear_count - len(found.clear):,} more" * (found.clear_count > len(found.clear))
@@ -43,10 +48,8 @@ def next_steps(summary: Summary) -> list[str]:
     if any("--ignore" in warning for warning in summary.data.warnings):
         steps.append("Look into the warnings on the data first: a column may give the answer away.")
     if noise and noise.worth_checking:
-        steps.append(
-            "To learn how many labels are wrong, check up to 200 rows of to_verify.csv, "
-            "and search again with --checked."
-        )
+        aim = "To mend more of the labels" if noise.false_share else "To learn how many labels are wrong"
+        steps.append(f"{aim}, check up to 200 rows of to_verify.csv, and search again with --checked.")
     is_vague = (
         estimate
         and trivial
@@ -64,20 +67,27 @@ def next_steps(summary: Summary) -> list[str]:
     return steps[:3] or ["Score new rows with distpml predict."]
 
 
-def methods_paragraph(summary: Summary) -> str:
+def methods_paragraph(summary: Summary, views: Sequence[Mapping[str, Any]] = ()) -> str:
+    """``views`` are the lines of views.csv."""
     data, estimate, splits = summary.data, summary.estimate, summary.splits
     scheme = _SPLITS[splits.drawn_by].format(f"{summary.folds}-fold cross-validation")
     scheme += f", repeated {splits.repeats} times" * (splits.repeats > 1)
     tried = ", ".join(line.method for line in summary.leaderboard) or summary.best.method
-    members = " and ".join(f"{each.method} ({each.weight:.0%})" for each in summary.ensemble)
+    weights: dict[str, float] = {}  # several trials may be of one method
+    for each in summary.ensemble:
+        weights[each.method] = weights.get(each.method, 0) + each.weight
+    shares = ", ".join(f"{weight:.0%} {method}" for method, weight in weights.items())
+    blend = f"a weighted blend of {len(summary.ensemble)} configurations ({shares})"
     said = [
         f"We used distpml {summary.versions.get('distpml', '')} on {counted(data.rows, 'row')} with "
         f"{counted(data.features, 'input column')}.",
+        *_sources(views),
+        *_review(summary.noise),
         *(f"Embeddings came from {name} (revision {at[:7]})." for name, at in summary.encoders.items()),
         f"{counted(sum(summary.trials.values()), 'configuration')} of {tried} were compared by "
         f"{summary.metric}, using {scheme}. Scaling, imputation and any weighting or selection of features "
         "were fitted within each training fold.",
-        f"The final model was {f'a weighted blend of {members}' if members else summary.best.method}"
+        f"The final model was {blend if weights else summary.best.method}"
         + (", picked by us after the search." if summary.picked else "."),
     ]
     if estimate:
@@ -88,7 +98,8 @@ def methods_paragraph(summary: Summary) -> str:
             else f"{estimate.rows:,} rows by cross-validation"
         )
         where += ", after a correction for selecting the best configuration" * bool(estimate.correction)
-        interval = f" (95% Bayesian bootstrap interval {span(estimate)})" * (estimate.low is not None)
+        kind = "jackknife" if estimate.measured_on == "checked rows" else "Bayesian bootstrap"
+        interval = f" (95% {kind} interval {span(estimate)})" * (estimate.low is not None)
         against = {
             "candidates": " against the given, unverified labels",
             "checked rows": ", as estimated for the true labels from rows checked at random",
@@ -102,6 +113,13 @@ def methods_paragraph(summary: Summary) -> str:
                 else "."
             )
         )
+    if estimate and (plain := estimate.baseline):
+        gap = plain.difference
+        said.append(
+            f"A plain baseline ({plain.method}, {'tuned' if plain.tuned else 'untuned'}) scored "
+            f"{number(plain.score)}"
+            + (f"; the difference had a 95% interval of {span(gap)}." if gap.low is not None else ".")
+        )
     if summary.explained and summary.explained.folds:
         said.append(
             "Feature importance was the rise in squared error on held-out rows when a column was permuted "
@@ -109,3 +127,25 @@ def methods_paragraph(summary: Summary) -> str:
             "correction for all features."
         )
     return " ".join(said)
+
+
+def _sources(views: Sequence[Mapping[str, Any]]) -> list[str]:
+    gaps = [
+        f"{each['view']} in {1 - each['observed_share']:.0%}"
+        for each in views
+        if each["observed_share"] < 0.995
+    ]
+    if not gaps:
+        return []
+    some = ", ".join(gaps[:_MOST_VIEWS]) + ", among others" * (len(gaps) > _MOST_VIEWS)
+    return [f"The columns formed {len(views)} views, and rows that lacked some were kept (missing: {some})."]
+
+
+def _review(noise: Noise | None) -> list[str]:
+    if not (noise and noise.checked_rows):
+        return []
+    use = ", and the models were trained on each label's chance of being true, as learned from those rows"
+    return [
+        f"The labels of {counted(noise.checked_rows, 'row')} were checked, {noise.random_rows:,} of them "
+        f"drawn at random{use * noise.trained_on_chances}."
+    ]

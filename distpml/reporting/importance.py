@@ -1,4 +1,8 @@
-"""How much each parameter mattered, judged from the trials alone."""
+"""How much each parameter mattered, judged from the trials alone.
+
+A method's trials are ranked by their lead over the median score of the folds that they ran. They are grouped
+by a parameter's value, or into ranges of equal count, and its effect is the ε² of the ranks between groups.
+"""
 
 import json
 from collections import defaultdict

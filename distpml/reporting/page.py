@@ -55,7 +55,7 @@ def render(run: StoredRun) -> str:
             noise_verdict=noise_verdict(summary),
             matters=what_matters(summary),
             next_steps=next_steps(summary),
-            methods=methods_paragraph(summary),
+            methods=methods_paragraph(summary, run.views),
             is_useful=bool(
                 (e := summary.estimate)
                 and (not e.trivial or against_trivial(summary.assessed_by, e.value, e.trivial)[1])

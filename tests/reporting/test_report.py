@@ -2,6 +2,7 @@ import argparse
 import base64
 import html
 import re
+from dataclasses import replace
 from xml.etree import ElementTree
 
 import pytest
@@ -10,8 +11,10 @@ from hypothesis import strategies as st
 
 from distpml.cli import report
 from distpml.errors import InputError
+from distpml.reporting.advice import methods_paragraph
 from distpml.reporting.charts import axis_over, history
 from distpml.reporting.importance import importances
+from distpml.reporting.summary import Member
 from distpml.reporting.wording import number, verdict
 from distpml.workflows.report import write_report
 from distpml.workflows.run_folder import RunFolder
@@ -103,6 +106,34 @@ def test_a_search_in_which_no_trial_was_complete_still_has_a_page(folder):
     found = sections(folder)
     assert "history" not in found
     assert "no memory" in found["leaderboard"]
+
+
+def test_the_methods_paragraph_names_each_method_of_a_blend_once(folder):
+    blend = [
+        Member(method=method, number=0, params={}, cv_score=0.5, weight=weight)
+        for method, weight in (("ridge", 0.5), ("gorr", 0.3), ("ridge", 0.2))
+    ]
+    paragraph = methods_paragraph(replace(folder.read_summary(), ensemble=blend))
+    assert "blend of 3 configurations (70% ridge, 30% gorr)." in paragraph
+
+
+def test_the_methods_paragraph_gives_the_baseline(folder):
+    summary = folder.read_summary()
+    plain = summary.estimate.baseline
+    assert f"baseline ({plain.method}, " in methods_paragraph(summary)
+    assert f") scored {plain.score:.3f}; the difference" in methods_paragraph(summary)
+
+
+def test_the_methods_paragraph_tells_of_gaps_and_of_a_review(folder):
+    summary = folder.read_summary()
+    summary = replace(
+        summary,
+        noise=replace(summary.noise, checked_rows=200, random_rows=100),
+        estimate=replace(summary.estimate, measured_on="checked rows"),
+    )
+    views = [{"view": "rna", "observed_share": 1.0}, {"view": "scan", "observed_share": 0.7}]
+    for words in ("2 views", "(missing: scan in 30%)", "200 rows were checked, 100 of", "jackknife"):
+        assert words in methods_paragraph(summary, views)
 
 
 def test_the_command_rebuilds_the_same_page_and_needs_only_the_summary(folder, capsys):

@@ -1,6 +1,7 @@
 """Bring a cluster up, run searches on it, fetch their results, and take it down."""
 
 import argparse
+import inspect
 import shutil
 import sys
 import time
@@ -35,7 +36,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     steps = parser.add_subparsers(title="steps", metavar="STEP", required=True)
 
     def step(action: Callable[[argparse.Namespace], None], config: bool = True) -> Callable[..., object]:
-        command = steps.add_parser(action.__name__[1:], help=action.__doc__, description=action.__doc__)
+        text = inspect.getdoc(action) or ""
+        command = steps.add_parser(action.__name__[1:], help=text.partition("\n")[0], description=text)
         command.set_defaults(step=action)
         if config:
             command.add_argument("config", type=Path, metavar="CONFIG", help="the cluster's YAML file")
@@ -45,15 +47,31 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("kind", choices=["ssh", "aws", "gcp", "kuberay"])
     add("config", type=Path, metavar="CONFIG", help="the file to write")
     add = step(_up)
-    add("--wait", type=checked(parse_seconds), default=600, metavar="10m", help="for the workers")
-    add("--replace-head", action="store_true", help="without asking, if an edit calls for a new machine")
+    add(
+        "--wait",
+        type=checked(parse_seconds),
+        default=600,
+        metavar="10m",
+        help="fail, naming the missing workers, if they have not joined by then (default: 10m)",
+    )
+    add(
+        "--replace-head",
+        action="store_true",
+        help="do not ask before replacing a cloud's head, where an edit calls for a new machine",
+    )
     step(_submit)("words", nargs=argparse.REMAINDER, metavar="DATA…", help="as for `distpml search`")
     step(_status)
     for action in (_watch, _stop):
         step(action)("number", type=int, nargs="?", metavar="N", help="the search (default: the latest)")
-    step(_tunnel)("--port", type=int, default=5000, metavar="N", help="for MLflow here (default: 5000)")
+    step(_tunnel)(
+        "--port", type=int, default=5000, metavar="N", help="MLflow's port on this machine (default: 5000)"
+    )
     step(_fetch)
-    step(_down)("--force", action="store_true", help="even if the results cannot be fetched first")
+    step(_down)(
+        "--force",
+        action="store_true",
+        help="go on even if the head cannot be reached, and its results cannot be fetched",
+    )
     add = step(_pack, config=False)
     add("config", type=Path, nargs="?", metavar="CONFIG", help="check this too, and add what it needs")
 
@@ -73,7 +91,11 @@ def _init(args: argparse.Namespace) -> None:
 
 
 def _up(args: argparse.Namespace) -> None:
-    """Install this distpml on every node, start Ray and MLflow, and resume what was cut off."""
+    """Install this distpml on every node, start Ray and MLflow, and resume what was cut off.
+
+    On a running cluster it restarts everything. Where an edit calls for a new
+    cloud head, it lists what the old one holds, asks, and fetches that first.
+    """
     from distpml.launch.config import read_config
     from distpml.runtime.launcher import run_launcher, up_unless_head_is_lost
 
@@ -114,7 +136,21 @@ def _give_up_head(args: argparse.Namespace) -> None:
 
 
 def _submit(args: argparse.Namespace) -> None:
-    """Send the data, and start a search that outlives the connection."""
+    """Send the data, and start a search that outlives the connection.
+
+    It also sends the --space files and their estimators' modules, and skips
+    what the head has already. The same command resumes, and a larger --trials
+    extends. --out NAME names the run folder on the head.
+
+    With --tracking-uri, it sends these from your environment:
+      for a server     MLFLOW_TRACKING_USERNAME and _PASSWORD (also from
+                       ~/.mlflow/credentials), _TOKEN, _INSECURE_TLS, the file
+                       of _SERVER_CERT_PATH, and MLFLOW_WORKSPACE
+      for PostgreSQL   PGUSER, PGPASSWORD and PGSSLMODE
+      for Databricks   DATABRICKS_HOST and DATABRICKS_TOKEN
+      for any store    MLFLOW_S3_ENDPOINT_URL and your AWS_ keys, if the first
+                       is set
+    """
     from distpml.cli.main import _Parser
     from distpml.launch.submission import submit
 
@@ -130,7 +166,7 @@ def _status(args: argparse.Namespace) -> None:
 
 
 def _watch(args: argparse.Namespace) -> None:
-    """Follow a search to its end. Ctrl-C leaves it running."""
+    """Follow a search to its end, and exit with its status. Ctrl-C leaves it running."""
     _do(_open(args)[1], "watch", number=args.number)
 
 
@@ -140,7 +176,10 @@ def _stop(args: argparse.Namespace) -> None:
 
 
 def _tunnel(args: argparse.Namespace) -> None:
-    """Reach MLflow and Ray's dashboard from this machine."""
+    """Reach MLflow and Ray's dashboard from this machine.
+
+    The same as: ssh -N -L 5000:127.0.0.1:5000 -L 8265:127.0.0.1:8265 USER@HEAD
+    """
     from distpml.launch.services import DASHBOARD_PORT, MLFLOW_PORT
 
     head = _open(args)[1]
@@ -151,7 +190,11 @@ def _tunnel(args: argparse.Namespace) -> None:
 
 
 def _fetch(args: argparse.Namespace) -> None:
-    """Copy the run folders and MLflow's store to runs/<cluster name>."""
+    """Copy the run folders and MLflow's store to runs/<cluster name>.
+
+    It works while a search runs. `distpml ui runs/<cluster name>/<run>` opens
+    the copy. An earlier copy to which you have added is kept beside it.
+    """
     from distpml.launch.fetching import fetch_results
 
     config, head = _open(args)
@@ -159,7 +202,11 @@ def _fetch(args: argparse.Namespace) -> None:
 
 
 def _down(args: argparse.Namespace) -> None:
-    """Stop everything. A cloud's disks go with it, so their results are fetched first."""
+    """Stop everything. A cloud's disks go with it, so their results are fetched first.
+
+    They go to runs/<cluster name>-<time>. Your own machines keep their results
+    in ~/distpml.
+    """
     from distpml.launch.config import read_config
     from distpml.runtime.launcher import run_launcher
 
@@ -174,7 +221,10 @@ def _down(args: argparse.Namespace) -> None:
 
 
 def _pack(args: argparse.Namespace) -> None:
-    """Write what the nodes are sent, for a plain `ray up` or an image. `up` does this itself."""
+    """Write what the nodes are sent, for a plain `ray up` or an image. `up` does this itself.
+
+    A plain `ray up CONFIG` does not check that the workers have joined.
+    """
     from distpml.launch.bundle import pack
     from distpml.launch.config import check, read_config
 

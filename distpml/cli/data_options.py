@@ -4,6 +4,7 @@ import argparse
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
+from distpml.cli.groups import Group, add_groups, flag
 from distpml.errors import InputError
 
 if TYPE_CHECKING:
@@ -35,105 +36,170 @@ _SPLITS = ("test", "test_where", "order_by", "fold_column", "weight")
 _PROTOCOLS = ("false_labels", "map_views", "drop_views")
 
 
-def add_data_options(parser: argparse.ArgumentParser, required: bool = True) -> None:
+def _widths(text: str) -> list[int]:
+    try:
+        return [int(width) for width in text.split(",")]
+    except ValueError:
+        raise argparse.ArgumentTypeError(
+            f"list the widths of the new views, such as 60,90, not {text!r}"
+        ) from None
+
+
+DATA = flag(
+    "DATA",
+    "one file or several, a folder, or NAME=FILE for a view. To try it out: demo:text, demo:labels, "
+    "demo:views, demo:regression or demo:both",
+    nargs="+",
+)
+_LABEL_CELLS = {
+    "--tag-separator": flag("TEXT", "what stands between the tags in a cell (default: detected)"),
+    "--blank": flag(
+        None,
+        'what an empty label cell means (default: unknown if the file writes "no" out, and else no)',
+        choices=["no", "unknown"],
+    ),
+    "--uncertain": flag(None, "what -1 means among labels of 0 and 1", choices=["yes", "no", "unknown"]),
+}
+ANSWERS = Group(
+    "labels and targets",
+    {
+        "--labels": flag(
+            "COLS",
+            "predict tags, of which some given ones may be wrong: one column of tags (cat;dog), "
+            "or several 0/1 columns (tag_*)",
+        ),
+        "--target": flag("COL", "predict one class or number per row"),
+        "--task": flag(
+            None,
+            "whether the target is a class or a number (default: guessed from its values). With labels, "
+            "classification means that exactly one of a row's labels is true",
+            choices=["classification", "regression", "labels"],
+        ),
+        "--checked": flag(
+            "FILE",
+            "an earlier run's to_verify.csv with your corrections, from which a search learns which labels "
+            "are wrong; repeat it for each round",
+            action="append",
+        ),
+        "--verified": flag(
+            "COL", "a yes-or-no column that marks the rows whose labels are known to be right"
+        ),
+        "--truth": flag("COLS", "the true labels or classes, to assess the model by; never trained on"),
+        "--annotator": flag(
+            "COL", "who gave the answer, where an id has a line per annotator; their votes are combined"
+        ),
+        **_LABEL_CELLS,
+    },
+)
+COLUMNS = Group(
+    "the other columns",
+    {
+        "--id": flag("COL", "the column that names each row; it joins files, and is copied to the outputs"),
+        "--view": flag(
+            "NAME=COLS",
+            "columns that a row has or lacks together, such as one assay (blood=b_*); repeat it",
+            action="append",
+            default=[],
+        ),
+        "--group": flag("COL", "never split rows that have the same value, such as a patient or a hospital"),
+        "--ignore": flag("COLS", "columns to leave out", action="append"),
+        "--categories": flag(
+            "COLS",
+            "columns of codes, taken exactly as written, even if they look like numbers",
+            action="append",
+        ),
+        "--text": flag("COLS", "columns to read as free text", action="append"),
+        "--dates": flag("COLS", "columns to read as dates or times", action="append"),
+        "--lists": flag("COLS", "columns with several items in a cell, such as a cast", action="append"),
+        "--images": flag(
+            "COLS",
+            "columns with the paths of images, from the table's folder; needs --encoder",
+            action="append",
+        ),
+        "--encoder": flag(
+            "MODEL",
+            "a pretrained model that embeds texts or images: its name on the Hugging Face hub, or a folder; "
+            "give one of each at most. Needs the extra `encoders`",
+            action="append",
+        ),
+    },
+    "Every column without a role is a feature, and its kind is detected.\n"
+    "COLS lists names, globs (tag_*) and ranges (first..last), with commas.\n"
+    "Without a header, columns are 0, 1, … and the last is -1.\n"
+    "In .mat and .npz files, COL and COLS name variables.",
+)
+SPLITS = Group(
+    "splits and weights",
+    {
+        "--test": flag(
+            "FILE",
+            "your test set, to assess the model on and never to train on: its rows, or with --id a list of "
+            "their ids; repeat it for views",
+            action="append",
+        ),
+        "--test-where": flag(
+            "COL=VALUE",
+            "take these rows of DATA as the test set, such as site=Bonn; repeat it for more values",
+            action="append",
+        ),
+        "--order-by": flag("COL", "a date or time: test only on rows that are later than those trained on"),
+        "--fold-column": flag(
+            "COL", "your own folds: each row's fold. A row with an empty cell, -1 or train is only trained on"
+        ),
+        "--weight": flag("COL", "how much each row counts in the scores, and in the fits that take weights"),
+    },
+)
+LAYOUT = Group(
+    "how the file is laid out",
+    {
+        "--header": flag(None, "whether the table starts with column names", choices=["yes", "no"]),
+        "--decimal": flag("MARK", "the decimal mark: . or ,", choices=[".", ","]),
+        "--date-order": flag(
+            None, "the order of day, month and year in dates like 01/02/03", choices=["dmy", "mdy", "ymd"]
+        ),
+        "--encoding": flag("NAME", "a text file's encoding, unless it is UTF-8, UTF-16 or Windows-1252"),
+        "--missing": flag("WORDS", 'further spellings of "missing", such as 999,n.d.', action="append"),
+        "--sheet": flag("NAME", "the sheet of a workbook (default: the first that has the named columns)"),
+        "--orientation": flag(
+            None, "whether each example is a row or, as in omics data, a column", choices=["rows", "columns"]
+        ),
+        "--features": flag("VARS", ".mat and .npz: the variable with the features, or one per view"),
+        "--mask": flag("VAR", ".mat and .npz: the variable that marks missing views, or none"),
+    },
+    "Needed only where it is ambiguous.",
+)
+BENCHMARKING = Group(
+    "benchmarking",
+    {
+        "--false-labels": flag(
+            "N", "add N random false labels per true one, and keep the clean labels as the truth", type=float
+        ),
+        "--map-views": flag(
+            "60,90", "add views of these widths, which are random Gaussian maps of the features", type=_widths
+        ),
+        "--drop-views": flag(
+            "SHARE", "hide this share of the views at random; each row keeps one", type=float
+        ),
+    },
+    "These alter the data on purpose, as the papers' experiments do.",
+)
+
+
+def add_data_options(parser: argparse.ArgumentParser, required: bool = True, splits: bool = False) -> None:
     parser.usage = f"%(prog)s {'DATA…' if required else '[DATA…]'} [options]"  # in place of 15 lines of flags
-    parser.add_argument(
-        "data",
-        nargs="+" if required else "*",
-        metavar="DATA",
-        help="files, a folder, NAME=FILE for a view, or demo:text, :labels, :views, :regression, :both",
-    )
-    add = parser.add_argument_group(
-        "what the columns are",
-        "COLS lists names, globs (tag_*) and ranges (first..last), with commas.\n"
-        "Without a header, columns are 0, 1, … and the last is -1.\n"
-        "In .mat and .npz files these flags name variables.",
-    ).add_argument
-    add(
-        "--labels",
-        metavar="COLS",
-        help="candidate labels: 0/1 columns, or one column of tags (cat;dog)",
-    )
-    add("--target", metavar="COL", help="one class or number per row")
-    add("--task", choices=["classification", "regression", "labels"], help="settles what the target is")
-    add("--truth", metavar="COLS", help="true labels, for reporting alone")
-    add("--verified", metavar="COL", help="marks rows whose labels are exact")
-    add("--checked", action="append", metavar="FILE", help="a run's to_verify.csv, filled in; repeat it")
-    add("--annotator", metavar="COL", help="who voted, where an id has a line per annotator")
-    add("--view", action="append", default=[], metavar="NAME=COLS", help="one view; repeat it")
-    add("--id", metavar="COL", help="row key: joins files, and is copied to outputs")
-    add("--group", metavar="COL", help="rows with the same value share a fold")
-    add("--ignore", action="append", metavar="COLS", help="columns to leave out")
-    add(
-        "--categories",
-        action="append",
-        metavar="COLS",
-        help="columns whose values are codes, taken as written",
-    )
-    add("--text", action="append", metavar="COLS", help="columns to read as free text")
-    add("--dates", action="append", metavar="COLS", help="columns to read as dates or times")
-    add(
-        "--lists",
-        action="append",
-        metavar="COLS",
-        help="columns with several items in a cell, such as a cast",
-    )
-    add("--images", action="append", metavar="COLS", help="columns with the paths of images, from the table")
-    add(
-        "--encoder",
-        action="append",
-        metavar="MODEL",
-        help="a pretrained model for texts or images: its name on the hub, or a folder; repeat it for both",
-    )
-    add_label_options(add)
-    add_format_options(parser)
-    add = parser.add_argument_group("benchmark protocols").add_argument
-    add("--false-labels", type=float, metavar="N", help="add N false candidates per true label")
-    add(
-        "--map-views", type=_widths, metavar="60,90", help="add random Gaussian maps of the features as views"
-    )
-    add("--drop-views", type=float, metavar="SHARE", help="hide this share of the views; each row keeps one")
+    parser.add_argument("data", metavar="DATA", nargs="+" if required else "*", help=DATA["help"])
+    add_groups(parser, ANSWERS, COLUMNS, *[SPLITS] * splits, LAYOUT, BENCHMARKING)
 
 
 def add_label_options(add: Callable[..., Any]) -> None:
-    add("--tag-separator", metavar="TEXT", help="what stands between tags")
-    add("--blank", choices=["no", "unknown"], help="what an empty label cell says")
-    add("--uncertain", choices=["yes", "no", "unknown"], help="what -1 says among labels of 0 and 1")
-
-
-def add_split_options(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument_group("your own splits and weights").add_argument
-    add(
-        "--test",
-        action="append",
-        metavar="FILE",
-        help="rows to assess on and never train on; repeat it for views",
-    )
-    add("--test-where", action="append", metavar="COL=VALUE", help="the same for rows of the data; repeat it")
-    add("--order-by", metavar="COL", help="a time: rows are tested only by fits on earlier ones")
-    add("--fold-column", metavar="COL", help="each row's fold")
-    add("--weight", metavar="COL", help="how much each row counts")
+    for name, settings in _LABEL_CELLS.items():
+        add(name, **settings)
 
 
 def add_format_options(parser: argparse.ArgumentParser, dates: bool = True) -> None:
     """The flags that new rows may need as well."""
-    add = parser.add_argument_group(
-        "how the file is laid out", "Needed only where it is ambiguous."
-    ).add_argument
-    add("--header", choices=["yes", "no"], help="whether the table starts with column names")
-    add("--decimal", choices=[".", ","], metavar="MARK", help="the decimal mark: . or ,")
-    if dates:
-        add(
-            "--date-order",
-            choices=["dmy", "mdy", "ymd"],
-            help="of day, month and year in dates like 01/02/03",
-        )
-    add("--encoding", metavar="NAME", help="of a text file, unless UTF-8, UTF-16 or Windows-1252")
-    add("--missing", action="append", metavar="WORDS", help='further spellings of "missing", with commas')
-    add("--sheet", metavar="NAME", help="the sheet of a workbook")
-    add("--features", metavar="VARS", help=".mat and .npz: the variable with the features, or one per view")
-    add("--mask", metavar="VAR", help=".mat and .npz: the variable that marks missing views, or none")
-    add("--orientation", choices=["rows", "columns"], help="which of the two are the examples")
+    flags = {name: settings for name, settings in LAYOUT.flags.items() if dates or name != "--date-order"}
+    add_groups(parser, Group(LAYOUT.title, flags, LAYOUT.note))
 
 
 def format_keywords(args: argparse.Namespace) -> dict[str, Any]:
@@ -176,12 +242,3 @@ def load_keywords(args: argparse.Namespace) -> dict[str, Any]:
     """Those of the data's flags and the splits' that were given."""
     keywords = data_keywords(args) | {name: getattr(args, name, None) for name in _SPLITS}
     return {name: value for name, value in keywords.items() if value not in (None, (), {})}
-
-
-def _widths(text: str) -> list[int]:
-    try:
-        return [int(width) for width in text.split(",")]
-    except ValueError:
-        raise argparse.ArgumentTypeError(
-            f"list the widths of the new views, such as 60,90, not {text!r}"
-        ) from None

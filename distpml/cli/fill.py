@@ -15,7 +15,18 @@ if TYPE_CHECKING:
 _EXAMPLES = """examples:
   distpml fill demo:views --out filled.csv
   distpml fill patients.csv --view 'blood=b_*' --view 'scan=s_*' --target relapse --out filled.csv
-  distpml fill blood=blood.csv scan=scan.csv --id patient --out filled.csv"""
+  distpml fill blood=blood.csv scan=scan.csv --id patient --out filled.csv
+
+It needs no target. If the file has one, name it, or it is taken for a feature.
+
+The result has every row and column, in the input's order. A missing number
+gets an estimate within its column's range, which need not be whole, and a
+missing category gets the likeliest one. A single empty cell is estimated from
+the rest of its view. A row with no view gets the means, and a column with no
+value stays empty. Observed numbers are written plainly (1,50 as 1.5, 20% as
+0.2), and above 20 million cells they keep about seven digits. A name that two
+files share becomes VIEW:NAME. The added columns filled:VIEW hold the share of
+each view's cells that were filled."""
 _COPIED = {"target": "COL", "labels": "COLS", "truth": "COLS", "verified": "COL", "group": "COL"}
 
 

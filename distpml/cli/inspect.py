@@ -5,7 +5,7 @@ import json
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from distpml.cli.data_options import add_data_options, add_split_options, read_data
+from distpml.cli.data_options import add_data_options, read_data
 
 if TYPE_CHECKING:
     from distpml.data.inspection import Inspection
@@ -21,9 +21,8 @@ _EXAMPLES = """examples:
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.epilog = _EXAMPLES
-    add_data_options(parser)
-    add_split_options(parser)
-    parser.add_argument("--seed", type=int, default=0, help="seed of the benchmark protocols (default: 0)")
+    add_data_options(parser, splits=True)
+    parser.add_argument("--seed", type=int, default=0, help="seeds the benchmarking flags (default: 0)")
     parser.add_argument("--json", action="store_true", help="print JSON, for programs")
 
 

@@ -37,7 +37,9 @@ _DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 class _Parser(argparse.ArgumentParser):
     def __init__(self, **settings: Any) -> None:
         # An abbreviation that works today would break when a flag is added.
-        super().__init__(allow_abbrev=False, formatter_class=argparse.RawDescriptionHelpFormatter, **settings)
+        formatter = argparse.RawDescriptionHelpFormatter
+        super().__init__(allow_abbrev=False, add_help=False, formatter_class=formatter, **settings)
+        self.add_argument("-h", "--help", action="help", help=argparse.SUPPRESS)  # its reader has found it
 
     def error(self, message: str) -> NoReturn:
         raise InputError(f"{message}. See `{self.prog} --help`.")
@@ -127,7 +129,7 @@ def _parse_command(command: argparse.ArgumentParser, argv: list[str]) -> argpars
     args, unknown = command.parse_known_intermixed_args(argv)
     if unknown:
         word = unknown[0].partition("=")[0]
-        flags = dict.fromkeys(re.findall(r"--[a-z-]+", command.format_help()))
+        flags = [*re.findall(r"^  \S*?(--[a-z-]+)", command.format_help(), re.MULTILINE), "--help"]
         raise InputError(f"`{command.prog}` does not take {word!r}. {suggest(word, flags)}")
     return args
 

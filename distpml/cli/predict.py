@@ -31,7 +31,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--out", type=Path, metavar="FILE", help="the CSV file to write (default: standard output)")
     add("--trust", action="store_true", help="load the model even if that may run code stored in it")
     add("--probabilities", action="store_true", help="add each label's probability")
-    add("--explain", action="store_true", help="add `why`: the words or columns that counted most")
+    add(
+        "--explain",
+        action="store_true",
+        help="add `why`: up to three words or columns that counted most for each answer",
+    )
     add = (
         parser.add_argument_group("the cut", "By default, the model's own.")
         .add_mutually_exclusive_group()

@@ -3,9 +3,10 @@
 import argparse
 from pathlib import Path
 
-from distpml.cli.data_options import add_data_options, add_split_options, load_keywords
+from distpml.cli.data_options import add_data_options, load_keywords
+from distpml.cli.groups import add_groups
 from distpml.cli.outcome import print_outcome
-from distpml.cli.run_options import add_compute_options, add_result_options, read_compute
+from distpml.cli.run_options import COMPUTE, read_compute, results_group
 from distpml.runtime.nursery import head_start
 from distpml.workflows.settings import Settings
 from distpml.workflows.source import Source
@@ -14,17 +15,19 @@ _EXAMPLES = """examples:
   distpml refit runs/photos --trial 17
   distpml refit runs/photos --trial 4f9c0d2e8b7a41c3a5d6e7f8091a2b3c --out runs/quick --register tagger
 
-The run recalls its data. Give DATA, and flags for it, only if the files have moved."""
+Any trial that did not fail will do. A pruned one gets all its folds first.
+The run recalls its data, and refuses data that has changed. Give DATA only if
+the files have moved or the run came from a cluster, and the data's flags too
+for a run of SearchCV or of the first release. A SearchCV with an estimator
+object, cv or scoring cannot be refitted."""
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.epilog = _EXAMPLES
     parser.add_argument("folder", type=Path, metavar="RUN", help="a run folder")
-    parser.add_argument("--trial", required=True, metavar="T", help="its number, or its MLflow run id")
-    add_result_options(parser, "RUN-trial<number>")
-    add_compute_options(parser)
-    add_data_options(parser, required=False)
-    add_split_options(parser)
+    parser.add_argument("--trial", required=True, metavar="T", help="the trial's number or MLflow run id")
+    add_groups(parser, results_group("RUN-trial<number>"), COMPUTE)
+    add_data_options(parser, required=False, splits=True)
     parser.usage = "%(prog)s RUN --trial T [DATA…] [options]"
 
 

@@ -7,7 +7,9 @@ from distpml.cli.run_options import add_no_examples
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.epilog = "example:\n  distpml report runs/photos-1a2b3c4d"
+    parser.epilog = (
+        "example:\n  distpml report runs/photos-1a2b3c4d\n\nIt needs neither the data nor the model."
+    )
     parser.add_argument("folder", type=Path, metavar="RUN", help="a run folder; its report.html is replaced")
     add_no_examples(parser)
 

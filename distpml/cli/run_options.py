@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from distpml.cli.groups import Group, add_groups, flag, switch
 from distpml.environment import environment
 from distpml.errors import InputError
 from distpml.tuning.limits import FoldLimits
@@ -29,20 +30,56 @@ def names(text: str) -> list[str]:
     return [name.strip() for name in text.split(",") if name.strip()]
 
 
-def add_compute_options(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument_group("where it runs").add_argument
-    add("--cpus", type=int, metavar="N", help="CPUs for the embedded Ray (default: all)")
-    add("--address", metavar="ADDR", help="an existing Ray cluster: auto or host:port")
-    add("--fold-cpus", type=int, default=1, metavar="N", help="CPUs, and BLAS threads, per fold (default: 1)")
-    add(
-        "--fold-gpus",
-        type=float,
-        default=0,
-        metavar="N",
-        help="GPUs per fold, or a share of one (default: 0)",
+COMPUTE = Group(
+    "where it runs",
+    {
+        "--cpus": flag("N", "how many of this machine's CPUs to use (default: all)", type=int),
+        "--address": flag("ADDR", "use the Ray cluster that this machine is a node of: auto or HOST:PORT"),
+        "--fold-cpus": flag("N", "CPUs, and BLAS threads, per fold (default: 1)", type=int, default=1),
+        "--fold-gpus": flag(
+            "N",
+            "GPUs per fold, or a share of one, for your own estimators (default: 0)",
+            type=float,
+            default=0,
+        ),
+        "--fold-memory": flag(
+            "4GB", "memory to set aside per fold, so that fewer run at once", type=checked(parse_bytes)
+        ),
+        "--fold-time": flag(
+            "5m", "fail a trial whose fold takes longer (default: no limit)", type=checked(parse_seconds)
+        ),
+    },
+)
+_TRACKING_URI = flag(
+    "URI",
+    "MLflow's server or database (default: MLFLOW_TRACKING_URI, else the run's own, else mlflow.db here)",
+)
+_NO_EXAMPLES = switch(
+    "quote no rows, images or target values in the report. A search or a refit then also keeps to_verify.csv "
+    "out of MLflow. Ids, labels, names of columns and important words remain"
+)
+
+
+def results_group(folder: str) -> Group:
+    return Group(
+        "results and MLflow",
+        {
+            "--out": flag("DIR", f"the folder for the model and its report (default: {folder})", type=Path),
+            "--no-explain": switch("skip the further fits that measure what each feature and view is worth"),
+            "--no-examples": _NO_EXAMPLES,
+            "--tracking-uri": _TRACKING_URI,
+            "--experiment": flag("NAME", "the MLflow experiment (default: the data's name)"),
+            "--register": flag(
+                "NAME",
+                "add the model to MLflow's registry. It gets the alias champion if there is none, or if its "
+                "cross-validated score beats the champion's on the same data and metric",
+            ),
+        },
     )
-    add("--fold-memory", type=checked(parse_bytes), metavar="4GB", help="memory to set aside per fold")
-    add("--fold-time", type=checked(parse_seconds), metavar="5m", help="fail a trial whose fold takes longer")
+
+
+def add_compute_options(parser: argparse.ArgumentParser) -> None:
+    add_groups(parser, COMPUTE)
 
 
 def read_compute(args: argparse.Namespace) -> Compute:
@@ -52,28 +89,11 @@ def read_compute(args: argparse.Namespace) -> Compute:
 
 
 def add_tracking_uri(parser: Any) -> None:
-    help = "MLflow's store (default: MLFLOW_TRACKING_URI, else the run's own, else mlflow.db here)"
-    parser.add_argument("--tracking-uri", metavar="URI", help=help)
+    parser.add_argument("--tracking-uri", **_TRACKING_URI)
 
 
-def add_result_options(parser: argparse.ArgumentParser, folder: str) -> None:
-    results = parser.add_argument_group("where results go")
-    results.add_argument("--out", type=Path, metavar="DIR", help=f"the run folder (default: {folder})")
-    add_tracking_uri(results)
-    results.add_argument(
-        "--experiment", metavar="NAME", help="the MLflow experiment (default: the data's name)"
-    )
-    results.add_argument("--register", metavar="NAME", help="put the model in MLflow's registry")
-    results.add_argument(
-        "--no-explain", action="store_true", help="skip the fits that measure features and views"
-    )
-    add_no_examples(results)
-
-
-def add_no_examples(parser: Any) -> None:
-    parser.add_argument(
-        "--no-examples", action="store_true", help="leave rows' contents out of the report, and out of MLflow"
-    )
+def add_no_examples(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--no-examples", **_NO_EXAMPLES)
 
 
 def add_encoder_source(parser: argparse.ArgumentParser) -> None:

@@ -9,9 +9,19 @@ from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from distpml.cli.data_options import add_data_options, add_split_options, load_keywords, read_data
+from distpml.cli.data_options import (
+    ANSWERS,
+    BENCHMARKING,
+    COLUMNS,
+    DATA,
+    LAYOUT,
+    SPLITS,
+    load_keywords,
+    read_data,
+)
+from distpml.cli.groups import Group, add_groups, flag, moved_first, switch
 from distpml.cli.outcome import print_outcome
-from distpml.cli.run_options import add_compute_options, add_result_options, checked, names, read_compute
+from distpml.cli.run_options import COMPUTE, checked, names, read_compute, results_group
 from distpml.runtime.nursery import head_start
 from distpml.workflows.settings import DEFAULT_TRIALS, Settings, parse_seconds
 from distpml.workflows.source import Source
@@ -20,60 +30,97 @@ if TYPE_CHECKING:
     from distpml.reporting.progress import Progress
 
 _EXAMPLES = """examples:
-  distpml search demo:labels
-  distpml search photos.csv --labels tags --id photo --time 10m
-  distpml search blood=blood.csv scan=scan.csv outcome.csv --id patient --target relapse
+  distpml search demo:text
+  distpml search tickets.csv --labels tags --id ticket --time 10m --out run1
+  distpml search tickets.csv --labels tags --id ticket --time 10m --out run2 \\
+      --checked run1/to_verify.csv
+  distpml search blood=blood.csv scan=scan.csv outcome.csv --id patient \\
+      --target relapse --group hospital"""
+_EPILOG = """The same command again resumes a search, and a larger --trials extends it.
+Results go to stdout and progress to stderr. The exit status is 0 when done,
+2 for wrong input, 130 when interrupted, and 1 for any other failure.
 
-The same command again resumes a search, and a larger --trials extends it."""
+The flags that most searches need are at the top: distpml search --help | less
+To see how a file is understood before searching: distpml inspect DATA"""
+_MOST_NEEDED = (
+    *("data", "--labels", "--target", "--id", "--view", "--time", "--out", "--checked"),
+    *("--test", "--group", "--order-by"),
+)
+_TRIALS = Group(
+    "what is tried",
+    {
+        "data": DATA,
+        "--time": flag(
+            "10m",
+            "finish within this time (90s, 10m, 1h30m), the final fit and the report included "
+            f"(default: no limit, and {DEFAULT_TRIALS} trials)",
+            type=checked(parse_seconds),
+        ),
+        "--trials": flag(
+            "N",
+            "how many settings to try, counting the run's earlier calls "
+            f"(default: {DEFAULT_TRIALS}, or no limit with --time)",
+            type=int,
+        ),
+        "--metric": flag(
+            "M",
+            "what trials are ranked by, such as micro_f1, auc or mae (default: average_precision for labels, "
+            "accuracy for classes, rmse for numbers)",
+        ),
+        "--method": flag(
+            "A,B",
+            "the methods to try, which `distpml methods` lists "
+            "(default: those that suit the data and the time)",
+            type=names,
+            action="extend",
+            default=[],
+        ),
+        "--space": flag(
+            "FILE",
+            "a YAML file with an estimator and the settings to try; repeat it. Without --method, nothing "
+            "else is tried",
+            type=Path,
+            action="append",
+            default=[],
+        ),
+        "--seed": flag("S", "seeds the splits, the trials and the fits (default: 0)", type=int, default=0),
+        "--no-prune": switch("give every trial all its folds and rows, and stop none for doing poorly"),
+        "--no-ensemble": switch("deliver the best single trial, never a blend of several"),
+    },
+)
+_FOLDS = {
+    "--folds": flag(
+        "K", "cross-validation folds (default: 5, or one per group if there are 2 to 10)", type=int
+    ),
+    "--repeats": flag(
+        "N",
+        "draw the folds this many times, for steadier scores on few rows (default: 1)",
+        type=int,
+        default=1,
+    ),
+    "--holdout": flag(
+        "0.2",
+        "the share of the rows kept back to assess the model; 0 keeps none (default: 0.2; but 0 with your "
+        "own test set or folds, and 0 on under 500 rows or 50 groups, except with --order-by)",
+        type=float,
+    ),
+}
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.epilog = _EXAMPLES
-    add_data_options(parser)
-    add_split_options(parser)
-    add = parser.add_argument_group("the search").add_argument
-    add(
-        "--method",
-        type=names,
-        action="extend",
-        default=[],
-        metavar="A,B",
-        help="default: all that suit the data",
+    parser.usage = "%(prog)s DATA… (--labels COLS | --target COL) [options]"
+    parser.description, parser.epilog = f"{__doc__}\n\n{_EXAMPLES}", _EPILOG
+    groups = (
+        _TRIALS,
+        Group(SPLITS.title, {**SPLITS.flags, **_FOLDS}),
+        ANSWERS,
+        COLUMNS,
+        LAYOUT,
+        results_group("runs/<data>-<fingerprint>"),
+        COMPUTE,
+        BENCHMARKING,
     )
-    add(
-        "--space",
-        type=Path,
-        action="append",
-        default=[],
-        metavar="FILE",
-        help="a search space of your own; repeat it",
-    )
-    add(
-        "--trials",
-        type=int,
-        metavar="N",
-        help=f"the run's total trials (default: {DEFAULT_TRIALS}, unless --time is given)",
-    )
-    add("--time", type=checked(parse_seconds), metavar="10m", help="a limit for this call, refit included")
-    add(
-        "--folds",
-        type=int,
-        metavar="K",
-        help="cross-validation folds (default: 5, or one for each of few groups)",
-    )
-    add("--repeats", type=int, default=1, metavar="N", help="draw the folds this many times (default: 1)")
-    add(
-        "--holdout",
-        type=float,
-        metavar="0.2",
-        help="share of rows kept back to assess the model (default: 0.2, or 0 on small data)",
-    )
-    add("--seed", type=int, default=0, metavar="S", help="default: 0")
-    add("--metric", metavar="M", help="default: average_precision, accuracy or rmse, by task")
-    add("--no-prune", action="store_true", help="run every fold of every trial")
-    add("--no-ensemble", action="store_true", help="deliver the best single trial")
-    add_compute_options(parser)
-    add_result_options(parser, "runs/<data>-<fingerprint>")
+    add_groups(parser, *moved_first("what most searches need", _MOST_NEEDED, *groups))
 
 
 def run(args: argparse.Namespace) -> None:

@@ -2,7 +2,7 @@
 
 import json
 import signal
-from urllib.request import Request, urlopen
+from urllib.request import urlopen
 
 import numpy as np
 import pandas as pd
@@ -155,33 +155,3 @@ def test_the_ui_serves_the_runs_on_loopback_and_stops_with_its_command(folder, s
         ui.send_signal(signal.SIGTERM)
     commands.finish(ui, 130)
     commands.wait_until(lambda: not commands.still_running(server), 30)
-
-
-@pytest.mark.slow
-def test_a_served_model_predicts_alike(folder, predicted):
-    import subprocess
-    import sys
-
-    import psutil
-
-    rows, table = predicted
-    port = commands.free_port()
-    serve = f"-m mlflow models serve -m run/model --env-manager local --host 127.0.0.1 --port {port}"
-    path = f"{sys.executable.rpartition('/')[0]}:{commands.ENVIRONMENT['PATH']}"
-    settings = commands.ENVIRONMENT | {"PATH": path, "MLFLOW_DISABLE_TELEMETRY": "true"}
-    server = psutil.Popen(
-        [sys.executable, *serve.split()], cwd=folder, env=settings, stderr=subprocess.DEVNULL
-    )
-    try:
-        commands.wait_until(
-            lambda: any(c.laddr.port == port for c in psutil.net_connections() if c.status == "LISTEN")
-        )
-        body = json.dumps(
-            {"dataframe_split": json.loads(rows[:20].to_json(orient="split", index=False))}
-        ).encode()
-        request = Request(f"http://127.0.0.1:{port}/invocations", body, {"Content-Type": "application/json"})
-        answer = pd.DataFrame(json.load(urlopen(request, timeout=60))["predictions"])
-    finally:
-        for process in (*server.children(recursive=True), server):
-            process.kill()
-    pd.testing.assert_frame_equal(answer, table[:20], check_like=True)

@@ -1,4 +1,8 @@
-"""Counts the words and the character n-grams of texts, in any language."""
+"""Counts the words and the character n-grams of texts, in any language.
+
+Letter case and Unicode's compatibility forms are folded. In scripts without spaces each character is a word,
+and so are emoji, ``?`` and ``!``.
+"""
 
 import re
 import unicodedata
@@ -28,11 +32,6 @@ def learn_terms(texts: Sequence[str], unit: str) -> tuple[tuple[str, ...], spars
         return (), counts
     kept = np.flatnonzero(np.bincount(counts.indices, minlength=counts.shape[1]) >= FEWEST_TEXTS)
     return tuple(vectoriser.get_feature_names_out()[kept]), _canonical(counts[:, kept])
-
-
-def count_terms(texts: Sequence[str], unit: str, terms: Sequence[str]) -> sparse.csr_array:
-    """The counts that ``learn_terms`` would give these texts. Keep a ``TermCounter`` to count again."""
-    return TermCounter(unit, terms).count(texts)
 
 
 class TermCounter:

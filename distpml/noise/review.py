@@ -29,8 +29,3 @@ class Review:
     def __getitem__(self, rows: Array | slice) -> "Review":
         parts = ("given", "labels", "verified", "checked", "drawn")
         return replace(self, **{name: getattr(self, name)[rows] for name in parts})
-
-    @property
-    def overwritten(self) -> Array:
-        """The verified rows whose first labels are lost."""
-        return self.verified & ~self.checked

@@ -16,7 +16,7 @@ from distpml.evaluation.rungs import rung_sizes
 from distpml.model.ensemble import Ensemble
 from distpml.reporting.progress import Progress
 from distpml.reporting.summary import Summary
-from distpml.runtime.session import open_session
+from distpml.runtime.session import Session, open_session
 from distpml.tracking.mirror import QUICK_FAILURE, Mirror
 from distpml.tuning.campaign import Campaign
 from distpml.tuning.rules import Rules
@@ -149,43 +149,49 @@ def _search(
             run_campaigns(session, [campaign], should_stop)
             campaign.close()
         mirror.start()
+        return job, _conclude_in_time(job, campaign, store, session, mirror, progress, clock)
 
-        converged = campaign.finished and not campaign.out_of_time
 
-        for_explaining, clock.explaining = clock.explaining, 0.0  # the model comes first
-        spare = clock.spare()  # choosing has its own share of the time
+def _conclude_in_time(
+    job: Job,
+    campaign: Campaign,
+    store: PredictionStore,
+    session: Session,
+    mirror: Mirror,
+    progress: Progress,
+    clock: Clock,
+) -> Conclusion | None:
+    """Refits the best that the clock allows, and explains it in what time is left."""
+    study, metric, slots = campaign.study, job.metric, max(session.slots(job.settings.compute.limits), 1)
+    converged = campaign.finished and not campaign.out_of_time
+    for_explaining, clock.explaining = clock.explaining, 0.0  # the model comes first
+    spare = clock.spare()  # choosing has its own share of the time
 
-        def is_affordable(members: Sequence[Trial]) -> bool:
-            overrun = clock.overrun * (2 if len(members) == 1 else 1)
-            return clock.refitting(members, slots()) <= spare + overrun
+    def is_affordable(members: Sequence[Trial]) -> bool:
+        overrun = clock.overrun * (2 if len(members) == 1 else 1)
+        return clock.refitting(members, slots) <= spare + overrun
 
-        ranked = metric.ranked(study.trials.values())
-        # Packaging takes so much of a very short limit that a subsample would save nothing.
-        can_refit = ranked and (
-            is_affordable(ranked[:1]) or clock.refitting(ranked[:1], slots()) < _QUICK_REFIT
-        )
-        if can_refit and not is_far_behind(ranked[0], study.finished(), metric, clock.spare(0)):
-            if converged and len(study.trials) < (rules.trials or float("inf")):
-                progress.note(f"Every configuration has been tried, in {len(study.trials)} trials.")
-            progress.note("Refitting and assessing the best.")
-            predictions = store.read()
-            pool = predictions if clock.blends else {}
-            choice = choose_affordable(job.folds, metric, study.trials, pool, is_affordable)
-            # Loading may take longer than a quick refit, so it waits for the last work that Ray has.
-            load = partial(_load_writers, mirror, clock)
-            fits = FinalFits(
-                job.folds, campaign, predictions, meanwhile=(lambda: None) if for_explaining else load
-            )
-            time_left = clock.spare() - clock.refitting([study.trials[n] for n in choice.numbers], slots())
-            time_left -= for_explaining
-            end = conclude(
-                job.dataset, job.folds, job.assessed_by, campaign, choice, fits, time_left * slots()
-            )
-            seconds = clock.spare() + clock.overrun / 2 if settings.seconds else inf
-            return job, replace(end, explanation=explain(job, end, campaign, session, seconds, load))
+    best = metric.ranked(study.trials.values())[:1]
+    # Packaging takes so much of a very short limit that a subsample would save nothing.
+    can_refit = best and (is_affordable(best) or clock.refitting(best, slots) < _QUICK_REFIT)
+    if not can_refit or is_far_behind(best[0], study.finished(), metric, clock.spare(0)):
         if converged and all(trial.state is State.FAILED for trial in study.trials.values()):
             raise SearchError(_all_failed(study.finished()))
-    return job, None
+        return None
+    if converged and len(study.trials) < (campaign.rules.trials or inf):
+        progress.note(f"Every configuration has been tried, in {len(study.trials)} trials.")
+    progress.note("Refitting and assessing the best.")
+    predictions = store.read()
+    pool = predictions if clock.blends else {}
+    choice = choose_affordable(job.folds, metric, study.trials, pool, is_affordable)
+    # Loading may take longer than a quick refit, so it waits for the last work that Ray has.
+    load = partial(_load_writers, mirror, clock)
+    fits = FinalFits(job.folds, campaign, predictions, meanwhile=(lambda: None) if for_explaining else load)
+    members = [study.trials[number] for number in choice.numbers]
+    time_left = clock.spare() - clock.refitting(members, slots) - for_explaining
+    end = conclude(job.dataset, job.folds, job.assessed_by, campaign, choice, fits, time_left * slots)
+    seconds = clock.spare() + clock.overrun / 2 if job.settings.seconds else inf
+    return replace(end, explanation=explain(job, end, campaign, session, seconds, load))
 
 
 def _load_writers(mirror: Mirror, clock: Clock) -> None:

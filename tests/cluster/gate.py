@@ -1,4 +1,7 @@
-"""Run on the head: lets requests with the right token through to its MLflow."""
+"""A relay to a server on loopback that refuses some requests.
+
+Run as a script on the head, it lets those with the right token through to its MLflow.
+"""
 
 from hashlib import sha256
 from http.client import HTTPConnection
@@ -6,22 +9,37 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 
-class Gate(BaseHTTPRequestHandler):
-    def relay(self):
-        body, status, content = self.rfile.read(int(self.headers.get("Content-Length", 0))), 401, b""
-        if sha256(self.headers.get("Authorization", "").encode()).hexdigest() == Path("lock").read_text():
-            (line := HTTPConnection("127.0.0.1", 5000)).request(self.command, self.path, body, self.headers)
-            answer = line.getresponse()
-            status, content = answer.status, answer.read()
-        self.send_response(status)
-        self.send_header("Content-Length", str(len(content)))
-        self.end_headers()
-        self.wfile.write(content)
-
-    do_GET = do_POST = do_PUT = do_PATCH = relay
-
-    def log_message(self, *args):
-        pass
+def ask(port, method, path, body=None, headers=None):
+    (line := HTTPConnection("127.0.0.1", port, timeout=120)).request(method, path, body, headers or {})
+    answer = line.getresponse()
+    return answer.status, answer.read()
 
 
-ThreadingHTTPServer(("127.0.0.1", 5002), Gate).serve_forever()
+def gate(port, refusal, refuses, own_port=0):
+    """It answers with the status ``refusal`` where ``refuses(request)``, and else asks ``port``."""
+
+    class Handler(BaseHTTPRequestHandler):
+        def relay(self):
+            body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+            status, content = refusal, b"Refused"
+            if not refuses(self):
+                status, content = ask(port, self.command, self.path, body, dict(self.headers))
+            self.send_response(status)
+            self.send_header("Content-Length", str(len(content)))
+            self.end_headers()
+            self.wfile.write(content)
+
+        do_GET = do_POST = do_PUT = do_PATCH = relay
+
+        def log_message(self, *args):
+            pass
+
+    return ThreadingHTTPServer(("127.0.0.1", own_port), Handler)
+
+
+def lacks_token(request):
+    return sha256(request.headers.get("Authorization", "").encode()).hexdigest() != Path("lock").read_text()
+
+
+if __name__ == "__main__":
+    gate(5000, 401, lacks_token, own_port=5002).serve_forever()

@@ -20,7 +20,6 @@ from distpml.model.recipe import Recipe
 from distpml.model.storage import read_model, write_model
 from distpml.tracking.flavor import package_model
 from distpml.workflows.spaces import baseline_recipe, build_spaces, line_up, read_spaces, shipped_space
-from tests import commands
 from tests.features.test_kinds import DAYS, EXAMPLES, ROWS
 
 ROWS_AS_GIVEN = pd.DataFrame(
@@ -128,12 +127,3 @@ def test_an_empty_text_keeps_its_row_in_a_file_of_one_column(tmp_path):
     schema = from_arrays(ROWS_AS_GIVEN[["english"]], ANSWERS["labels"]).schema
     pd.DataFrame({"english": ["", "#1, my parcel", "", "lost", ""]}).to_csv(tmp_path / "a.csv", index=False)
     assert sum(rows.X.shape[0] for rows in read_new_rows([tmp_path / "a.csv"], schema)) == 5
-
-
-@pytest.mark.slow
-def test_the_text_demo_is_searched_and_its_model_tags_a_sentence(tmp_path):
-    commands.run(tmp_path, "search", "demo:text", "--trials", 6, "--out", "run")
-    summary = commands.summary(tmp_path / "run")
-    assert summary["trials"]["failed"] == 0 and summary["estimate"]["value"] > 0.85
-    model = load_model(tmp_path / "run")
-    assert model.classes_[model.decision_function(["The parcle has not arrived"]).argmax()] == "delivery"

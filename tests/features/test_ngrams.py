@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 from sklearn.feature_extraction.text import CountVectorizer
 
-from distpml.features.ngrams import UNITS, count_terms, learn_terms, words
+from distpml.features.ngrams import UNITS, TermCounter, learn_terms, words
 
 TEXTS = ["The cat sat on the mat", "the CAT sat", "", "a dog on a mat", "dogs and cats and a cat"]
 
@@ -47,7 +47,7 @@ def test_words_of_any_script(text, expected):
 def test_texts_without_a_shared_term_have_no_columns(unit, texts):
     terms, counts = learn_terms(texts, unit)
     assert (terms, counts.shape) == ((), (len(texts), 0))
-    assert count_terms(["abc"], unit, terms).shape == (1, 0)
+    assert TermCounter(unit, terms).count(["abc"]).shape == (1, 0)
 
 
 @settings(max_examples=25, deadline=None, derandomize=True)
@@ -55,4 +55,4 @@ def test_texts_without_a_shared_term_have_no_columns(unit, texts):
 def test_a_new_row_is_counted_as_it_was_in_training(texts, unit):
     terms, counts = learn_terms(texts * 2, unit)
     for row, text in enumerate(texts):
-        assert_array_equal(count_terms([text], unit, terms).toarray(), counts[[row]].toarray())
+        assert_array_equal(TermCounter(unit, terms).count([text]).toarray(), counts[[row]].toarray())

@@ -26,10 +26,10 @@ from tests.model.test_correction import RIDGE, planted
 DEMOS = {"labels": "demo:both", "classification": "demo:views", "regression": "demo:regression"}
 
 
-def fitted(estimator, demo="demo:regression"):
+def fitted(estimator, demo="demo:regression", **params):
     dataset = load_dataset(demo)
     folds = make_folds(dataset, 2, 0, seed=0)
-    return Ensemble(dataset.schema, [fit_everything(Recipe(estimator), folds)], None), dataset.X
+    return Ensemble(dataset.schema, [fit_everything(Recipe(estimator, params), folds)], None), dataset.X
 
 
 @pytest.mark.parametrize(
@@ -43,6 +43,14 @@ def fitted(estimator, demo="demo:regression"):
 )
 def test_every_method_loads_without_trust(tmp_path, name, task):
     model, X = fitted(METHODS[name].estimators[task], DEMOS[task])
+    assert write_model(model, tmp_path / "model")
+    assert read_model(tmp_path / "model").table(X).equals(model.table(X))
+
+
+@pytest.mark.parametrize("form", [{"kernel": "joint"}, {"kernel": "rbf"}, {"objective": "min-max"}], ids=str)
+@pytest.mark.parametrize("task", METHODS["gorr"].estimators)
+def test_every_form_of_gorr_loads_without_trust(tmp_path, task, form):
+    model, X = fitted(METHODS["gorr"].estimators[task], DEMOS[task], **form)
     assert write_model(model, tmp_path / "model")
     assert read_model(tmp_path / "model").table(X).equals(model.table(X))
 

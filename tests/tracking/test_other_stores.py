@@ -6,8 +6,6 @@ import socket
 import subprocess
 import sys
 import threading
-from http.client import HTTPConnection
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
@@ -15,6 +13,7 @@ from distpml.errors import InputError
 from distpml.tracking.client import open_client
 from distpml.tracking.databases import require_usable
 from tests import commands
+from tests.cluster.gate import ask, gate
 from tests.commands import logged_runs, moody_search, run
 from tests.older import older
 
@@ -41,40 +40,14 @@ def mlflow_2(tmp_path_factory):
             server.terminate()
 
 
-def ask(port, method, path, body=None, headers=None):
-    (line := HTTPConnection("127.0.0.1", port, timeout=120)).request(method, path, body, headers or {})
-    answer = line.getresponse()
-    return answer.status, answer.read()
-
-
-def busy_proxy(port, turns_away):
-    class Handler(BaseHTTPRequestHandler):
-        def relay(self):
-            body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-            status, content = 429, b"Slow down"
-            if not turns_away(self.path):
-                status, content = ask(port, self.command, self.path, body, dict(self.headers))
-            self.send_response(status)
-            self.send_header("Content-Length", str(len(content)))
-            self.end_headers()
-            self.wfile.write(content)
-
-        do_GET = do_POST = do_PUT = do_PATCH = relay
-
-        def log_message(self, *args):
-            pass
-
-    proxy = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
-    threading.Thread(target=proxy.serve_forever, daemon=True).start()
-    return f"http://127.0.0.1:{proxy.server_port}"
-
-
 @pytest.mark.slow
 def test_a_model_is_registered_with_a_busy_mlflow_2_or_the_search_fails_aloud(
     tmp_path, mlflow_2, monkeypatch
 ):
     requests, blocked = itertools.count(), ["model-versions/create"]
-    uri = busy_proxy(mlflow_2[0], lambda path: next(requests) % 9 == 4 or any(b in path for b in blocked))
+    proxy = gate(mlflow_2[0], 429, lambda got: next(requests) % 9 == 4 or any(b in got.path for b in blocked))
+    threading.Thread(target=proxy.serve_forever, daemon=True).start()
+    uri = f"http://127.0.0.1:{proxy.server_port}"
     search = [*moody_search(tmp_path), "--trials", 2, "--register", "moody", "--tracking-uri", uri]
     monkeypatch.setitem(commands.ENVIRONMENT, "MLFLOW_HTTP_REQUEST_MAX_RETRIES", "1")
     failed = run(tmp_path, *search, status=1)

@@ -5,11 +5,28 @@ from difflib import get_close_matches
 
 
 class InputError(ValueError):
-    """The user's input is wrong. The message names the file, the place, the cause and the remedy."""
+    """The user's input is wrong. The message names the file, the place, the cause and the remedy.
+
+    >>> from distpml import InputError, load_dataset
+    >>> try:
+    ...     load_dataset("demo:txt")
+    ... except InputError as error:
+    ...     print(error)
+    There is no built-in set 'demo:txt'. Did you mean 'demo:text'?
+    """
 
 
 class SearchError(RuntimeError):
-    """The input was understood, but the work could not be done."""
+    """The input was understood, but the work could not be done.
+
+    >>> from sklearn.svm import SVC
+    >>> from distpml import SearchCV, SearchError, load_dataset
+    >>> try:
+    ...     SearchCV(SVC(), {"C": [-1, -2]}, n_trials=2).fit(load_dataset("demo:wdbc"))
+    ... except SearchError as error:
+    ...     print("The 'C' parameter" in str(error))
+    True
+    """
 
 
 def suggest(word: str, known: Iterable[str]) -> str:

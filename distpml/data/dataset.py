@@ -25,6 +25,13 @@ class Dataset:
     ``X`` is a C-contiguous float array or a CSR array with sorted indices, and NaN marks what is missing.
     ``y`` holds 0/1 candidates of shape (rows, labels), indices into ``outputs``, or numbers.
     Very many labels are SparseRows.
+
+    >>> from distpml import load_dataset
+    >>> data = load_dataset("demo:views")
+    >>> data.task, data.outputs
+    ('classification', ('benign', 'malignant'))
+    >>> data.X.shape, data.view_sizes
+    ((569, 30), (10, 10, 10))
     """
 
     name: str

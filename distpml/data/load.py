@@ -72,8 +72,12 @@ def load_dataset(
     Raises InputError, with the file, the place and the remedy, where the data is wrong or ambiguous.
     What was left out or assumed is in the result's ``warnings``.
 
-    >>> load_dataset("demo:text").task
-    'labels'
+    >>> from pathlib import Path
+    >>> from distpml import load_dataset
+    >>> _ = Path("pets.csv").write_text("name,kg,tags\\nRex,31.5,dog; big\\nTom,4.2,cat\\nFifi,3.1,dog\\n")
+    >>> data = load_dataset("pets.csv", labels="tags", id="name")
+    >>> data.task, data.outputs, data.y.tolist()
+    ('labels', ('big', 'cat', 'dog'), [[1, 0, 1], [0, 1, 0], [0, 0, 1]])
     """
     if labels is not None and target is not None:
         raise InputError("Give --labels for sets of labels or --target for one answer per row, not both.")

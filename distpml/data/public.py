@@ -11,7 +11,16 @@ from distpml.numerics.arrays import Array, Matrix
 
 
 class ManyLabelsDataset:
-    """A search takes the sparse labels within. They are made dense only for a program that reads them."""
+    """A search takes the sparse labels within. They are made dense only for a program that reads them.
+
+    >>> import pandas as pd
+    >>> from distpml import load_dataset
+    >>> tags = [f"tag{row}; tag{row + 1}" for row in range(4000)]
+    >>> pd.DataFrame({"size": [0.5, 1.5] * 2000, "tags": tags}).to_csv("many.csv", index=False)
+    >>> data = load_dataset("many.csv", labels="tags")
+    >>> data.sparse_y.shape, data.sparse_y.nnz
+    ((4000, 4001), 8000)
+    """
 
     def __init__(self, within: Dataset) -> None:
         self.within = within

@@ -69,7 +69,10 @@ def files_of(folder: Path) -> list[Path]:
 
 def _require_extra() -> None:
     if not all(map(find_spec, ("torch", "transformers", "sentence_transformers"))):
-        raise InputError("An encoder needs an extra: run `pip install '.[encoders]'` in distpml's checkout.")
+        raise InputError(
+            "An encoder needs an extra: run `pip install '.[encoders]'` in distpml's checkout, "
+            "or `pip install 'distpml[encoders] @ URL'` with the URL that you installed it from."
+        )
 
 
 def _cached(name: str, revision: str | None) -> Encoder | None:

@@ -1,4 +1,7 @@
-"""Embeddings on disk, by the encoder's revision and the content, so that nothing is encoded twice."""
+"""Embeddings on disk, by the encoder's revision and the content, so that nothing is encoded twice.
+
+It lies below ``XDG_CACHE_HOME``, or else ``~/.cache``. It keeps training and test rows, and no new rows.
+"""
 
 import os
 import sqlite3

@@ -170,11 +170,9 @@ def rows_key(rows: Array) -> str:
     return hashlib.sha256(rows.astype(np.int64).tobytes()).hexdigest()[:16]
 
 
-def make_folds(
-    dataset: Dataset, n_folds: int, holdout: float | Array, seed: int, classes: Array | None = None
-) -> Folds:
+def make_folds(dataset: Dataset, n_folds: int, holdout: float | Array, seed: int) -> Folds:
     """Split a data set. ``holdout`` is a share of the rows, or marks the very rows to keep back."""
-    return lay_out(dataset, divide(dataset, n_folds, holdout, seed), seed, classes)
+    return lay_out(dataset, divide(dataset, n_folds, holdout, seed), seed)
 
 
 def lay_out(dataset: Dataset, division: Division, seed: int, classes: Array | None = None) -> Folds:

@@ -17,7 +17,24 @@ from distpml.tables.request import Finder
 
 
 class Model:
-    """``rows`` is a DataFrame, matched by column name, or an array or sparse matrix, matched by position."""
+    """``rows`` is a DataFrame, matched by column name, or an array or sparse matrix, matched by position.
+
+    A model of one column also takes a list of texts.
+
+    >>> from distpml import SearchCV, load_dataset, load_model
+    >>> search = SearchCV("ridge", n_trials=1, out="run").fit(load_dataset("demo:text"))
+    >>> model, rows = load_model("run"), ["My parcel is a week late"]
+    >>> model.classes_[model.predict(rows)[0] == 1].tolist()
+    ['delivery']
+    >>> model.decision_function(rows).shape, model.predict_proba(rows).shape
+    ((1, 8), (1, 8))
+    >>> model.predict_table(rows)["label:delivery"].tolist()
+    [1]
+    >>> model.predict_top(rows, k=1)["label"].tolist()
+    ['delivery']
+    >>> model.explain(rows)  # doctest: +ELLIPSIS
+    ['delivery: ...parcel...']
+    """
 
     def __init__(self, ensemble: Ensemble) -> None:
         self._ensemble, self._schema = ensemble, ensemble.schema

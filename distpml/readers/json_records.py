@@ -1,4 +1,7 @@
-"""JSON and JSON Lines: objects one after the other, a list of them, or a frame as pandas writes it."""
+"""JSON and JSON Lines: objects one after the other, a list of them, or a frame as pandas writes it.
+
+In a folder, such files count as data only if it has no other.
+"""
 
 import json
 import re

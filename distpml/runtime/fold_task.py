@@ -1,5 +1,6 @@
 """Runs one job on the shared folds in a Ray worker, within its limits. Errors come back as data.
 
+A trial that raised would lose its actor.
 Workers import this module, so it imports neither Tune nor MLflow, each of which costs seconds.
 """
 

@@ -1,4 +1,9 @@
-"""Every private name of Ray's that distpml uses. A search goes on without any of them, more slowly."""
+"""Every private name of Ray's that distpml uses. A search goes on without any of them, more slowly.
+
+Where one is missing, the node starts as Ray ships it, or trials run as plain tasks. Two have no stand-in:
+without ``is_networked`` the node may listen on the machine's address, behind its token, and without
+``command_line`` a cluster's dashboard shows the driver's command.
+"""
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager

@@ -1,4 +1,8 @@
-"""Lists in a cell, as programs and people write them."""
+"""Lists in a cell, as programs and people write them.
+
+They are those of Python, NumPy, JSON, R, PostgreSQL and Spark, the objects of annotation tools, the
+``<a><b>`` of Q&A sites, and fastText's ``__label__a``.
+"""
 
 import html
 import json

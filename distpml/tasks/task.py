@@ -11,6 +11,7 @@ from scipy import sparse
 from distpml.errors import InputError, suggest
 from distpml.metrics.metric import Metric
 from distpml.metrics.prediction import Prediction
+from distpml.metrics.true_count import TRUE_COUNT
 from distpml.numerics.arrays import Array, Matrix
 
 
@@ -113,6 +114,11 @@ class Task(str, ABC):
     def metric(self, name: str | None = None) -> Metric:
         """The metric of that name, or the default."""
         known = {metric.name: metric for metric in self.metrics}
+        if name == TRUE_COUNT.name:
+            raise InputError(
+                f"{name} uses each row's true number of labels, so it cannot choose a model: use micro_f1. "
+                "Only `compare --metrics` reports it, for sets of labels."
+            )
         if name is not None and name not in known:
             raise InputError(f"{name!r} is not a metric for {self}. {suggest(name, known)}")
         return known[name] if name else self.metrics[0]

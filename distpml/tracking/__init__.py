@@ -1,4 +1,7 @@
-"""The mirror of a study in MLflow, and model packaging. The only package that imports MLflow."""
+"""The mirror of a study in MLflow, and model packaging. The only package that imports MLflow.
+
+Only the driver's machine writes to MLflow: a worker on another node would create another SQLite file.
+"""
 
 import os
 

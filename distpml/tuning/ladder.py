@@ -1,6 +1,8 @@
 """Which rungs a trial climbs before its first fold, and what it must show on each to go on.
 
 A trial is only ever set beside its own method's, so a method that needs many rows loses nothing here.
+Optuna's and Tune's halving rank all trials together, in the order in which they arrive. That would drop such
+a method, and no search would repeat.
 """
 
 from collections.abc import Sequence

@@ -21,6 +21,12 @@ def load_model(
     """Load the model of a run folder, or one named by an MLflow URI such as ``models:/name@champion``.
 
     No pickle is run, and no function that the file names, unless ``trust`` is true.
+
+    >>> from distpml import SearchCV, load_dataset, load_model
+    >>> data = load_dataset("demo:wdbc")
+    >>> search = SearchCV("mean-fill", n_trials=1, folds=2, out="run").fit(data)
+    >>> load_model("run").predict(data.X[:2]).tolist()
+    ['malignant', 'malignant']
     """
     return Model(load_ensemble(source, tracking_uri, trust))
 

@@ -99,6 +99,20 @@ class SearchCV(BaseEstimator):
     best_method_, best_params_, best_score_, best_index_ : of the best trial
     cv_results_ : dict of columns, with a row per trial
     summary_ : the content of summary.json, with the estimate of quality and the MLflow run
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from sklearn.linear_model import LogisticRegression
+    >>> from distpml import SearchCV
+    >>> X, y = load_iris(return_X_y=True)
+    >>> search = SearchCV(LogisticRegression(max_iter=500), {"C": [0.001, 1.0]}, cv=3).fit(X, y)
+    >>> search.best_params_
+    {'C': 1.0}
+    >>> search.predict(X[:2]).tolist(), search.decision_function(X[:2]).shape
+    ([0, 0], (2, 3))
+    >>> round(search.score(X, y), 2)
+    0.97
     """
 
     def __init__(

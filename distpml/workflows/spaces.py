@@ -87,6 +87,9 @@ def line_up(
 
     def shipped(name: str) -> Section:
         document = shipped_space(name, dataset.schema.has_counts)
+        if METHODS[name].portfolio_first and "portfolio" in document:
+            document["start"], *rest = document["portfolio"]
+            document["portfolio"] = rest
         if has_both and METHODS[name].text_cost:
             document["search"] = {**document["search"], _EMBEDDINGS: {"low": 0.5, "high": 2.0, "log": True}}
         if weighs_classes:

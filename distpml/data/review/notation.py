@@ -1,4 +1,7 @@
-"""Writes sets of tags as the other cells of their column are written."""
+"""Writes sets of tags as the other cells of their column are written.
+
+Where that notation cannot hold the tags, or has an id for each, they become JSON lists.
+"""
 
 import json
 import re

@@ -3,7 +3,8 @@
     python -m benchmarks.default_search [--time 300] [--folds 5] [--verified N] [--flaml] SET…
 
 Label sets are scored by average precision beside tuned ridge, and view sets, with half their views hidden, by
-accuracy. --folds says how many of the five outer folds to run. Ray starts once, before the searches' clocks.
+accuracy beside four plain models.
+--folds says how many of the five outer folds to run. Ray starts once, before the searches' clocks.
 DISTPML_DATA names the folder of benchmark files. --flaml needs flaml[automl].
 """
 
@@ -12,8 +13,14 @@ import tempfile
 from collections import defaultdict
 
 import numpy as np
-import pandas as pd
 from scipy import sparse
+from sklearn.ensemble import ExtraTreesClassifier
+from sklearn.impute import SimpleImputer
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC
 
 from benchmarks import gorr_accuracy, wpml3cp_accuracy
 from distpml import SearchCV
@@ -21,6 +28,8 @@ from distpml.methods.labels.ridge import CandidateRidge
 from distpml.metrics.labels import average_precision
 from distpml.metrics.prediction import Prediction
 from distpml.runtime.session import open_session
+
+FLAML_LEARNERS = ["lrl2", "lgbm", "xgboost", "rf", "extra_tree"]
 
 
 def search(data, X, y, seconds, verified=None):
@@ -33,26 +42,45 @@ def search(data, X, y, seconds, verified=None):
     return found
 
 
-def for_flaml(X):
-    """It fills the gaps of a frame, but not those of an array."""
-    return sparse.csr_matrix(X) if sparse.issparse(X) else pd.DataFrame(X).add_prefix("x")
+def prepared(X, X_new):
+    """For the peers: means for the gaps, and standardised, which FLAML does not do itself."""
+    steps = make_pipeline(SimpleImputer(), StandardScaler(with_mean=not sparse.issparse(X))).fit(X)
+    return steps.transform(X), steps.transform(X_new)
 
 
-def flaml(X, y, seconds):
-    from flaml import AutoML
+def flaml(X, y, seconds, metric="accuracy"):
+    """With logistic regression first, since its default list has only a slow one, last.
+
+    It is told to cross-validate: with little time it would choose on a tenth of the rows, and so by luck.
+    """
+    from flaml import AutoML, tune
 
     model = AutoML(task="classification", time_budget=seconds, n_jobs=-1, verbose=0, seed=0)
-    model.fit(for_flaml(X), y, metric="accuracy" if y.max() > 1 else "log_loss")
+    # The plain model's range of strengths.
+    spaces = {"lrl2": {"C": {"domain": tune.loguniform(1e-3, 100), "init_value": 1.0}}}
+    model.fit(X, y, metric=metric, estimator_list=FLAML_LEARNERS, eval_method="cv", custom_hp=spaces)
+    print(f"  FLAML chose {model.best_estimator}", flush=True)
     return model
+
+
+def plain_models():
+    strengths = np.logspace(-3, 2, 6)
+    return {
+        "untuned logistic": LogisticRegression(max_iter=1000),
+        "tuned logistic": GridSearchCV(LogisticRegression(max_iter=1000), {"C": strengths}, cv=3, n_jobs=-1),
+        "tuned SVM": GridSearchCV(SVC(), {"C": strengths[3:]}, cv=3, n_jobs=-1),
+        "extra trees": ExtraTreesClassifier(500, n_jobs=-1, random_state=0),
+    }
 
 
 def flaml_per_label(X, Y, X_new, seconds):
     """FLAML has no task for sets of labels, so each label gets its share of the time."""
-    X_new = for_flaml(X_new)
+    X, X_new = prepared(X, X_new)
     scores = np.tile(Y.mean(axis=0), (X_new.shape[0], 1))
     learnable = np.flatnonzero(np.minimum(Y.sum(axis=0), (1 - Y).sum(axis=0)) >= 5)
     for label in learnable:
-        scores[:, label] = flaml(X, Y[:, label], seconds / len(learnable)).predict_proba(X_new)[:, 1]
+        model = flaml(X, Y[:, label], seconds / len(learnable), "log_loss")  # so that labels can be ranked
+        scores[:, label] = model.predict_proba(X_new)[:, 1]
     return scores
 
 
@@ -73,8 +101,10 @@ def label_scores(data, train, test, args):
 def view_scores(data, train, test, args):
     X, y, X_new = data.X[train], data.y[train], data.X[test]
     answers = {"distpml": search(data, X, y, args.time).predict(X_new)}
+    X, X_new = prepared(X, X_new)
+    answers |= {name: model.fit(X, y).predict(X_new) for name, model in plain_models().items()}
     if args.flaml:
-        answers["FLAML"] = flaml(X, y, args.time).predict(for_flaml(X_new))
+        answers["FLAML"] = flaml(X, y, args.time).predict(X_new)
     return {name: np.mean(answer == data.y[test]) for name, answer in answers.items()}
 
 

@@ -32,7 +32,7 @@ SETS = ("wdbc", *FILES, "diabetes")
 # These are left out where a fit would take over two seconds.
 SLOW = ("nmf", "dlfm", "iterative-fill", "knn-fill", "extra-trees", "boosted-trees")
 TABLES = {
-    "gorr": [("gorr", {}), ("gorr", {"kernel": "rbf"}), ("mean-fill", {})],
+    "gorr": [("gorr", {}), ("gorr", {"kernel": "rbf"}), ("gorr", {"kernel": "joint"}), ("mean-fill", {})],
     "fusion": [("late-fusion", {})],
     "departures": [
         ("gorr", changed)

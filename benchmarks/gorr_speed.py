@@ -138,7 +138,7 @@ def ten_times_the_rows(rows=3000):
     cause = random.normal(size=(10 * rows, 10))
     X = cause @ random.normal(size=(10, 300)) + 5 * random.normal(size=(10 * rows, 300))
     X, y = with_half_hidden(X.astype(np.float32), sizes, random), cause[:, :5].argmax(axis=1)
-    for kernel in ("linear", "rbf"):
+    for kernel in ("linear", "rbf", "joint"):
         few, many = (cost_of_fit(X[:size], y[:size], sizes, kernel=kernel) for size in (rows, 10 * rows))
         print("{}, {} → {} rows: time {:.1f}×, memory {:.1f}×".format(kernel, rows, 10 * rows, *many / few))
 

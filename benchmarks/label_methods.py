@@ -2,8 +2,9 @@
 
 python -m benchmarks.label_methods [SET…]
 
-Of five folds, small sets use all, those over 1,000 rows two and those over 3,000 one. DISTPML_DATA names the
-folder of benchmark files.
+Of five folds, small sets use all, those over 1,000 rows two and those over 3,000 one, which is good to about
+±.02. Sets that come without false labels get one per true label. DISTPML_DATA names the folder of benchmark
+files.
 """
 
 import sys

@@ -61,7 +61,7 @@ def text():
         "model__C": (1e-2, 1e3),
     }
     rows = [train.text.tolist(), test.text.tolist(), train.truth.to_numpy(str), test.topic.to_numpy(str)]
-    return Task(estimator, space, "neg_log_loss", rows, {"model__C": 1e-2})
+    return Task(estimator, space, "neg_log_loss", rows)
 
 
 def labels():

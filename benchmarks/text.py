@@ -1,4 +1,4 @@
-"""The commands on raw tables with text, beside tuned word TF-IDF and skrub, on rows that none of them saw.
+"""The commands on raw tables with text, beside tuned TF-IDF and skrub, on rows that none of them saw.
 
     python -m benchmarks.text [--only distpml|peers] [--keep DIR] [SET…]
 
@@ -28,6 +28,8 @@ from sklearn import metrics
 from sklearn.model_selection import StratifiedKFold, train_test_split
 
 from benchmarks.text_peers import skrub_pipeline, tfidf_logistic
+
+TFIDF = ("TF-IDF", "TF-IDF with characters")
 
 
 @dataclass(frozen=True)
@@ -93,11 +95,9 @@ def salaries(rows=5000):
 
 
 PROBLEMS = {
-    "goemotions": Problem(goemotions, "tags", "labels", 600, ("TF-IDF",)),
-    "nlupp": Problem(
-        lambda: one_split(read("text/nlupp_banking.csv")), "intents", "labels", 180, ("TF-IDF",)
-    ),
-    "netflix-genres": Problem(netflix, "listed_in", "labels", 180, ("TF-IDF", "skrub"), ", "),
+    "goemotions": Problem(goemotions, "tags", "labels", 600, TFIDF),
+    "nlupp": Problem(lambda: one_split(read("text/nlupp_banking.csv")), "intents", "labels", 180, TFIDF),
+    "netflix-genres": Problem(netflix, "listed_in", "labels", 180, (*TFIDF, "skrub"), ", "),
     "netflix-year": Problem(netflix, "release_year", "regression", 180, ("skrub",)),
     "salaries": Problem(salaries, "salary", "regression", 120, ("skrub",)),
     "hancock": Problem(hancock, "recurrence", "classification", 30, ("skrub",)),
@@ -156,8 +156,8 @@ def answers(problem, train, test):
 
 def peer(name, problem, train, y, test):
     train, test = (frame.drop(columns=problem.answer) for frame in (train, test))
-    if name == "TF-IDF":
-        return tfidf_logistic(train, y, test), None
+    if name in TFIDF:
+        return tfidf_logistic(train, y, test, characters=name == TFIDF[1]), None
     return skrub_pipeline(train, y, test, "regression" if problem.task == "regression" else "labels"), None
 
 

@@ -22,17 +22,19 @@ _STRENGTHS = (0.3, 1, 3, 10, 30, 100, 300, 1000)  # C, tried upwards until the s
 _JOINED = "all the text"
 
 
-def tfidf_logistic(train_frame: pd.DataFrame, Y: Array, test_frame: pd.DataFrame) -> Array:
+def tfidf_logistic(
+    train_frame: pd.DataFrame, Y: Array, test_frame: pd.DataFrame, characters: bool = False
+) -> Array:
     """Chances of shape (test rows, labels) from word 1- and 2-gram TF-IDF and one logistic model per label.
 
     C and the way to feed it the columns are chosen by example-based AP on a fifth of the training rows.
-    The frames hold features only.
+    The frames hold features only. ``characters`` adds their 2- to 5-grams.
     """
     numbers = list(train_frame.select_dtypes("number"))
     train, test = _as_text(train_frame, numbers), _as_text(test_frame, numbers)
     fitted, held, Y_fitted, Y_held = train_test_split(train, Y, test_size=0.2, random_state=0)
     tried = []
-    for encoder in _encoders([name for name in train_frame if name not in numbers], numbers):
+    for encoder in _encoders([name for name in train_frame if name not in numbers], numbers, characters):
         X_fitted, X_held, previous = encoder.fit_transform(fitted), encoder.transform(held), 0.0
         for C in _STRENGTHS:
             chances = _per_label(_logistic(C), X_fitted, Y_fitted, X_held)
@@ -63,13 +65,14 @@ def _as_text(frame: pd.DataFrame, numbers: list[str]) -> pd.DataFrame:
     return pd.concat([texts, frame[numbers], texts.agg(" ".join, axis=1).rename(_JOINED)], axis=1)
 
 
-def _encoders(texts: list[str], numbers: list[str]) -> Iterator[ColumnTransformer]:
+def _encoders(texts: list[str], numbers: list[str], characters: bool) -> Iterator[ColumnTransformer]:
     """The text columns joined or apart, with or without rare terms and one-letter words, and the numbers."""
     scaled = make_pipeline(SimpleImputer(), StandardScaler())
     for columns in [[_JOINED], texts] if len(texts) > 1 else [texts]:
         for options in ({}, {"min_df": 2, "token_pattern": r"\w+"}):
             words = TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True, **options)
-            steps = [(words, name) for name in columns]
+            pieces = TfidfVectorizer(analyzer="char_wb", ngram_range=(2, 5), sublinear_tf=True, min_df=2)
+            steps = [(terms, name) for name in columns for terms in [words, pieces][: 1 + characters]]
             yield make_column_transformer(*steps, sparse_threshold=1)
             if numbers:
                 yield make_column_transformer(*steps, (scaled, numbers), sparse_threshold=1)

@@ -115,8 +115,15 @@ def flaml(task, X, y, cv, seed):
     # By place, since it cannot choose among tuples.
     space = ranges(task, tune.lograndint, tune.loguniform, lambda each: tune.choice(list(range(len(each)))))
     goal = {"metric": "score", "mode": "max", "time_budget_s": SHORT, "num_samples": -1}
+    # It starts where distpml does, from the estimator's defaults.
+    given = task.estimator.get_params()
+    start = {
+        name: ends.index(given[name]) if isinstance(ends, list) else min(max(given[name], ends[0]), ends[1])
+        for name, ends in task.space.items()
+        if isinstance(ends, list) or not isinstance(given[name], str)
+    }
     searcher = tune.searcher.BlendSearch(
-        space=space, low_cost_partial_config=task.cheapest, seed=seed, **goal
+        space=space, low_cost_partial_config=task.cheapest, points_to_evaluate=[start], seed=seed, **goal
     )
     started, course = time.time(), []
     tune.run(evaluate, space, search_alg=searcher, verbose=0, **goal)

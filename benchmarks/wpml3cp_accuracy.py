@@ -22,6 +22,7 @@ from distpml.methods.labels.label_sets import LabelSetRule
 from distpml.methods.labels.ridge import CandidateRidge
 from distpml.metrics.labels import average_precision, average_precision_all_rows, macro_f1, micro_f1
 from distpml.metrics.prediction import Prediction
+from distpml.metrics.true_count import micro_f1_true_count
 
 FILES = {
     **{name: [f"pml/{name}.mat"] for name in ("YeastBP", "YeastCC", "YeastMF")},
@@ -101,14 +102,14 @@ def tune(model, X, Y):
 
 
 def cross_validate(model, data, tuned=False):
-    """Means of AP on all rows and on labelled rows, micro F1 likewise, micro F1 at the truth's best cut,
-    and macro F1. Last, the AUC with which held-out scores tell true candidates from false ones.
+    """Means of AP on all rows and on labelled rows, micro F1 as predicted, by true counts and at the truth's
+    best cut, and macro F1. Last, the AUC with which held-out scores tell true candidates from false ones.
     """
     figures, held_out = [], np.zeros(data.y.shape)
     for train, test in folds(data):
         X, Y, truth = data.X[train], data.y[train], data.truth[test]
         fitted = (tune(model, X, Y) if tuned else clone(model)).fit(X, Y)
-        answer, labelled = predict(fitted, data.X[test]), truth.any(axis=1)
+        answer = predict(fitted, data.X[test])
         held_out[test] = answer.scores
         precision, recall, _ = precision_recall_curve(truth.ravel(), answer.scores.ravel())
         figures.append(
@@ -116,7 +117,7 @@ def cross_validate(model, data, tuned=False):
                 average_precision_all_rows(truth, answer),
                 average_precision(truth, answer),
                 micro_f1(truth, answer),
-                micro_f1(truth[labelled], answer[labelled]),
+                micro_f1_true_count(truth, answer),
                 np.max(2 * precision * recall / np.maximum(precision + recall, 1e-12)),
                 macro_f1(truth, answer),
             ]
@@ -126,7 +127,7 @@ def cross_validate(model, data, tuned=False):
 
 
 def compare(names, tuned):
-    print("set, model: AP (all rows, labelled), micro F1 (all rows, labelled, best cut), macro F1, AUC")
+    print("set, model: AP (all rows, labelled), micro F1 (own, true count, best cut), macro F1, AUC")
     for name in names or FILES:
         for model in (WPML3CP(), CandidateRidge()):
             print(f"{name:14}{model!s:17}", *cross_validate(model, load(name), tuned).round(4), flush=True)
@@ -134,10 +135,10 @@ def compare(names, tuned):
 
 def parts(names):
     names = names or ("medical", "birds")
-    print("AP on all rows:", *names)
+    print("AP on labelled rows:", *names)
     for title, params in PARTS.items():
         rows = [cross_validate(WPML3CP(calibration_rows=0, **params), load(name)) for name in names]
-        print(f"{title:24}", *(f"{row[0]:.3f}" for row in rows), flush=True)
+        print(f"{title:24}", *(f"{row[1]:.3f}" for row in rows), flush=True)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,17 @@
 # Tables II and III of the GORR paper: two mapped views of the paper's widths, half the views hidden, ten folds.
 # The paper does not say how a set of labels became one class, so the most balanced label is predicted.
-methods: [gorr, momap, hdama, nmf, dlfm, mean-fill, late-fusion]
+# The paper pads MOMAP's and HDAMA's missing views with zeros. They also run as they do by default, skipping them.
+methods:
+  - {name: gorr-joint, method: gorr, fixed: {kernel: joint}}
+  - gorr
+  - momap
+  - {name: momap-padded, method: momap, fixed: {pad: zeros}}
+  - hdama
+  - {name: hdama-padded, method: hdama, fixed: {pad: zeros}}
+  - nmf
+  - dlfm
+  - mean-fill
+  - late-fusion
 metrics: [accuracy, auc]
 folds: 10
 trials: 1

@@ -1,5 +1,5 @@
 # Accuracy against the share of hidden views, on sets whose views are real ones.
-methods: [gorr, momap, hdama, mean-fill, late-fusion]
+methods: [{name: gorr-joint, method: gorr, fixed: {kernel: joint}}, gorr, momap, hdama, mean-fill, late-fusion]
 metrics: [accuracy]
 folds: 3
 trials: 1

@@ -1,6 +1,14 @@
 # The RMSE lines of the GORR paper's Table II. It does not say what was regressed; here it is the class, as 0 or 1.
 # MOMAP maps class by class, so it has no form for regression.
-methods: [gorr, hdama, nmf, dlfm, mean-fill, late-fusion]
+methods:
+  - {name: gorr-joint, method: gorr, fixed: {kernel: joint}}
+  - gorr
+  - hdama
+  - {name: hdama-padded, method: hdama, fixed: {pad: zeros}}
+  - nmf
+  - dlfm
+  - mean-fill
+  - late-fusion
 metrics: [rmse]
 folds: 5
 trials: 1

@@ -12,16 +12,15 @@ import shutil
 from dataclasses import replace
 from pathlib import Path
 
-from distpml.reporting.comparison_tables import score_table, time_table, win_table, with_arrow
-from distpml.reporting.markup import Best, Table, as_markdown
-from distpml.reporting.wording import with_spread
+from distpml.reporting.comparison_tables import score_table, tally
+from distpml.reporting.markup import Table, as_markdown
 from distpml.workflows.comparison.store import read_results
 
 HERE = Path(__file__).parent
 DOCS = HERE.parents[1] / "docs"
-PAPER_AP = "average_precision_all_rows"
+AP, PAPER_AP = "average_precision", "average_precision_all_rows"
 IMAGES = {
-    "papers-ranks.png": f"wpml3cp-tables/ranks-{PAPER_AP}.png",
+    "papers-ranks.png": f"wpml3cp-tables/ranks-{AP}.png",
     "papers-sensitivity.png": "wpml3cp-sensitivity/sensitivity.png",
     "papers-missing-views.png": "gorr-missing-views/drop_views-accuracy.png",
 }
@@ -38,39 +37,68 @@ def beside(cell, line, method, metric):
     return type(cell)(f"{cell} ({printed})") if printed else cell
 
 
+def compact(cell):
+    return type(cell)(re.sub(r" ± \S+", "", cell).removeprefix("0"))
+
+
+def one_level(comparison):
+    """The sets as they come, or with one false label per true one."""
+    return replace(comparison, lines=[line for line in comparison.lines if level(line) in ("", "1")])
+
+
 def by_method(comparison, metric):
-    """The command's own table, with the printed means added."""
+    """The command's own table at a single level, with the printed means in place of the deviations."""
     table, methods = score_table(comparison, metric), comparison.methods
-    rows, first = [list(row) for row in table.rows], len(table.header) - len(methods)
+    header, *rows = ([row[0], *row[1 + len(comparison.levels) :]] for row in (table.header, *table.rows))
+    first = len(header) - len(methods)
     for row, line in zip(rows, comparison.lines, strict=False):  # the ranks come after the lines
-        row[first:] = [beside(cell, line, m, metric) for cell, m in zip(row[first:], methods, strict=True)]
-    return replace(table, rows=rows)
+        cells = zip(map(compact, row[first:]), methods, strict=True)
+        row[first:] = [beside(cell, line, method, metric) for cell, method in cells]
+    return replace(table, header=header, rows=rows)
 
 
-def by_metric(comparison, methods):
+def by_metric(comparison, columns):
+    """``columns`` gives each title its method and metric."""
+
     def cell(line, method, metric):
-        scores, gains = line.scores(method, metric), line.mean_gains(methods, metric)
-        text = with_spread(scores.mean(), scores.std(ddof=1))
-        best = len(methods) > 1 and gains[method] == max(gains.values())
-        return beside(Best(text) if best else text, line, method, metric)
+        return beside(compact(f"{line.scores(method, metric).mean():.3f}"), line, method, metric)
 
-    rows = [
-        [f"{line.data} {level(line)}", method, *(cell(line, method, m) for m in comparison.metrics)]
-        for line in comparison.lines
-        for method in methods
-    ]
-    return Table("", ["data", "method", *map(with_arrow, comparison.metrics)], rows)
+    lines = one_level(comparison).lines
+    rows = [[line.data, *(cell(line, *each) for each in columns.values())] for line in lines]
+    return Table("", ["data", *columns], rows)
 
 
+def without_ranks(comparison, metric=AP):
+    table = by_method(one_level(comparison), metric)
+    return replace(table, rows=table.rows[:-1], note="")
+
+
+def rivals(comparison):
+    table = without_ranks(comparison)
+    wins = ("/".join(map(str, tally(comparison, rival, [AP], False))) for rival in comparison.methods[1:])
+    return replace(table, rows=[*table.rows, ["wins/ties/losses", "", *wins]])
+
+
+OWN = {
+    "AP": ("wpml3cp", AP),
+    "AP, all rows": ("wpml3cp", PAPER_AP),
+    "Coverage ↓": ("wpml3cp", "coverage"),
+    "Ranking loss ↓": ("wpml3cp", "ranking_loss"),
+    "Macro F1": ("wpml3cp", "macro_f1"),
+    "Micro F1": ("wpml3cp", "micro_f1"),
+    "By true count": ("wpml3cp", "micro_f1_true_count"),
+}
+LOSSES = {
+    "Wasserstein, all rows": ("wpml3cp", PAPER_AP),
+    "Euclidean, all rows": ("euclidean", PAPER_AP),
+}
 TABLES = {
-    "wpml3cp": ("wpml3cp-tables", lambda results: by_metric(results, ["wpml3cp"])),
-    "rivals": ("wpml3cp-tables", lambda results: by_method(results, PAPER_AP)),
-    "wins": ("wpml3cp-tables", lambda results: win_table(results, corrected=False)),
-    "verified": ("wpml3cp-verified", lambda results: by_method(results, PAPER_AP)),
-    "ablation": ("wpml3cp-ablation", lambda results: by_metric(results, results.methods)),
-    "accuracy": ("gorr-accuracy", lambda results: by_method(results, "accuracy")),
-    "times": ("gorr-accuracy", time_table),
-    "rmse": ("gorr-rmse", lambda results: by_method(results, "rmse")),
+    "wpml3cp": ("wpml3cp-tables", lambda results: by_metric(results, OWN)),
+    "rivals": ("wpml3cp-tables", rivals),
+    "verified": ("wpml3cp-verified", without_ranks),
+    "ablation": ("wpml3cp-ablation", lambda results: by_metric(results, LOSSES)),
+    "accuracy": ("gorr-accuracy", lambda results: without_ranks(results, "accuracy")),
+    "rmse": ("gorr-rmse", lambda results: without_ranks(results, "rmse")),
 }
 
 

@@ -2,7 +2,7 @@
 methods:
   - wpml3cp
   - {name: euclidean, method: wpml3cp, fixed: {loss: euclidean}}
-metrics: [average_precision_all_rows, coverage, ranking_loss, macro_f1, micro_f1]
+metrics: [average_precision, average_precision_all_rows, coverage, ranking_loss, macro_f1, micro_f1]
 folds: 5
 trials: 1
 data:

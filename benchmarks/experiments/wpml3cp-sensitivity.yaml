@@ -7,7 +7,7 @@ methods:
       alpha: [0.12, 1.2, 12, 120]
       low_rank: [0, 0.01, 0.1, 0.5]
       sparsity: [0, 0.2, 0.8, 3]
-metrics: [average_precision_all_rows, macro_f1]
+metrics: [average_precision, macro_f1]
 folds: 3
 trials: 1
 data:

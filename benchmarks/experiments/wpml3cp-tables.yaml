@@ -1,7 +1,8 @@
 # Tables 2 to 4 of the WPML³CP paper: five folds, candidates as shipped or 50 to 150% false labels.
 # Every method has its defaults, as the paper's rivals have. `--trials 20` tunes them all alike.
 methods: [wpml3cp, pamb, glc, pml-ni, pml-lrs, particle-map, particle-vls, ridge]
-metrics: [average_precision_all_rows, average_precision, coverage, ranking_loss, macro_f1, micro_f1]
+metrics:
+  [average_precision, average_precision_all_rows, coverage, ranking_loss, macro_f1, micro_f1, micro_f1_true_count]
 folds: 5
 trials: 1
 data:

@@ -1,6 +1,6 @@
 # PML-MD cannot run without verified rows, so it has a table of its own, in which all methods get the same 5%.
 methods: [wpml3cp, pml-md, ridge]
-metrics: [average_precision_all_rows, coverage, ranking_loss, macro_f1, micro_f1]
+metrics: [average_precision, average_precision_all_rows, coverage, ranking_loss, macro_f1, micro_f1]
 folds: 5
 trials: 1
 data:

@@ -11,6 +11,7 @@ from distpml.workflows.comparison.entrants import read_entrants
 from distpml.workflows.comparison.experiment import parse_experiment
 from distpml.workflows.comparison.schedule import inner_folds, make_schedule, outer_folds
 from distpml.workflows.comparison.store import open_store
+from distpml.workflows.spaces import build_spaces, line_up
 
 COMMITTED = sorted(Path(__file__).parents[2].glob("benchmarks/experiments/*.yaml"))
 
@@ -62,6 +63,16 @@ def test_a_class_can_be_regressed_as_zero_or_one(tags):
     planned = schedule("data: {files: classes.npz, one_label: 1, task: regression}\nmethods: gorr")
     assert planned.metric.name == "rmse"
     assert planned.cases[0].problem.dataset.y.tolist() == tags[:, 2].tolist()
+
+
+def test_gorr_is_compared_from_its_defaults_and_searched_from_its_joint_form():
+    """The joint form reads few of the parameters that an experiment may fix."""
+    [case] = schedule(
+        "data: classes.npz\nmethods: [gorr, {name: b, method: gorr, fixed: {max_iter: 1}}]"
+    ).cases
+    assert [contest.space.untuned().build().kernel for contest in case.contests] == ["linear", "linear"]
+    [space] = build_spaces(line_up(case.problem.dataset, ["gorr"], (), None).documents, case.problem.dataset)
+    assert space.untuned().build().kernel == "joint"
 
 
 def test_verifying_corrects_a_share_of_the_rows(tags):

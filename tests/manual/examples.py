@@ -43,6 +43,8 @@ if __name__ == "__main__":
 
     with open_session():
         for page in PAGES:
+            if page.name.startswith("tutorial-"):  # tests/tutorials follows these
+                continue
             for words in commands(page):
                 if not ELSEWHERE.match(line := shlex.join(words)):
                     print(f"{page.name}: {line}", file=sys.stderr, flush=True)

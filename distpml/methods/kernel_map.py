@@ -76,6 +76,11 @@ def squared_distances(X: Matrix, landmarks: Matrix) -> Array:
     return np.maximum(distances, 0, out=distances)
 
 
+def decayed(exponents: Array) -> Array:
+    """exp(−exponents), in place. A floor keeps out subnormal numbers, which are slow."""
+    return np.exp(np.negative(np.minimum(exponents, 60, out=exponents), out=exponents), out=exponents)
+
+
 def _inverse_root(kernel: Array) -> Array:
     """A matrix R for which R Rᵀ inverts the kernel."""
     identity = np.eye(len(kernel))

@@ -9,6 +9,7 @@ from distpml.numerics.arrays import Array
 from distpml.numerics.losses import supervised_loss
 
 _WEIGHT_PENALTY, _MIXING_PENALTY = 0.05, 1.0
+_ROWS_PER_CLASS = 20  # fewer cannot show which classes are confused
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,16 @@ class Blend:
     def __call__(self, scores: Array, extras: Array, voices: Array) -> Array:
         total = np.tensordot(self.weights, scores, 1) + extras @ self.mixing
         return total / voices[:, None] ** self.damping
+
+
+def shows_confusions(rows: int, outputs: int) -> bool:
+    return outputs > 1 and rows >= _ROWS_PER_CLASS * outputs
+
+
+def blend_extras(scores: Array, count: int) -> Array:
+    """The last ``count`` of these columns: the first model's scores, for the confusions, and a constant."""
+    columns = np.column_stack([scores[0], np.full(scores.shape[1], 0.3)])
+    return columns[:, columns.shape[1] - count :]
 
 
 def fit_blend(scores: Array, extras: Array, voices: Array, targets: Array, offset: Array) -> Blend:

@@ -7,7 +7,7 @@ from scipy import sparse
 from sklearn.preprocessing import normalize
 from sklearn.utils import gen_batches
 
-from distpml.methods.kernel_map import squared_distances
+from distpml.methods.kernel_map import decayed, squared_distances
 from distpml.methods.views.blocks import never_negative, square_roots
 from distpml.methods.views.encoder import ViewEncoder
 from distpml.numerics.arrays import Array, Matrix
@@ -108,7 +108,7 @@ class ViewExperts:
         distances /= self.scales_[expert] * self.width * (1, 1, 1, 10)[expert]
         if expert == 2:
             np.sqrt(distances, out=distances)
-        return np.exp(np.negative(np.minimum(distances, 60, out=distances), out=distances), out=distances)
+        return decayed(distances)
 
 
 def _closeness(residuals: Array) -> Array:

@@ -9,18 +9,17 @@ from scipy import linalg
 from sklearn.preprocessing import normalize
 from sklearn.utils import check_random_state, gen_batches
 
-from distpml.methods.kernel_map import squared_distances
+from distpml.methods.kernel_map import decayed, squared_distances
 from distpml.methods.views.base import logits
 from distpml.methods.views.repository import Encoded, Repository
 from distpml.numerics.arrays import Array, Matrix
-from distpml.numerics.blend import fit_blend
+from distpml.numerics.blend import blend_extras, fit_blend, shows_confusions
 from distpml.numerics.leave_one_out import exact_or_landmark_ridge
 from distpml.numerics.losses import supervised_loss
 from distpml.numerics.views import view_slices
 
 _EXACT_ROWS = 4000  # a model of more rows is approximated on half as many landmarks
 _SCORED_ROWS = 6000  # enough to learn the blend from
-_ROWS_PER_CLASS = 20  # fewer cannot show which classes are confused
 _ROWS_PER_AXIS = 10  # of the axes on which whitening heeds the target
 _FLOOR_AXES = 64  # whitening leaves alone the axes with less than this part of the noise
 _LIFT = 0.1  # an extra column, so that a row near the mean, or of one feature, keeps its place
@@ -43,7 +42,7 @@ class Kernel:
         exponents += np.outer(2 * points[:, -1], landmarks[:, -1])
         exponents /= self.width
         exponents **= self.power
-        return np.exp(np.negative(np.minimum(exponents, 60, out=exponents), out=exponents), out=exponents)
+        return decayed(exponents)
 
 
 class KernelModel:
@@ -102,8 +101,8 @@ class JointForm:
         joint = [model.fit_unseen(points, targets, scored) for model, points in models]
         parts = self._parts(by_view, joint, observed[:scored])
         self.offset = logits(mean) if len(mean) > 1 else mean
-        mixes = len(mean) > 1 and scored >= _ROWS_PER_CLASS * len(mean)
-        extras = _extras(parts, 1 + mixes * len(mean))
+        mixes = shows_confusions(scored, len(mean))
+        extras = blend_extras(parts, 1 + mixes * len(mean))
         self.blend = fit_blend(parts, extras, np.ones(scored), targets[:scored], self.offset)
         self.history = [supervised_loss(self._blended(parts), targets[:scored])[0]]
         return self
@@ -177,7 +176,7 @@ class JointForm:
         return np.concatenate([*sums, joint])
 
     def _blended(self, parts: Array) -> Array:
-        extras = _extras(parts, len(self.blend.mixing))
+        extras = blend_extras(parts, len(self.blend.mixing))
         return self.blend(parts, extras, np.ones(parts.shape[1])) + self.offset
 
 
@@ -202,8 +201,3 @@ def _explained_scatter(codes: Array, targets: Array) -> Array:
     explained = centred @ slopes
     by_chance = freedom / len(codes) * np.sum(leading**2)
     return explained.T @ explained * max(1 - by_chance / (np.sum(explained**2) or 1), 0)
-
-
-def _extras(parts: Array, count: int) -> Array:
-    """A constant and the first part, from which the blend learns an intercept and the confusions."""
-    return np.column_stack([np.full(parts.shape[1], 0.3), parts[0]])[:, :count]

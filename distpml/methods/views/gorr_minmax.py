@@ -32,13 +32,8 @@ class MinMaxForm:
                 f"objective='min-max' holds (features)² numbers, so it takes at most {_MOST_FEATURES:,} "
                 f"features, not {sum(view_sizes):,}."
             )
-        self.view_sizes, self.alpha, self.lasso, self.step, self.rounds = (
-            view_sizes,
-            alpha,
-            lasso,
-            step,
-            rounds,
-        )
+        self.view_sizes, self.alpha, self.lasso = view_sizes, alpha, lasso
+        self.step, self.rounds = step, rounds
 
     @property
     def view_norms(self) -> Array:

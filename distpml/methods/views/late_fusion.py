@@ -10,11 +10,10 @@ from distpml.methods.views.base import ViewClassifier, ViewPredictor, ViewRegres
 from distpml.methods.views.blocks import split_views
 from distpml.methods.views.experts import ViewExperts
 from distpml.numerics.arrays import Array, Matrix
-from distpml.numerics.blend import Blend, fit_blend
+from distpml.numerics.blend import Blend, blend_extras, fit_blend, shows_confusions
 from distpml.numerics.views import observed_views
 
 _SCORED_ROWS = 6000  # enough to learn the blends from
-_ROWS_PER_CLASS = 20  # fewer cannot show which classes a view confuses
 
 
 class _LateFusion(ViewPredictor):
@@ -53,12 +52,12 @@ class _LateFusion(ViewPredictor):
             early = rows[rows < scored]
             experts = ViewExperts(self.kernel_width, self.ridge, self.root)
             scores = experts.fit(view, targets[rows], self.max_rows, len(early), random)
-            mixes = len(early) >= _ROWS_PER_CLASS * targets.shape[1] and targets.shape[1] > 1
-            extras, voices = _extras(scores, targets.shape[1] + 1 if mixes else 0), np.ones(len(early))
+            mixes = shows_confusions(len(early), targets.shape[1])
+            extras, voices = blend_extras(scores, targets.shape[1] + 1 if mixes else 0), np.ones(len(early))
             blend = fit_blend(scores, extras, voices, targets[early], self.offset_)
             self.voters_[index], votes[index, early] = (experts, blend), blend(scores, extras, voices)
         self.vote_ = fit_blend(
-            votes, _extras(votes, 0), self._voices(X[:scored]), targets[:scored], self.offset_
+            votes, blend_extras(votes, 0), self._voices(X[:scored]), targets[:scored], self.offset_
         )
 
     def _scores(self, X: Matrix) -> Array:
@@ -67,16 +66,12 @@ class _LateFusion(ViewPredictor):
             if len(rows) and index in self.voters_:
                 experts, blend = self.voters_[index]
                 scores = experts.scores(view)
-                votes[index, rows] = blend(scores, _extras(scores, len(blend.mixing)), np.ones(len(rows)))
-        return self.vote_(votes, _extras(votes, 0), self._voices(X)) + self.offset_
+                extras = blend_extras(scores, len(blend.mixing))
+                votes[index, rows] = blend(scores, extras, np.ones(len(rows)))
+        return self.vote_(votes, blend_extras(votes, 0), self._voices(X)) + self.offset_
 
     def _voices(self, X: Matrix) -> Array:
         return observed_views(X, self.view_sizes_).sum(axis=1).astype(np.float64)
-
-
-def _extras(scores: Array, count: int) -> Array:
-    """The first expert's scores and a constant, from which a blend learns the classes that it confuses."""
-    return np.column_stack([scores[0], np.full(scores.shape[1], 0.3)])[:, :count]
 
 
 class LateFusionClassifier(ViewClassifier, _LateFusion):

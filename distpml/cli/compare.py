@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from distpml.cli.data_options import add_data_options, data_keywords
-from distpml.cli.run_options import add_compute_options, add_tracking_uri, names, read_compute
+from distpml.cli.groups import add_groups, with_commas
+from distpml.cli.run_options import COMPUTE, add_tracking_uri, names, read_compute
 from distpml.errors import InputError
 from distpml.workflows.settings import Settings
 
@@ -26,6 +27,7 @@ examples:
 
 The same command again resumes. More methods or --trials add to what is done."""
 _SETTINGS = ("folds", "inner_folds", "trials", "seed", "metric", "metrics")
+_numbers = with_commas(float, "list numbers with commas, such as 0.25,0.5")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -51,7 +53,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--metric", metavar="M", help="to tune by (default: average_precision, accuracy or rmse)")
     add("--metrics", type=names, metavar="A,B", help="to make tables of; micro_f1_true_count uses the truth")
     add("--dry-run", action="store_true", help="check everything, estimate the time, and stop")
-    add_compute_options(parser)
+    add_groups(parser, COMPUTE)
     results = parser.add_argument_group("where results go")
     results.add_argument("--out", type=Path, metavar="DIR", help="default: runs/compare-<name>-<fingerprint>")
     add_tracking_uri(results)
@@ -130,15 +132,6 @@ def _estimate(schedule: "Schedule") -> str:
         f"{len(schedule.cells())} outer fits: roughly {total / 60:.1f} CPU minutes, if none is done yet."
     )
     return f"Estimated CPU seconds\n{table(['data', *methods], rows)}\n\n{summary}"
-
-
-def _numbers(text: str) -> list[float]:
-    try:
-        return [float(word) for word in text.split(",")]
-    except ValueError:
-        raise argparse.ArgumentTypeError(
-            f"list numbers with commas, such as 0.25,0.5, not {text!r}"
-        ) from None
 
 
 def _space(text: str) -> list[Path]:

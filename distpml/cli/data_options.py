@@ -4,7 +4,7 @@ import argparse
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from distpml.cli.groups import Group, add_groups, flag
+from distpml.cli.groups import Group, add_groups, flag, with_commas
 from distpml.errors import InputError
 
 if TYPE_CHECKING:
@@ -34,16 +34,7 @@ _ROLES = (
 _REPEATABLE = ("ignore", "categories", "text", "dates", "lists", "images")
 _SPLITS = ("test", "test_where", "order_by", "fold_column", "weight")
 _PROTOCOLS = ("false_labels", "map_views", "drop_views")
-
-
-def _widths(text: str) -> list[int]:
-    try:
-        return [int(width) for width in text.split(",")]
-    except ValueError:
-        raise argparse.ArgumentTypeError(
-            f"list the widths of the new views, such as 60,90, not {text!r}"
-        ) from None
-
+_widths = with_commas(int, "list the widths of the new views, such as 60,90")
 
 DATA = flag(
     "DATA",

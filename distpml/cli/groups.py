@@ -1,7 +1,7 @@
 """Flags as data, so that each command can put the ones it shares in its own order."""
 
 import argparse
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -21,6 +21,18 @@ def flag(metavar: str | None, help: str, **settings: Any) -> dict[str, Any]:
 
 def switch(help: str) -> dict[str, Any]:
     return {"action": "store_true", "help": help}
+
+
+def with_commas(kind: type, advice: str) -> Callable[[str], list[Any]]:
+    """The type of a flag that lists numbers."""
+
+    def convert(text: str) -> list[Any]:
+        try:
+            return [kind(word) for word in text.split(",")]
+        except ValueError:
+            raise argparse.ArgumentTypeError(f"{advice}, not {text!r}") from None
+
+    return convert
 
 
 def add_groups(parser: argparse.ArgumentParser, *groups: Group) -> None:

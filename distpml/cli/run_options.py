@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from distpml.cli.groups import Group, add_groups, flag, switch
+from distpml.cli.groups import Group, flag, switch
 from distpml.environment import environment
 from distpml.errors import InputError
 from distpml.tuning.limits import FoldLimits
@@ -76,10 +76,6 @@ def results_group(folder: str) -> Group:
             ),
         },
     )
-
-
-def add_compute_options(parser: argparse.ArgumentParser) -> None:
-    add_groups(parser, COMPUTE)
 
 
 def read_compute(args: argparse.Namespace) -> Compute:

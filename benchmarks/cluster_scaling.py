@@ -24,8 +24,8 @@ FOLDS = 5
 
 
 @contextmanager
-def simulated_cluster(slots):
-    """A head that runs no folds, and four nodes or more. Yields a working folder and the cluster."""
+def simulated_cluster(slots, nodes=4):
+    """A head that runs no folds, and that many nodes or more. Yields a working folder and the cluster."""
     with tempfile.TemporaryDirectory() as scratch:
         # Without this file in its home, Ray's head asks the clouds' metadata servers where it is.
         Path(scratch, "ray_bootstrap_config.yaml").write_text("{}")
@@ -44,8 +44,8 @@ def simulated_cluster(slots):
         cluster = Cluster()
         try:
             cluster.add_node(num_cpus=0, include_dashboard=False, node_ip_address="127.0.0.1")
-            # Each has an address of its own, since trials are placed by the driver's.
-            cpus = min(NODE_CPUS, slots // 4)
+            # Each has an address of its own, since trials are placed by address.
+            cpus = min(NODE_CPUS, slots // nodes)
             for number, first in enumerate(range(0, slots, cpus), 2):
                 cluster.add_node(num_cpus=min(cpus, slots - first), node_ip_address=f"127.0.0.{number}")
             yield Path(scratch), cluster

@@ -3,10 +3,13 @@
 from dataclasses import replace
 from typing import Any
 
+import ray
 from ray.tune.experiment import Trial
 from ray.tune.schedulers import FIFOScheduler
 
 from distpml.runtime.searcher import StudySearcher
+
+_LONGEST_IDLE = 60.0  # seconds for an actor on a worker, whose node an autoscaler cannot remove meanwhile
 
 
 class PruningScheduler(FIFOScheduler):
@@ -21,6 +24,9 @@ class PruningScheduler(FIFOScheduler):
         report = result["outcome"].take()
         running = self._searcher.running.get(trial.trial_id)
         if running is None:  # it only holds an actor for the next trial
+            if result["age"] > _LONGEST_IDLE and result["node_ip"] != ray.util.get_node_ip_address():
+                self._searcher.spare_actor()
+                return self.STOP
             is_needed = self._searcher.has_more and not self._searcher.has_trial_ready()
             return self.CONTINUE if is_needed else self.STOP
 
@@ -34,6 +40,7 @@ class PruningScheduler(FIFOScheduler):
         return self.CONTINUE
 
     def on_trial_add(self, tune_controller: Any, trial: Trial) -> None:
+        trial.update_resources(self._searcher.seats)  # `tune.with_resources` would make copies of them
         self._newest = trial
 
     def choose_trial_to_run(self, tune_controller: Any) -> Trial | None:

@@ -10,12 +10,12 @@ from ray.tune.search import Searcher
 
 from distpml.evaluation.results import State
 from distpml.runtime.session import Session
-from distpml.runtime.trial import Parcel
+from distpml.runtime.trial import Parcel, Seats
 from distpml.tuning.capacity import Capacity
 from distpml.tuning.plan import Outcome, Plan
 from distpml.tuning.proposer import Proposer
 
-_RETRIES = 2  # of a trial whose own process died
+_RETRIES = 2  # of a trial whose own process died, counted since a node last left
 
 
 @dataclass(eq=False)
@@ -58,11 +58,16 @@ class StudySearcher(Searcher):
         self._parcels: dict[str, Parcel] = {}  # of every trial in flight
         self.running: dict[str, RunningTrial] = {}  # those of them that have a plan
         self._most_in_flight = 0
+        self.seats = Seats()
 
     def suggest(self, trial_id: str) -> dict[str, Any] | str | None:  # type: ignore[override]
         self._drop_finished()
         if not self._active:
             return Searcher.FINISHED
+        if self.seats.follow(self._session.trial_hosts(self._active[0].rules.limits)):
+            # Ray may report an actor's death long before its node's, so the two cannot be matched.
+            for trial in (*self.running.values(), *self._ready):
+                trial.losses = 0
         if len(self._parcels) >= self._capacity(self._active[0]).trials:
             return None
         if self.has_trial_ready():
@@ -114,6 +119,16 @@ class StudySearcher(Searcher):
             elif proposer is self._active[-1] and len(self._active) <= capacity.trials:
                 self._draw_proposer()
         return bool(self._ready)
+
+    def spare_actor(self) -> None:
+        """The idle trial that ends next gets no successor."""
+        self._most_in_flight = len(self._parcels) - 1
+
+    def lose_all(self) -> None:
+        """Ends the actors, and has the trials in flight run again."""
+        self.seats.free_all()
+        for trial_id in list(self._parcels):
+            self.on_trial_complete(trial_id, error=True)
 
     def drop_plans(self) -> None:
         """Before Tune saves its trials, which would keep the shared folds in memory for good."""

@@ -37,9 +37,14 @@ class Session:
         """Put a value in the object store, from where it reaches each node once."""
         return ray.put(value)
 
-    def trial_resources(self) -> dict[str, float]:
-        """No CPU, or trials could starve their folds; on the driver's node, to outlive the workers."""
-        return {f"node:{ray.util.get_node_ip_address()}": 0.001}
+    def trial_hosts(self, limits: FoldLimits) -> dict[str, int]:
+        """The slots of each machine, by the resource that Ray names after it. The driver's comes first."""
+        hosts = {f"node:{ray.util.get_node_ip_address()}": 0}
+        for node in self._live_nodes():
+            for name in node:
+                if name.startswith("node:") and not name.startswith("node:__"):
+                    hosts[name] = hosts.get(name, 0) + _slots_of(node, limits)
+        return hosts
 
     def slots(self, limits: FoldLimits) -> int:
         """How many folds the nodes can run at once."""

@@ -1,14 +1,15 @@
 """A Tune trial. It holds no CPU: it sends its rungs and folds to workers, and reports after each."""
 
 import time
-from collections import deque
-from collections.abc import Generator, Sequence
+from collections import Counter, deque
+from collections.abc import Generator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import ray
 from ray import tune
+from ray.util.placement_group import PlacementGroup
 
 from distpml.evaluation.results import State
 from distpml.metrics.prediction import Prediction
@@ -22,6 +23,9 @@ _HEARTBEAT = 0.02  # seconds between a trial's reports on a long fit, for each t
 _IDLE = 0.05  # seconds between the reports of a trial without a plan
 _OVERDUE = 2.0  # seconds, beyond twice the time of the trial's other fits
 _MOST_COPIES = 3
+_DRIVER_SEATS = 12  # actors on the driver's machine, where they outlive the workers
+_SEAT = 0.001  # of the resource that names a machine
+_COUNT_MAX_AGE = 1.0  # seconds
 
 
 @dataclass
@@ -42,6 +46,76 @@ class Parcel:
         return content
 
 
+class _Seat(PlacementGroup):
+    """One actor's placement group, which can be exchanged while Tune holds it."""
+
+    __eq__ = object.__eq__  # not by its id, which changes
+    __hash__ = object.__hash__
+
+    def __init__(self, host: str) -> None:
+        self.place(host)
+
+    def place(self, host: str) -> None:
+        super().__init__(ray.util.placement_group([{host: _SEAT}]).id)
+        self.host = host
+
+
+class Seats(tune.PlacementGroupFactory):
+    """Places each new actor: the first few with the driver, and the rest in proportion to the slots.
+
+    Tune sees one request for all trials, since it reuses an actor only for an equal one.
+    A seat holds no CPU or memory, or trials could starve their folds and an autoscaler would add nodes.
+    """
+
+    def __init__(self) -> None:
+        super().__init__([{}, {"seat": _SEAT}])  # the empty bundle lets an actor start in any group
+        self._hosts: Mapping[str, int] = {}
+        self._taken: list[_Seat] = []
+        self._counted = time.monotonic()
+
+    def follow(self, hosts: Mapping[str, int]) -> bool:
+        """Takes the slots of the live machines, the driver's first. Returns whether one has left."""
+        left = self._hosts.keys() - hosts.keys()
+        self._hosts = hosts
+        if left:
+            self._drop_freed()
+            # An actor that has yet to start would wait for ever, in a removed group too.
+            for seat in self._taken:
+                if seat.host in left:
+                    ray.util.remove_placement_group(seat)
+                    seat.place(self._next_host())
+        return bool(left)
+
+    def free_all(self) -> None:
+        """Ends their actors too."""
+        while self._taken:
+            ray.util.remove_placement_group(self._taken.pop())
+
+    def to_placement_group(self) -> PlacementGroup:
+        if time.monotonic() - self._counted >= _COUNT_MAX_AGE:
+            self._drop_freed()
+        self._taken.append(_Seat(self._next_host()))
+        return self._taken[-1]
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Tune sends a copy along with every trial."""
+        return {**super().__getstate__(), "_hosts": {}, "_taken": []}
+
+    def _next_host(self) -> str:
+        seated = Counter(seat.host for seat in self._taken)
+        driver = next(iter(self._hosts))
+        if seated[driver] < _DRIVER_SEATS:
+            return driver
+        loads = {host: (seated[host] + 1) / slots for host, slots in self._hosts.items() if slots}
+        return min(loads, key=loads.__getitem__, default=driver)
+
+    def _drop_freed(self) -> None:
+        """Tune frees seats without a word."""
+        held = {key for key, row in ray.util.placement_group_table().items() if row["state"] != "REMOVED"}
+        self._taken = [seat for seat in self._taken if seat.id.hex() in held]
+        self._counted = time.monotonic()
+
+
 class FoldTrial(tune.Trainable):
     """Each step reports the outcome so far, or nothing if the next fit has not ended yet.
 
@@ -51,9 +125,10 @@ class FoldTrial(tune.Trainable):
     def setup(self, config: dict[str, Any]) -> None:
         plan = config["plan"].content
         self._reports = run_trial(plan) if plan else _idle()
+        self._began = time.monotonic()
 
     def step(self) -> dict[str, Any]:
-        return {"outcome": Parcel(next(self._reports))}
+        return {"outcome": Parcel(next(self._reports)), "age": time.monotonic() - self._began}
 
     def reset_config(self, new_config: dict[str, Any]) -> bool:
         self.cleanup()

@@ -13,6 +13,7 @@ from typing import Any
 
 import ray
 from ray import tune
+from ray.exceptions import ObjectLostError, OutOfMemoryError
 
 from distpml.environment import environment
 from distpml.runtime import private
@@ -26,6 +27,7 @@ _SETTINGS = {
     "TUNE_MAX_PENDING_TRIALS_PG": str(sys.maxsize),  # the searcher limits the trials in flight
     "TUNE_DISABLE_SIGINT_HANDLER": "1",
     "RAY_AIR_NEW_OUTPUT": "0",  # the new one prints a table on errors, however quiet it is to be
+    "RAY_TRAIN_COUNT_PREEMPTION_AS_FAILURE": "1",  # the searcher runs lost trials again
     # The study is the record, so Tune needs to write none.
     "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1",
     "TUNE_GLOBAL_CHECKPOINT_S": str(2**31),
@@ -45,11 +47,9 @@ def run_trials(
     searcher = StudySearcher(session, proposers, on_finished)
     if searcher.is_finished:
         return
-    scheduler = PruningScheduler(searcher)
     stopper = _Stopper(searcher, meanwhile)
     stopper.watch(searcher, "suggest", answer=searcher.FINISHED)
     stopper.watch(searcher, "on_trial_complete", answer=None)
-    stopper.watch(scheduler, "on_trial_result", answer=scheduler.CONTINUE)
     plain_actor = cache(ray.remote)
     with (
         tempfile.TemporaryDirectory(prefix="distpml-tune-") as scratch,
@@ -58,8 +58,21 @@ def run_trials(
         private.replaced(trial_class=lambda _, trainable: plain_actor(trainable)),
         _on_interrupt(lambda: stopper.fail(KeyboardInterrupt())),
     ):
+        while not _fit(searcher, stopper, scratch):
+            searcher.lose_all()
+            if stopper.stop_all():
+                break
+    if stopper.error:
+        raise stopper.error
+
+
+def _fit(searcher: StudySearcher, stopper: "_Stopper", scratch: str) -> bool:
+    """False if Tune gave up over a report that was lost with its node, or an actor ended for memory."""
+    scheduler = PruningScheduler(searcher)
+    stopper.watch(scheduler, "on_trial_result", answer=scheduler.CONTINUE)
+    try:
         tune.Tuner(
-            tune.with_resources(FoldTrial, tune.PlacementGroupFactory([session.trial_resources()])),
+            FoldTrial,
             tune_config=tune.TuneConfig(
                 search_alg=searcher,
                 scheduler=scheduler,
@@ -74,8 +87,11 @@ def run_trials(
                 verbose=0,
             ),
         ).fit()
-    if stopper.error:
-        raise stopper.error
+    except RuntimeError as error:
+        if isinstance(error.__cause__, ObjectLostError | OutOfMemoryError):
+            return False
+        raise
+    return True
 
 
 class _Stopper(tune.Stopper):

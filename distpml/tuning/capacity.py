@@ -20,7 +20,7 @@ class Capacity:
     def of(cls, slots: int, n_folds: int, is_cluster: bool) -> "Capacity":
         """Few slots run one fold of each trial at a time, which wastes nothing on a trial that is pruned.
 
-        Each trial in flight is a process on the driver's node, so many slots get wider trials instead.
+        Each trial in flight is a process, so many slots get wider trials instead.
         An autoscaler adds nodes only for folds that wait, so on a cluster some always do.
         """
         slots = max(slots, 1)

@@ -83,6 +83,22 @@ def test_the_scheduler_prunes_and_tunes_signal_handlers_are_gone_afterwards(sess
     assert handlers == [signal.getsignal(number) for number in (signal.SIGINT, signal.SIGUSR1)]
 
 
+def test_a_report_that_is_lost_with_its_node_costs_no_trial(session, folds, monkeypatch):
+    get, losses = ray.get, [ray.exceptions.ObjectLostError("00", None, "")]
+
+    def lossy_get(*args, **keywords):
+        value = get(*args, **keywords)
+        if losses and isinstance(value, dict) and "outcome" in value:
+            raise losses.pop()
+        return value
+
+    monkeypatch.setattr(ray, "get", lossy_get)
+    study = Study(None, "rmse", -1)
+    run_trials(session, [Proposer(study, [RIDGE], folds, replace(RULES, trials=2, prune=False))])
+    assert not losses and [trial.state for trial in study.finished()] == [State.COMPLETE] * 2
+    assert {group["state"] for group in ray.util.placement_group_table().values()} == {"REMOVED"}
+
+
 def test_time_stops_fits_that_hang_or_heed_nothing_and_frees_their_cpus(session, folds, tmp_path):
     moods = (Parameter("mood", Choice(("hang", "stuck"))),)
     space = Space("moody", "tests.estimators:Moody", moods, {"log": str(tmp_path / "log")}, {}, False)

@@ -122,10 +122,10 @@ def both(folder):
 
 def on_ray(cells):
     from distpml.reporting.progress import Progress
-    from distpml.search.encoding import encoding_on_ray
+    from distpml.search.on_demand import reading_on_ray
     from distpml.search.settings import Compute
 
-    with encoding_on_ray(Compute(), Progress(quiet=True)):
+    with reading_on_ray(Compute(), Progress(quiet=True)):
         return vectors(cells)
 
 
@@ -152,9 +152,9 @@ def memory(folder):
     script.write_text(
         "from distpml import load_dataset\n"
         "from distpml.reporting.progress import Progress\n"
-        "from distpml.search.encoding import encoding_on_ray\n"
+        "from distpml.search.on_demand import reading_on_ray\n"
         "from distpml.search.settings import Compute\n"
-        "with encoding_on_ray(Compute(), Progress()):\n"
+        "with reading_on_ray(Compute(), Progress()):\n"
         f"    load_dataset('many.csv', labels='tags', encoder={TEXTS!r})\n"
     )
     seconds, peak = texts.run_python(folder, "load", script)

@@ -16,6 +16,10 @@ class InputError(ValueError):
     """
 
 
+class NothingToScore(InputError):
+    """None of these rows has an answer that counts. In one block of a large table, that is no fault."""
+
+
 class SearchError(RuntimeError):
     """The input was understood, but the work could not be done.
 

@@ -51,6 +51,21 @@ def writing(path: Path, command: str, binary: bool = False) -> Iterator[IO[Any]]
         draft.unlink(missing_ok=True)
 
 
+@contextmanager
+def writing_folder(path: Path, command: str) -> Iterator[Path]:
+    """Yields a folder to fill, which takes that place once it is whole."""
+    draft = path.with_name(f".{path.name}.draft")
+    shutil.rmtree(draft, ignore_errors=True)  # a crash may have left one
+    try:
+        draft.mkdir()
+        yield draft
+        if path.is_file() and _is_replaceable(path, command):
+            path.unlink()
+        put(draft, path, command)
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+
+
 def put(draft: Path, path: Path, command: str) -> None:
     """Move a finished file or folder to its place, as an output of this command."""
     digests = {_digest(draft)}
@@ -107,8 +122,12 @@ def replacing(path: Path, binary: bool = False) -> Iterator[IO[Any]]:
 
 
 def _is_replaceable(path: Path, command: str) -> bool:
-    """An empty file, such as `mktemp` makes, holds nothing to lose."""
-    return not path.exists() or (path.is_file() and not path.stat().st_size) or is_output(path, command)
+    """An empty file or folder, such as `mktemp` makes, holds nothing to lose."""
+    if not path.exists() or (
+        not any(path.iterdir()) if path.is_dir() else path.is_file() and not path.stat().st_size
+    ):
+        return True
+    return is_output(path, command)
 
 
 def _record_of(path: Path) -> Path:

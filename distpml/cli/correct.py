@@ -6,12 +6,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from distpml.cli.data_options import add_format_options, format_keywords
-from distpml.cli.out_file import check_out, open_out, sources_beside
+from distpml.cli.on_ray import add_ray_options, blocks_on_ray, is_ray_asked
+from distpml.cli.out_file import OUT_HELP, OutTable, sources_beside
 from distpml.cli.predict import require_csv, share
 from distpml.errors import labelled
 
 if TYPE_CHECKING:
-    from distpml.inference.correct import Corrected
+    from distpml.inference.correct import Changes
 
 _EXAMPLES = """examples:
   distpml correct runs/photos-1a2b3c4d photos.csv --confidence 0.9 --out corrected.csv
@@ -24,7 +25,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("folder", type=Path, metavar="RUN", help="a run folder")
     add("data", metavar="DATA", nargs="+", help="the table with the labels that the run was made on")
     add("--confidence", type=share, default=0.9, metavar="C", help="how sure a change must be (default: 0.9)")
-    add("--out", type=Path, metavar="FILE", help="the CSV file to write (default: standard output)")
+    add("--out", metavar="FILE", help=OUT_HELP)
+    add_ray_options(parser)
     add = parser.add_argument_group("what the columns are", "By default, as in the run.").add_argument
     add("--labels", metavar="COLS")
     add("--target", metavar="COL")
@@ -35,36 +37,50 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    with blocks_on_ray(args):
+        _correct(args)
+
+
+def _correct(args: argparse.Namespace) -> None:
     from distpml.inference.correct import correct_data
     from distpml.reporting.wording import plain
     from distpml.tables.request import Request, Roles
-    from distpml.tables.writing import write_csv
 
-    require_csv(args.out)
-    check_out(args.out, "correct", args.data)
+    out = OutTable(args.out, "correct", args.data)
+    require_csv(None if out.is_parquet else out.path)
     roles = Roles.from_keywords(labels=args.labels, target=args.target, id=args.id)
     request = Request(roles, tag_separator=args.tag_separator, **format_keywords(args))
-    sources = sources_beside(args.out, args.data)
-    with open_out(args.out, "correct") as file:
-        corrected = correct_data(args.folder, sources, request, args.confidence)
-        write_csv(corrected.table, file)
-    print(plain("\n".join(_account(corrected, args.out or "standard output"))), file=sys.stderr)
+    sources = sources_beside(out.path, args.data)
+    parts, changes = correct_data(
+        args.folder, sources, request, args.confidence, out.pack, is_ray_asked(args)
+    )
+    out.write(parts)
+    print(
+        plain("\n".join(_account(changes, args.confidence, args.out or "standard output"))), file=sys.stderr
+    )
 
 
-def _account(corrected: "Corrected", out: object) -> list[str]:
+def _account(changes: "Changes", confidence: float, out: str) -> list[str]:
     from distpml.tables.words import counted
 
-    lines = list(map(labelled, corrected.warnings))
+    counts = changes.counts
+    lines = list(map(labelled, changes.warnings))
+    if changes.chances and not counts["unchecked"]:
+        lines.append(
+            f"Note: The checked rows bear out no change to another row at a confidence of {confidence:g}."
+        )
+    if counts["emptied"]:
+        lines.append(f"Note: No tag is left in {counted(counts['emptied'], 'row')}.")
     what = (
         ""
-        if corrected.one_class
-        else f": {counted(corrected.removed, 'tag')} removed, {corrected.added:,} added"
+        if changes.one_class
+        else f": {counted(counts['removed'], 'tag')} removed, {counts['added']:,} added"
     )
     lines.append(
-        f"Wrote {counted(len(corrected.table), 'row')} to {out}, and changed {corrected.rows:,}{what}. "
+        f"Wrote {counted(counts['rows'], 'row')} to {out}, and changed {counts['changed']:,}{what}. "
         "The correction: columns say what changed."
     )
-    if not corrected.chances:
+    if not changes.chances:
         lines.append(
             "This run had too few checked rows to tell how sure a change would be, so it made none of its "
             "own. Fill in to_verify.csv, and search again with --checked."

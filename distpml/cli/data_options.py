@@ -39,9 +39,25 @@ _widths = with_commas(int, "list the widths of the new views, such as 60,90")
 
 DATA = flag(
     "DATA",
-    "one file or several, a folder, or NAME=FILE for a view. To try it out: demo:text, demo:labels, "
-    "demo:views, demo:regression or demo:both",
+    "one file or several, a folder, an s3:// or gs:// address, or NAME=FILE for a view. To try it out: "
+    "demo:text, demo:labels, demo:views, demo:regression or demo:both",
     nargs="+",
+)
+
+
+def _rows_or_all(text: str) -> int | str:
+    if text.lower() == "all":
+        return "all"
+    if not (digits := text.replace(",", "").replace("_", "")).isdecimal() or not int(digits):
+        raise argparse.ArgumentTypeError(f"give a number of rows, or all, not {text!r}")
+    return int(digits)
+
+
+SAMPLE = flag(
+    "N",
+    "of a large CSV or Parquet table, hold only so many random rows for the trials; the model then learns "
+    "from all rows in blocks. `all` holds them all (default: by the table's size, the memory and --time)",
+    type=_rows_or_all,
 )
 _LABEL_CELLS = {
     "--tag-separator": flag("TEXT", "what stands between the tags in a cell (default: detected)"),

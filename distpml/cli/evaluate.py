@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from distpml.cli.data_options import SPLITS, add_format_options, add_label_options, format_keywords
+from distpml.cli.on_ray import add_ray_options, blocks_on_ray, is_ray_asked
 from distpml.cli.run_options import add_encoder_source, add_tracking_uri, encoder_source
 
 if TYPE_CHECKING:
@@ -43,6 +44,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--known-groups", **SPLITS.flags["--known-groups"])
     add("--json", action="store_true", help="print JSON, for programs")
     add("--trust", action="store_true", help="load the model even if that may run code stored in it")
+    add_ray_options(parser)
     add_tracking_uri(parser)
     add_encoder_source(parser)
     add = parser.add_argument_group(
@@ -55,6 +57,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    with blocks_on_ray(args):
+        _evaluate(args)
+
+
+def _evaluate(args: argparse.Namespace) -> None:
     from distpml.data.assemble.held_rows import Condition
     from distpml.inference.evaluate import evaluate
     from distpml.inference.load_model import load_ensemble
@@ -69,7 +76,15 @@ def run(args: argparse.Namespace) -> None:
     labels = {name: getattr(args, name) for name in ("tag_separator", "blank", "uncertain")}
     request = Request(roles, **labels, **format_keywords(args))
     with encoder_source(args):
-        found = evaluate(model, Path(args.model), args.data, request, conditions, bool(args.known_groups))
+        found = evaluate(
+            model,
+            Path(args.model),
+            args.data,
+            request,
+            conditions,
+            bool(args.known_groups),
+            is_ray_asked(args),
+        )
     for warning in found.warnings:
         print(plain(f"Warning: {warning}"), file=sys.stderr)
     print(json.dumps(asdict(found), indent=2) if args.json else plain(_text(found)))

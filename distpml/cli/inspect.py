@@ -5,7 +5,7 @@ import json
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from distpml.cli.data_options import add_data_options, read_data
+from distpml.cli.data_options import SAMPLE, add_data_options, load_keywords
 from distpml.errors import labelled
 
 if TYPE_CHECKING:
@@ -25,6 +25,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.epilog = _EXAMPLES
     add_data_options(parser, splits=True)
     parser.add_argument("--seed", type=int, default=0, help="seeds the benchmarking flags (default: 0)")
+    parser.add_argument("--sample", **SAMPLE)
     parser.add_argument("--json", action="store_true", help="print JSON, for programs")
 
 
@@ -32,9 +33,13 @@ def run(args: argparse.Namespace) -> None:
     from distpml.data.inspection import inspect_dataset
     from distpml.encoders.embedding import encoding
     from distpml.reporting.progress import Progress
+    from distpml.run.source import Source
+    from distpml.search.all_rows.sampling import load_for
+    from distpml.search.settings import Settings
 
     with encoding(show=Progress().counting):
-        found = inspect_dataset(read_data(args))
+        settings = Settings(seed=args.seed, source=Source(args.data, load_keywords(args)))
+        found = inspect_dataset(load_for(settings, args.sample)[0])
     print(json.dumps(found.to_dict(), indent=2) if args.json else "\n".join(_lines(found, args)))
 
 

@@ -3,13 +3,14 @@
 import argparse
 import sys
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
-from warnings import catch_warnings
 
 from distpml.cli.data_options import add_format_options, format_keywords
-from distpml.cli.out_file import check_out, open_out
+from distpml.cli.on_ray import add_ray_options, blocks_on_ray, is_ray_asked
+from distpml.cli.out_file import OUT_HELP, OutTable
 from distpml.cli.run_options import add_encoder_source, add_tracking_uri, encoder_source
 from distpml.errors import InputError, Note
 
@@ -29,7 +30,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("model", metavar="MODEL", help="a run folder or an MLflow model URI")
     add("data", metavar="DATA", nargs="+", help="the new rows; they need no labels and no role flags")
-    add("--out", type=Path, metavar="FILE", help="the CSV file to write (default: standard output)")
+    add("--out", metavar="FILE", help=OUT_HELP)
     add("--trust", action="store_true", help="load the model even if that may run code stored in it")
     add("--probabilities", action="store_true", help="add each label's probability")
     add(
@@ -42,50 +43,60 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--precision", type=share, metavar="P", help="answer only so that this share of the answers is right")
     add("--recall", type=share, metavar="R", help="give enough tags to find this share of the true ones")
     add("--top", type=_count, metavar="K", help="write each row's K best labels, a line for each")
+    add_ray_options(parser)
     add_tracking_uri(parser)
     add_encoder_source(parser)
     add_format_options(parser)
 
 
 def run(args: argparse.Namespace) -> None:
-    from distpml.data.new_rows.files import read_new_rows
+    with blocks_on_ray(args):
+        _predict(args)
+
+
+def _predict(args: argparse.Namespace) -> None:
     from distpml.data.new_rows.novelty import Novelty
     from distpml.inference.load_model import load_ensemble
+    from distpml.inference.predict import predict_parts
     from distpml.model.answers import answer_table, find_cut
     from distpml.model.reasons import Explainer
     from distpml.reporting.wording import plain
-    from distpml.tables.writing import write_csv
 
-    check_out(args.out, "predict", args.data)
+    out = OutTable(args.out, "predict", args.data)
     model = load_ensemble(args.model, args.tracking_uri, args.trust)
+    model = replace(model, seen=None)  # which every worker would get
     schema = model.schema
     cut = find_cut(model, args.precision, args.recall)
-    explainer = Explainer(model) if args.explain else None
     if cut:
         _tell(_promise(model, cut))
     elif schema.task.is_sparse and not args.top:
         _tell(f"This writes two columns for each of {len(schema.outputs):,} labels. --top 5 is quicker.")
 
     novelty = Novelty(schema)
-    chunks = read_new_rows(args.data, schema, novelty, **format_keywords(args))
     answer = partial(
         answer_table,
         model,
         top=args.top,
         cut=cut,
         probabilities=args.probabilities,
-        explainer=explainer,
+        explainer=Explainer(model) if args.explain else None,
         for_csv=True,
+        numbered=out.is_parquet,
     )
-    with encoder_source(args), open_out(args.out, "predict") as file, catch_warnings(record=True) as raised:
-        write_csv(map(answer, chunks), file)  # a chunk at a time, so that memory stays flat
+    numbers_rows = bool(args.top or out.is_parquet)
+    with encoder_source(args):
+        layout = format_keywords(args)
+        out.write(
+            predict_parts(
+                args.data, schema, answer, out.pack, novelty, layout, is_ray_asked(args), numbers_rows
+            )
+        )
 
-    remarks = [*novelty.remarks(), *(str(each.message) for each in raised)]
-    for remark in dict.fromkeys(remarks):
+    for remark in dict.fromkeys(novelty.remarks()):
         _tell(plain(f"{'Note' if isinstance(remark, Note) else 'Warning'}: {remark}"))
     if args.out:
         what = f"{'up to ' * schema.task.is_sparse}the {args.top} best of each of " if args.top else ""
-        _tell(f"Wrote {what}{novelty.rows:,} rows to {args.out}.")
+        _tell(f"Wrote {what}{novelty.tally.rows:,} rows to {args.out}.")
 
 
 def _tell(message: str) -> None:

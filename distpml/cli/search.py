@@ -16,9 +16,9 @@ from distpml.cli.data_options import (
     COLUMNS,
     DATA,
     LAYOUT,
+    SAMPLE,
     SPLITS,
     load_keywords,
-    read_data,
 )
 from distpml.cli.groups import Group, add_groups, flag, moved_first, switch
 from distpml.cli.outcome import print_outcome
@@ -87,6 +87,7 @@ _TRIALS = Group(
             default=[],
         ),
         "--seed": flag("S", "seeds the splits, the trials and the fits (default: 0)", type=int, default=0),
+        "--sample": SAMPLE,
         "--no-prune": switch("give every trial all its folds and rows, and stop none for doing poorly"),
         "--no-ensemble": switch("deliver the best single trial, never a blend of several"),
     },
@@ -160,15 +161,18 @@ def run(args: argparse.Namespace) -> None:
 
             stack.enter_context(preloading_mlflow())
         from distpml.reporting.progress import Progress
-        from distpml.search.encoding import encoding_on_ray
+        from distpml.search.on_demand import reading_on_ray
 
         progress = Progress()
-        with encoding_on_ray(settings.compute, progress, budget):
+        with reading_on_ray(settings.compute, progress, budget):
             _search(args, settings, progress, budget)
 
 
 def _search(args: argparse.Namespace, settings: Settings, progress: "Progress", budget: Budget) -> None:
-    dataset = read_data(args)
+    from distpml.search.all_rows.sampling import load_for
+
+    with progress.working("Reading and checking the data"):
+        dataset, settings = load_for(settings, args.sample)
 
     from distpml.data.encoders import encoder_hint
     from distpml.data.inspection import inspect_dataset, short_form
@@ -189,7 +193,12 @@ def _search(args: argparse.Namespace, settings: Settings, progress: "Progress", 
     summary = result.summary
     sheet = job.folder.path / "to_verify.csv"
     print_outcome(job, summary)
-    if summary.noise and summary.noise.worth_checking and sheet.exists() and not summary.subsample:
+    if (
+        summary.noise
+        and summary.noise.worth_checking
+        and sheet.exists()
+        and (summary.all_rows or not summary.subsample)
+    ):
         print(
             f"To check labels, fill in the column `correct` of {sheet} from the top, "
             "for 200 rows or as many as you can: write the whole right answer, or ok if `candidates` "

@@ -1,6 +1,7 @@
 """A data set, as every layer above the readers sees it."""
 
 from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -17,6 +18,9 @@ from distpml.numerics.arrays import Array, Matrix, dense
 from distpml.tables.limits import check_shape
 from distpml.tasks.catalog import LABELS
 from distpml.tasks.task import Task
+
+if TYPE_CHECKING:
+    from distpml.data.blocks.pieces import Population
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +51,7 @@ class Dataset:
     test: ScoredRows | None = field(default=None, repr=False)  # the user's own; no part of ``X``
     untouched: RawRows | None = field(default=None, repr=False)  # what ``X`` was made from
     notes: tuple[str, ...] = ()  # on how the data was read
+    population: "Population | None" = field(default=None, repr=False)  # of which these rows are a sample
 
     def __post_init__(self) -> None:
         """The steps of reading hand on all their remarks together, as warnings."""

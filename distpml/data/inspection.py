@@ -63,6 +63,7 @@ class Inspection:
     group_column: str | None = None
     test_rows: int | None = None
     untested_views: tuple[str, ...] = ()  # those that no test row has
+    all_rows: int | None = None  # of the table, where ``rows`` are a sample
 
     def to_dict(self) -> dict[str, Any]:
         """What ``inspect --json`` prints."""
@@ -70,6 +71,7 @@ class Inspection:
             "name": self.name,
             "task": self.task.value,
             "rows": self.rows,
+            **({"all_rows": self.all_rows} if self.all_rows else {}),
             "features": self.features,
             "encoded_features": self.encoded_features,
             "text_columns": [column.name for column in self.columns if column.categories],
@@ -129,6 +131,7 @@ def inspect_dataset(dataset: Dataset) -> Inspection:
         group_column=schema.group_column,
         test_rows=len(test.y) if test else None,
         untested_views=_absent_views(schema, test.X) if test else (),
+        all_rows=dataset.population.rows if dataset.population else None,
     )
 
 
@@ -144,7 +147,8 @@ def _summarise(schema: Schema, view: View, rows: int) -> ViewSummary:
 
 
 def headline(found: Inspection) -> list[str]:
-    lines = [f"{found.name}: {counted(found.rows, 'row')}, {counted(found.features, 'feature')}"]
+    of_all = f" drawn from {found.all_rows:,}" if found.all_rows else ""
+    lines = [f"{found.name}: {counted(found.rows, 'row')}{of_all}, {counted(found.features, 'feature')}"]
     true = found.true_labels_per_row
     lines.append(found.task_line + ("" if true is None else f"; {true:.2f} true labels per row"))
     if len(found.views) > 1:

@@ -18,6 +18,8 @@ from distpml.tables.dates import ORDERS
 from distpml.tables.request import Columns, Request, Roles, column_patterns
 from distpml.tasks.catalog import CLASSES, LABELS, NUMBERS
 
+_LEAST_SAMPLE = 1000
+
 
 def load_dataset(
     *sources: PathLike,
@@ -57,6 +59,7 @@ def load_dataset(
     features: Columns = None,
     mask: str | None = None,
     orientation: str | None = None,
+    sample: int | None = None,
     false_labels: float | None = None,
     map_views: Sequence[int] | None = None,
     drop_views: float | None = None,
@@ -107,6 +110,8 @@ def load_dataset(
         features: In .mat and .npz files, the variable with the features, or one per view.
         mask: In .mat and .npz files, the variable that marks missing views, or "none".
         orientation: Whether the examples are the "rows" or, as in omics data, the "columns".
+        sample: Of a CSV or Parquet table with more rows, hold only so many, drawn at random. A search runs
+            its trials on them, and then learns from all rows in blocks.
         false_labels: For benchmarks, add this many random false labels per true one.
         map_views: For benchmarks, add views of these widths, which are random maps of the features.
         drop_views: For benchmarks, hide this share of the views at random.
@@ -135,6 +140,8 @@ def load_dataset(
     _check_choice("--blank", blank, ["no", "unknown"])
     _check_choice("--uncertain", uncertain, ["yes", "no", "unknown"])
     _check_protocols(false_labels or 0, map_views or (), drop_views or 0, seed)
+    if sample is not None and sample < _LEAST_SAMPLE:
+        raise InputError(f"--sample is a number of rows from {_LEAST_SAMPLE:,}, not {sample}.")
     conditions = [Condition.parse(text) for text in _several(test_where)]
     if test and conditions:
         raise InputError("Give the test rows with --test or with --test-where, not with both.")
@@ -194,6 +201,7 @@ def load_dataset(
         conditions,
         protocols | {"seed": seed},
         known_groups,
+        sample,
     )
     with embedding.encoding(caches=True):
         dataset = reading.read()

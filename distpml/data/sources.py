@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -14,6 +15,7 @@ from distpml.outputs import is_output
 from distpml.readers import FORMATS, read_file, split_suffix
 from distpml.readers.image_folder import holds_images
 from distpml.readers.parquet import partitions
+from distpml.readers.remote import as_path, is_remote
 from distpml.tables.request import Request
 from distpml.tables.table import Table, slots
 from distpml.tables.words import quoted, shared_start
@@ -38,7 +40,7 @@ class Source:
     def read(self, request: Request) -> Iterator[Table]:
         if self.is_demo:
             return iter([read_demo(self.location)])
-        return read_file(Path(self.location), request)
+        return read_file(as_path(self.location), request)
 
 
 def find_sources(given: Sequence[PathLike]) -> list[Source]:
@@ -53,22 +55,28 @@ def find_sources(given: Sequence[PathLike]) -> list[Source]:
             )
         location = os.fspath(item)
         view = None
-        if "=" in location and not os.path.exists(location):  # noqa: PTH110 (Path.exists raises on long names)
+        # Path.exists raises on long names.
+        if "=" in location and not is_remote(location) and not os.path.exists(location):  # noqa: PTH110
             view, _, location = location.partition("=")
         if location.startswith("demo:"):
             sources.append(Source(location, view))
         else:
             sources += [Source(str(path), view or None) for path in _files(location)]
     places = [(Path(source.location).resolve(), source.view) for source in sources]
+    counts = Counter(places)
     for source, place in zip(sources, places, strict=True):
-        if places.count(place) > 1:
+        if counts[place] > 1:
             raise InputError(f"{source.location} is given twice. Name each file once.")
     return sources
 
 
 def _files(location: str) -> list[Path]:
+    if is_remote(location):
+        return _remote_files(as_path(location))
     if "://" in location or not location:
-        raise InputError(f"{quoted(location)} is not a file on this machine. Give the path of a local file.")
+        raise InputError(
+            f"{quoted(location)} is not a file on this machine. Give a path, or an s3:// or gs:// address."
+        )
     path = Path(os.path.expanduser(location))  # noqa: PTH111 (Path.expanduser raises on unknown users)
     try:
         if path.is_dir():
@@ -96,6 +104,18 @@ def _files(location: str) -> list[Path]:
         raise InputError(f"{location}: cannot be opened: {error.strerror}. Check the path.") from error
     hint = suggest(path.name, beside)
     raise InputError(f"{location}: no such file. {hint if hint.startswith('Did') else 'Check the path.'}")
+
+
+def _remote_files(path: Path) -> list[Path]:
+    if path.is_file():
+        return [path]
+    if not path.is_dir():
+        raise InputError(f"{path}: no such file or folder. Check the address.")
+    files = [f for f in path.iterdir() if split_suffix(f)[1] in FORMATS and not _NOTES.match(f.name)]
+    files = [file for file in files if FORMATS[split_suffix(file)[1]] in ("delimited", "parquet")]
+    if not files and not any(partitions(path)):
+        raise InputError(f"{path}: the folder has no CSV or Parquet file.")
+    return sorted(files) or [path]
 
 
 def data_name(given: Sequence[PathLike], sources: Sequence[Source]) -> str:

@@ -18,6 +18,7 @@ from distpml.tables.words import MISSING, folded
 
 _SAMPLE = 10_000
 _LONGEST_GAP = 20  # characters, of a word that means "missing"
+_NO_GAP = "[1-9]"  # no such word has one, which spares most codes a closer look
 
 
 class Cells:
@@ -57,14 +58,25 @@ class Cells:
     @cached_property
     def spellings(self) -> list[str]:
         """An empty string stands for every way to write that the value is missing."""
-        return [
-            "" if cell is None or (len(cell) <= _LONGEST_GAP and folded(cell) in MISSING) else cell
-            for cell in self._coded.dictionary.to_pylist()
-        ]
+        distinct = self._coded.dictionary.fill_null("")
+        spellings: list[str] = distinct.to_pylist()
+        is_short = pc.less_equal(pc.utf8_length(distinct), _LONGEST_GAP)
+        may_be_gap = pc.and_not(is_short, pc.match_substring_regex(distinct, _NO_GAP))
+        for place in pc.indices_nonzero(may_be_gap).to_pylist():
+            if _is_gap(spellings[place]):
+                spellings[place] = ""
+        return spellings
+
+    @cached_property
+    def tally(self) -> dict[str, int]:
+        """The rows of each spelling that is not missing. Of a sample, those in the whole table."""
+        own = zip(self.spellings, np.bincount(self.codes).tolist(), strict=True)
+        counts = {**dict(own), **(self.table.tallies or {}).get(self.name, {})}
+        return {cell: rows for cell, rows in counts.items() if cell and not _is_gap(cell)}
 
     @cached_property
     def empty(self) -> Array:
-        return np.array([not cell for cell in self.spellings])[self.codes]
+        return ~np.fromiter(map(bool, self.spellings), bool, len(self.spellings))[self.codes]
 
     @cached_property
     def counts(self) -> Array:
@@ -93,3 +105,7 @@ class Cells:
         """Where a spelling first stands, for a message."""
         row = 0 if spelling is None else pc.index(self.text, spelling).as_py()
         return self.table.place(row, self.name)
+
+
+def _is_gap(cell: str) -> bool:
+    return len(cell) <= _LONGEST_GAP and folded(cell) in MISSING

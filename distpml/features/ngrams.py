@@ -7,7 +7,7 @@ and so are emoji, ``?`` and ``!``.
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
-from functools import cache
+from functools import cache, cached_property
 
 import numpy as np
 import pyarrow as pa
@@ -39,15 +39,26 @@ class TermCounter:
 
     def __init__(self, unit: str, terms: Sequence[str]) -> None:
         self._unit = unit
-        self._places = {term: place for place, term in enumerate(terms)}
+        self._terms = terms
 
     def count(self, texts: Sequence[str]) -> sparse.csr_array:
         """The counts, of shape (texts, known terms)."""
         terms, counts = _count(texts, self._unit)
-        places = np.array([self._places.get(term, -1) for term in terms.to_pylist()], dtype=int)
+        if len(terms) > len(self._terms) / 4:  # Arrow is quicker, but indexes the known terms each time
+            places = pc.index_in(terms, self._array).fill_null(-1).to_numpy()
+        else:
+            places = np.array([self._places.get(term, -1) for term in terms.to_pylist()], dtype=int)
         known = np.flatnonzero(places >= 0)
-        picking = _tally(places[known], known, (len(self._places), len(terms)))
+        picking = _tally(places[known], known, (len(self._terms), len(terms)))
         return _by_text(picking @ counts)
+
+    @cached_property
+    def _places(self) -> dict[str, int]:
+        return {term: place for place, term in enumerate(self._terms)}
+
+    @cached_property
+    def _array(self) -> pa.Array:
+        return pa.array(self._terms, pa.large_string())
 
 
 def words(text: str) -> list[str]:
@@ -120,7 +131,9 @@ def _by_text(counts: sparse.csr_array) -> sparse.csr_array:
 
 
 def _folded(text: str) -> str:
-    return unicodedata.normalize("NFKC", text).casefold().replace("’", "'")
+    return (
+        text.lower() if text.isascii() else unicodedata.normalize("NFKC", text).casefold().replace("’", "'")
+    )
 
 
 @cache

@@ -2,23 +2,36 @@
 
 import warnings
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+import numpy as np
+
 from distpml.data.assemble.held_rows import Condition
+from distpml.data.blocks.pieces import NeedsAllRows
+from distpml.data.checks.seen_rows import Overlap
 from distpml.data.checks.unseen_rows import unseen_rows
+from distpml.data.new_rows.files import stacked_sources
+from distpml.data.new_rows.scored_files import scoring_request
 from distpml.data.scored_rows import ScoredRows
-from distpml.errors import only_notes, require_answers, without_notes
+from distpml.data.sources import find_sources
+from distpml.errors import InputError, only_notes, require_answers, without_notes
 from distpml.evaluation.judge import Judge
 from distpml.evaluation.uncertainty import Interval, interval
 from distpml.inference.earlier_training import earlier_overlap
+from distpml.inference.in_blocks import model_objection, pieces_for_ray
 from distpml.inference.model_rows import read_rows
+from distpml.inference.scored_blocks import score_blocks
 from distpml.metrics.prediction import Prediction
 from distpml.model.ensemble import Ensemble
 from distpml.reporting.summary import Summary, Trivial
 from distpml.run.folder import MANIFEST, RunFolder
 from distpml.tables.digits import number
 from distpml.tables.request import Request
+from distpml.tables.words import counted
+
+Scored = tuple[ScoredRows, Prediction, Overlap]
 
 
 @dataclass(frozen=True)
@@ -41,6 +54,7 @@ def evaluate(
     request: Request,
     conditions: Sequence[Condition],
     known_groups: bool = False,
+    is_ray_asked: bool = False,
 ) -> Evaluation:
     """Scores the model, and a trivial answer for comparison. Rows that it was trained on are left out.
 
@@ -51,16 +65,19 @@ def evaluate(
         request: The user's flags. What they leave unsaid is as it was in training.
         conditions: Score only the rows that meet one of these.
         known_groups: Whether to score new rows of subjects that the model was trained on.
+        is_ray_asked: Whether to use Ray even for a small table.
     """
     task = model.schema.task
     if run.name == "model" and (run.parent / MANIFEST).exists():
         run = run.parent
     summary = RunFolder(run).read_summary() if run.is_dir() else None
-    given = read_rows(model.schema, data, request, conditions)
+    given, predicted, overlap = _in_blocks(model, data, request, conditions, is_ray_asked) or _at_once(
+        model, RunFolder(run), data, request, conditions
+    )
     require_answers(given.warnings)
-    rows = _unseen(model, RunFolder(run), summary, given, known_groups)
+    rows = _unseen(model, summary, given, overlap, known_groups)
     judge = Judge.of_test_rows(task, rows)
-    prediction = judge.align(predict_rows(model, rows))
+    prediction = judge.align(predicted[np.flatnonzero(~overlap.seen(known_groups))])
     sample = judge.sample
     metrics = {name: interval(task.metric(name), sample, prediction) for name in sample.measure(prediction)}
     name = summary.assessed_by if summary and summary.assessed_by in metrics else next(iter(metrics), "")
@@ -87,15 +104,47 @@ def _trivial(judge: Judge, metric: str, prediction: Prediction) -> Trivial:
     return Trivial(f"{words} (going by these very rows)", scores[metric], scores, gain)
 
 
+def _in_blocks(
+    model: Ensemble, data: Sequence[str], request: Request, conditions: Sequence[Condition], is_asked: bool
+) -> Scored | None:
+    schema = model.schema
+    sources = find_sources(data)
+
+    def objection() -> str | None:
+        if conditions or request.roles.annotator:
+            return "--test-where and --annotator need all rows at once"
+        if not model.seen or schema.form or schema.task.is_sparse:
+            return "the model is of an earlier release, takes its rows untouched, or has very many labels"
+        return model_objection(
+            schema, stacked_sources(sources, schema, scoring_request(request, schema)) == sources
+        )
+
+    pieces = pieces_for_ray(sources, is_asked, objection)
+    with suppress(NeedsAllRows):
+        return None if pieces is None else score_blocks(model, pieces, request)
+    return None
+
+
+def _at_once(
+    model: Ensemble, run: RunFolder, data: Sequence[str], request: Request, conditions: Sequence[Condition]
+) -> Scored:
+    rows = read_rows(model.schema, data, request, conditions)
+    require_answers(rows.warnings)
+    if model.seen:
+        return rows, predict_rows(model, rows), model.seen.among(model.schema, rows.X, rows.y, rows.facts)
+    overlap, doubts = earlier_overlap(model.schema, run, rows)
+    return replace(rows, warnings=(*rows.warnings, *doubts)), predict_rows(model, rows), overlap
+
+
 def _unseen(
-    model: Ensemble, run: RunFolder, summary: Summary | None, rows: ScoredRows, known_groups: bool
+    model: Ensemble, summary: Summary | None, rows: ScoredRows, overlap: Overlap, known_groups: bool
 ) -> ScoredRows:
     """The rows that the model was not trained on."""
-    if model.seen:
-        overlap = model.seen.among(model.schema, rows.X, rows.y, rows.facts)
-    else:
-        overlap, doubts = earlier_overlap(model.schema, run, rows)
-        rows = replace(rows, warnings=(*rows.warnings, *doubts))
+    if model.seen and model.seen.is_partial and overlap.same_features.any():
+        raise InputError(
+            f"The model was trained on at least {counted(overlap.same_features.sum(), 'row')} of these, and "
+            "on too many rows to know them all again. Give only new rows."
+        )
     remedy = "Give new rows."
     if summary and summary.estimate:
         score = f"{summary.assessed_by} {number(summary.estimate.value)}"

@@ -19,6 +19,7 @@ from distpml.features.kinds.embedded import Picture
 from distpml.launch.credentials import SERVER_CERTIFICATE, credentials
 from distpml.launch.head import Head
 from distpml.launch.services import HEADS_URI
+from distpml.readers.remote import is_remote
 from distpml.runtime.own_code import copy_own_modules
 from distpml.search.spaces import read_spaces, require_known
 from distpml.tables.numbers import NumberReader
@@ -94,8 +95,10 @@ def _takes_value(flag: str, search: argparse.Namespace) -> bool:
 
 
 def _data_files(data: Sequence[str]) -> list[Path]:
-    find_sources(data)  # a wrong name is reported here, in the usual words
-    paths = [_absolute(place) for _, place in map(_split_view, data) if not place.startswith("demo:")]
+    local = [word for word in data if not is_remote(_split_view(word)[1])]  # the head reads a bucket itself
+    if local:
+        find_sources(local)  # a wrong name is reported here, in the usual words
+    paths = [_absolute(place) for _, place in map(_split_view, local) if not place.startswith("demo:")]
     arffs = [path for path in paths if ".arff" in path.name.lower()]
     return paths + [labels for arff in arffs for labels in arff.parent.glob("*.[xX][mM][lL]")]
 
@@ -142,12 +145,12 @@ def _import_estimators(spaces: Sequence[Path]) -> None:
 
 def _split_view(word: str) -> tuple[str, str]:
     view, sign, location = word.partition("=")
-    return (view + sign, location) if sign and not os.path.lexists(word) else ("", word)
+    return (view + sign, location) if sign and not (os.path.lexists(word) or is_remote(word)) else ("", word)
 
 
 def _data_on_head(word: str) -> str:
     view, location = _split_view(word)
-    return word if location.startswith("demo:") else view + _on_head(location)
+    return word if location.startswith("demo:") or is_remote(location) else view + _on_head(location)
 
 
 def _on_head(path: str) -> str:

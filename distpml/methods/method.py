@@ -34,4 +34,5 @@ class Method:
     for_wide: bool = False  # takes part, and goes first, where the features far outnumber the rows
     unless_wide: bool = False  # stays out there, where it is dear and loses
     leads_on_text: bool = False  # usually wins there, so it goes early and may cost more
+    in_blocks: str = ""  # "linear" or "trees": what stands for it on more rows than memory holds
     portfolio_first: bool = False  # a search skips its defaults, which would lose it its share of the trials

@@ -26,6 +26,7 @@ def answer_table(
     probabilities: bool = False,
     explainer: Explainer | None = None,
     for_csv: bool = False,
+    numbered: bool = False,
 ) -> pd.DataFrame:
     """The model's answers, a line for each row, under the user's own names.
 
@@ -38,6 +39,7 @@ def answer_table(
         probabilities: Add the probability of each label or class.
         explainer: Add ``why``, with the words or columns that counted most for each answer.
         for_csv: Put the ids first, and spell the classes as the training data does.
+        numbered: Where the rows have no ids, put their places first, as ``row``.
     """
     schema = model.schema
     if top is not None:
@@ -55,6 +57,8 @@ def answer_table(
     id_column = schema.id_column or "id"
     if rows.ids is not None and (for_csv or id_column not in table):
         table.insert(0 if for_csv else table.shape[1] - 1, id_column, rows.ids, allow_duplicates=True)
+    elif numbered:
+        table.insert(0, "row", rows.start + row_of_line)
     return table
 
 

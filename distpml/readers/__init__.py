@@ -44,13 +44,16 @@ def read_file(path: Path, request: Request) -> Iterator[Table]:
     suffix = ".parquet" if path.is_dir() else split_suffix(path)[1]
     if suffix in ("", *_PART_ENDINGS):  # as LIBSVM's and fastText's sets have; the content then tells
         suffix = ".txt"
-    reader = "image_folder" if path.is_dir() and holds_images(path) else FORMATS.get(suffix)
+    is_local = isinstance(path, Path)
+    reader = "image_folder" if is_local and path.is_dir() and holds_images(path) else FORMATS.get(suffix)
     if suffix in IMAGE_SUFFIXES:
         raise InputError(f"{path} is one image. Name its folder, or a table that lists it.")
     if reader is None:
         raise InputError(
             f"{path}: {suffix} is not a format that can be read. Save it as {', '.join(FORMATS)}."
         )
+    if not is_local and reader not in ("delimited", "parquet"):
+        raise InputError(f"{path}: only CSV and Parquet are read from a bucket. Download the file first.")
     rows = 0
     try:
         if path.is_file() and not path.stat().st_size:

@@ -5,7 +5,7 @@ from typing import Any
 
 from distpml.methods.catalog import METHODS
 from distpml.reporting.summary import Noise, Summary
-from distpml.reporting.wording import against_trivial, blend_shares, span
+from distpml.reporting.wording import against_trivial, blend_shares, more_time, span
 from distpml.tables.digits import number
 from distpml.tables.words import counted, listed
 from distpml.tasks.catalog import TASKS
@@ -52,8 +52,8 @@ def next_steps(summary: Summary) -> list[str]:
     trivial = estimate and estimate.trivial
     if estimate and trivial and not against_trivial(summary.assessed_by, estimate.value, trivial)[1]:
         return ["Do not rely on this model. Try more rows, other features, or a metric for rare cases."]
-    if summary.subsample or summary.best.number is None:
-        steps.append("Search again with more time: this model is not tuned.")
+    if summary.seconds_needed or (summary.best.number is None and not summary.is_of_all_rows):
+        steps.append(f"Search again with more time. {more_time(summary)}".strip())
     if any("--ignore" in warning for warning in summary.data.warnings):
         steps.append("Look into the warnings on the data first: a column may give the answer away.")
     if noise and noise.worth_checking:
@@ -97,6 +97,10 @@ def methods_paragraph(summary: Summary, views: Sequence[Mapping[str, Any]] = ())
         f"The final model was {blend if summary.ensemble else summary.best.method}"
         + (", picked by us after the search." if summary.picked else "."),
     ]
+    if used := summary.all_rows:
+        if used.learner:
+            said[-1] = f"The final model was {used.learner}, trained on {used.trained_rows:,} rows."
+        said.insert(-1, f"That comparison used a random sample of {used.sample_rows:,} rows.")
     if estimate:
         held = "predefined test rows" if splits.own_test else "rows held out from the search"
         where = (

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 
 from rich import progress as bars
 from rich.console import Console
@@ -46,14 +46,23 @@ class Progress:
         task = self._bar.add_task("", total=total)
 
         def advance(count: int) -> None:
-            self._bar.advance(task, count)
             state = self._bar.tasks[-1]
+            self._bar.advance(task, min(count, total - state.completed))
             left = "" if state.time_remaining is None else f", {state.time_remaining:.0f} s left"
             self._bar.update(task, description=f"{state.completed:,.0f} of {total:,}{left}")
 
+        with self._showing(task):
+            yield advance
+
+    def working(self, what: str) -> AbstractContextManager[None]:
+        """For work of unknown length. Only a terminal shows it."""
+        return self._showing(self._bar.add_task(what, total=None))
+
+    @contextmanager
+    def _showing(self, task: bars.TaskID) -> Iterator[None]:
         try:
-            with self._bar:
-                yield advance
+            with nullcontext() if self._bar.live.is_started else self._bar:
+                yield
         finally:
             self._bar.remove_task(task)
 
@@ -68,7 +77,7 @@ class Progress:
         start = f"Resuming after {len(earlier)} trials:" if earlier else "Searching"
         self.note(f"{start} {', '.join(methods)} by {metric.name}.")
         self._task = self._bar.add_task(self._state(), total=total, completed=self._done)
-        with self._bar:
+        with self._showing(self._task):
             yield
 
     def trial(self, trial: Trial) -> None:

@@ -107,6 +107,18 @@ class Subsample:
 
 
 @dataclass(frozen=True)
+class AllRows:
+    """What was trained on, where the trials ran on a sample of the table."""
+
+    sample_rows: int
+    learner: str  # the model, in words. Empty if it is the sample's own
+    trained_rows: int
+    tree_rows: int  # that its boosted trees learned from, if it has any
+    read_rows: int  # that have an answer and there was time to encode. The lists cover these
+    was_compared: bool  # whether any model of all rows was on offer
+
+
+@dataclass(frozen=True)
 class Noise:
     """What the run learned about the labels. The intervals need rows that were checked at random."""
 
@@ -182,10 +194,17 @@ class Summary:
     explained: Explained | None = None  # none unless it was asked for
     encoders: Mapping[str, str] = field(default_factory=dict)  # the revision of each, by name
     kept_rows: str | None = None  # what the model holds of its training rows, in words; empty if nothing
+    all_rows: AllRows | None = None
+    seconds_needed: float | None = None  # the --time that would have sufficed, where this one did not
 
     @property
     def assessed_by(self) -> str:
         return (self.estimate and self.estimate.metric) or self.metric
+
+    @property
+    def is_of_all_rows(self) -> bool:
+        """Whether the model learned in blocks, and so is none of the trials' own."""
+        return bool(self.all_rows and self.all_rows.learner)
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from distpml.evaluation.uncertainty import Interval
-from distpml.reporting.summary import Baseline, Estimate, GroupScore, Summary, Trivial
+from distpml.reporting.summary import AllRows, Baseline, Estimate, GroupScore, Summary, Trivial
 from distpml.tables.digits import number
 from distpml.tables.words import counted, quoted
 from distpml.tasks.catalog import METRICS
@@ -56,7 +56,12 @@ def verdict(summary: Summary) -> list[str]:
         lines.insert(len(lines) if is_beaten else 0, line)
     if baseline := estimate.baseline:
         lines.append(_comparison(summary, baseline))
-    if summary.out_of_time and summary.best.number is not None and "no time for" not in lines[-1]:
+    if (
+        summary.out_of_time
+        and summary.best.number is not None
+        and not summary.is_of_all_rows
+        and "no time for" not in lines[-1]
+    ):
         lines.append(f"Time ran out before {', '.join(summary.out_of_time)} had a complete trial.")
     if summary.kept_rows:
         lines.append(f"{summary.kept_rows} Share it only with those who may see the data.")
@@ -93,8 +98,23 @@ def blend_shares(summary: Summary) -> str:
 
 
 def model_in_words(summary: Summary) -> str:
+    words = _of_all_rows(summary, summary.all_rows) if summary.all_rows else _of_trials(summary)
+    return f"{words} {more_time(summary)}".strip()
+
+
+def more_time(summary: Summary) -> str:
+    if not (seconds := summary.seconds_needed):
+        return ""
+    limit = f"{seconds:.0f}s" if seconds <= 120 else f"{seconds / 60:.0f}m"
+    aim = "a full fit to all rows" if summary.all_rows else "a cross-validated model of all rows"
+    return f"By what this run measured, {aim} takes --time {limit}."
+
+
+def _of_trials(summary: Summary) -> str:
     best = summary.best
     rows = "all rows but the test rows" if summary.splits.own_test else "all rows"
+    if summary.all_rows:
+        rows = f"a random sample of {summary.all_rows.sample_rows:,} of the {summary.data.rows:,} rows"
     if summary.ensemble:
         count = len(summary.ensemble)
         return f"The model is a blend of {count} trials ({blend_shares(summary)}), refitted on {rows}."
@@ -104,18 +124,39 @@ def model_in_words(summary: Summary) -> str:
             f"Time was too short for a cross-validated model, so the model is {best.method} with {settings}."
         )
         if not (part := summary.subsample):
-            return start
+            return f"{start} It was fitted to {rows}." if summary.all_rows else start
         has_fewer = part.judging_rows and part.judging_rows < part.trained_rows / 2
         judging = (
             f", to {part.judging_rows:,} rows, so it is likely better than its score" if has_fewer else ""
         )
+        listed = summary.all_rows.read_rows if summary.all_rows else part.listed_rows
         return (
             f"{start} It was fitted to {part.trained_rows:,} of the {summary.data.rows:,} rows, and is "
-            f"judged by one fit alone{judging}. Any lists cover {part.listed_rows:,} rows. "
-            "For the whole, repeat the command with two or three times the --time."
+            f"judged by one fit alone{judging}. Any lists cover {listed:,} rows."
         )
     trial = f"trial {best.number}" + ", as picked" * summary.picked
     return f"The model is {best.method} ({trial}), refitted on {rows}."
+
+
+def _of_all_rows(summary: Summary, used: AllRows) -> str:
+    if not used.learner:
+        why = (
+            f"A model of {used.read_rows:,} rows did no better."
+            if used.was_compared
+            else "It cannot learn in blocks."
+        )
+        return f"{_of_trials(summary)} {why}"
+    total = summary.data.rows
+    rows = (
+        f"all {total:,} rows"
+        if used.trained_rows == total
+        else f"{used.trained_rows:,} of the {total:,} rows"
+    )
+    trees = f", and its trees on {used.tree_rows:,} of them" * (0 < used.tree_rows < used.trained_rows)
+    return (
+        f"The model is {used.learner}, trained in blocks on {rows}{trees}. The trials and the baseline used "
+        f"a random sample of {used.sample_rows:,}."
+    )
 
 
 def _score(summary: Summary, estimate: Estimate) -> str:
@@ -157,6 +198,7 @@ def _groups(groups: Sequence[GroupScore]) -> str:
 def _comparison(summary: Summary, baseline: Baseline) -> str:
     if (
         not summary.ensemble
+        and not summary.is_of_all_rows
         and summary.best.method == baseline.method
         and baseline.tuned
         and not summary.picked

@@ -69,6 +69,8 @@ def data_fingerprints(dataset: Dataset) -> dict[str, str | None]:
     if test := dataset.test:
         parts = (_without_vectors(test.X, schema), test.y, test.facts.groups, test.facts.weights)
         optional[TEST_ROWS] = digest([test.outputs, *map(matrix_digest, parts)])
+    if whole := dataset.population:
+        optional["rows beyond the sample"] = digest([whole.rows, sum(piece.size for piece in whole.pieces)])
     if dataset.untouched:
         optional["rows as given"] = joblib.hash([dataset.untouched.X, dataset.untouched.fit_params])[:12]
     return {

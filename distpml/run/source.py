@@ -20,11 +20,11 @@ class Source:
     modules: Sequence[str] = ()  # the folders of the user's spaces
     folder: Path = field(default_factory=Path.cwd)  # from which all these paths lead
 
-    def load(self) -> "Dataset":
+    def load(self, seed: int = 0) -> "Dataset":
         from distpml.data.load import load_dataset
 
         with chdir(self.folder):
-            return load_dataset(*self.data, **self.keywords)
+            return load_dataset(*self.data, **{"seed": seed, **self.keywords})
 
     def record(self, run: Path) -> dict[str, Any]:
         places = {"folder": str(self.folder), "from_here": os.path.relpath(self.folder, run.resolve())}

@@ -13,7 +13,7 @@ import socket
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from importlib import import_module
 from importlib.metadata import version
@@ -22,7 +22,9 @@ from packaging.version import Version
 
 from distpml.runtime.worker_stub import become_worker
 
-_LOADED = ("distpml.runtime.trial", "distpml.evaluation.rungs")
+# What the workers are to have imported.
+TRIALS = ("distpml.runtime.trial", "distpml.evaluation.rungs")
+BLOCK_WORK = ("ray.data", "distpml.runtime.blocks", "distpml.model.answers", "distpml.inference.predict")
 _open: list[str] = []
 
 
@@ -37,9 +39,9 @@ def node_variables() -> dict[str, str]:
     }
 
 
-def head_start(address: str | None) -> AbstractContextManager[object]:
+def head_start(address: str | None, modules: Sequence[str] = TRIALS) -> AbstractContextManager[object]:
     """If an embedded node is to follow, its imports may overlap with the reading of the data."""
-    return nullcontext() if address or _has_ray() else open_fork_server()
+    return nullcontext() if address or _has_ray() else open_fork_server(modules)
 
 
 def seconds_to_first_fold() -> float:
@@ -52,7 +54,7 @@ def _has_ray() -> bool:
 
 
 @contextmanager
-def open_fork_server() -> Iterator[str]:
+def open_fork_server(modules: Sequence[str] = TRIALS) -> Iterator[str]:
     """Yields the socket at which worker_stub.py asks for workers. Where nothing answers, it makes its own."""
     if _open:
         yield _open[0]
@@ -65,7 +67,7 @@ def open_fork_server() -> Iterator[str]:
                 door.bind(path)
                 door.listen(socket.SOMAXCONN)
                 process = subprocess.Popen(
-                    [sys.executable, "-P", "-m", __name__, str(door.fileno())],
+                    [sys.executable, "-P", "-m", __name__, str(door.fileno()), *modules],
                     stdin=subprocess.PIPE,  # which closes with the driver
                     stdout=subprocess.DEVNULL,
                     stderr=subprocess.DEVNULL,
@@ -125,7 +127,7 @@ def _take_place_of_stub(line: socket.socket) -> list[str]:
 
 if __name__ == "__main__":
     gc.disable()
-    for module in _LOADED:
+    for module in sys.argv[2:]:
         import_module(module)
     gc.freeze()
     gc.enable()

@@ -1,8 +1,9 @@
 """The time limit of a search. Every stage asks this one clock how long it may take."""
 
 import time
-from collections.abc import Callable
-from math import inf
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from math import ceil, inf
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -13,6 +14,7 @@ _ENCODING_SHARE = 0.5  # the most of the limit that encoding takes from the sear
 _EXPLAINING_SHARE = 0.12
 _CHEAP_REFIT = 1.0  # seconds; falling back on the plain model takes as long
 _LEAST_PATIENCE = 4.0  # seconds, in which a stopped worker can start again and do a cheap refit
+_MARGIN = 1.3  # on a limit that is advised, since no two runs take the same time
 _BRIEF = 15  # seconds
 _LAST_LOGGING = 1.0  # seconds, for the model and the report
 _LATE_LOGGING = 10  # seconds
@@ -39,7 +41,10 @@ class Budget:
         self.seconds = seconds or inf
         self.logging: Callable[[], float] = lambda: 0.0
         self._end = started + self.seconds
+        self._started = started
         self._explaining = 0.0
+        self._reserved = 0.0
+        self._opening = 0.0
 
     @property
     def is_limited(self) -> bool:
@@ -66,7 +71,29 @@ class Budget:
 
     def for_fitting(self, listed_rows: int | None = None) -> float:
         """The seconds for any fit, if the results cover so many rows, or all. MLflow works meanwhile."""
-        return self.left - max(self.costs.closing(listed_rows), self.logging() + _LAST_LOGGING)
+        return (
+            self.left - self._reserved - max(self.costs.closing(listed_rows), self.logging() + _LAST_LOGGING)
+        )
+
+    @contextmanager
+    def reserving(self, seconds: float) -> Iterator[None]:
+        """Keeps so much from all that happens within."""
+        self._reserved = seconds
+        try:
+            yield
+        finally:
+            self._reserved = 0.0
+
+    def begin_fitting(self, costs: "Costs") -> None:
+        """The data is read, and the job is open."""
+        self.costs = costs
+        self._opening = time.monotonic() - self._started
+
+    def limit_for(self, fitting: float) -> float:
+        """The time limit that would leave so many seconds for fitting, by what the reading took."""
+        needed = max(_MARGIN * (self._opening + fitting + self.costs.closing()), _MARGIN * self.seconds)
+        step = 10 if needed <= 120 else 60
+        return float(step * ceil(needed / step))
 
     def for_trials(self) -> float:
         """The seconds for trials and for refitting the best of them."""

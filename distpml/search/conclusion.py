@@ -1,9 +1,12 @@
 """From what was chosen to a model, with its predictions of the rows that judge it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
+import pandas as pd
+
+from distpml.data.checks.seen_rows import SeenRows
 from distpml.data.dataset import Dataset
 from distpml.data.new_rows.novelty import number_ranges
 from distpml.data.raw_rows import Form
@@ -11,14 +14,16 @@ from distpml.data.schema import Schema
 from distpml.evaluation.audit import Audit, calibrate_on
 from distpml.evaluation.blending import Selection
 from distpml.evaluation.folds import Folds
+from distpml.evaluation.refit import Probe
 from distpml.evaluation.results import Trial
 from distpml.metrics.prediction import Prediction
 from distpml.model.calibration import Calibration
 from distpml.model.ensemble import Ensemble
 from distpml.model.predictor import Predictor
+from distpml.reporting.summary import AllRows
 from distpml.search.chances import first_model
 from distpml.search.choose import Chosen
-from distpml.search.fits import Fits
+from distpml.search.fits import DriverFits, Fits
 from distpml.search.gather import Gathered, Unseen, gather
 from distpml.search.job import Job
 from distpml.search.results.label_lists import has_grounds
@@ -26,6 +31,17 @@ from distpml.tasks.categorical import Categorical
 
 if TYPE_CHECKING:
     from distpml.search.results.explanation import Explanation
+
+
+@dataclass(frozen=True)
+class BeyondSample:
+    """What a search on a sample learned from all the rows."""
+
+    record: AllRows
+    lists: Mapping[str, pd.DataFrame]  # by file name, in place of the sample's
+    seen: SeenRows | None  # none if the model learned from the sample alone
+    warnings: Sequence[str]
+    seconds_needed: float | None  # the time limit that would have sufficed, if this one did not
 
 
 @dataclass(frozen=True)
@@ -43,6 +59,7 @@ class Conclusion:
         audit: What ``out_of_fold`` says of the labels. None for numbers.
         unfinished: The trial whose settings the model has, if the choice has no numbers.
         explanation: Which features and views the model rests on.
+        beyond_sample: None unless the data set is a sample.
     """
 
     model: Ensemble
@@ -55,6 +72,7 @@ class Conclusion:
     audit: Audit | None = None
     unfinished: Trial | None = None
     explanation: "Explanation | None" = None
+    beyond_sample: BeyondSample | None = None
 
 
 def conclude(job: Job, chosen: Chosen, fits: Fits) -> Conclusion:
@@ -79,9 +97,33 @@ def conclude(job: Job, chosen: Chosen, fits: Fits) -> Conclusion:
     )
 
 
+def with_model(
+    job: Job, end: Conclusion, final: Predictor, judged: Probe, out_of_fold: Prediction | None
+) -> Conclusion:
+    """The conclusion with another model, which gave these predictions of the judge's rows and of all."""
+    unseen = Unseen(judged, out_of_fold)
+    audit = _audit(job, DriverFits(job.folds, final), Gathered([final], unseen, None))
+    calibration = (
+        audit.calibration
+        if audit
+        else _holdout_calibration(job.folds, unseen)
+        if job.folds.has_holdout
+        else None
+    )
+    return replace(
+        end,
+        model=Ensemble(end.model.schema, [final], None, calibration),
+        prediction=job.judge.align(judged.prediction),
+        without_view=[job.judge.align(prediction) for prediction in judged.without_view],
+        out_of_fold=out_of_fold,
+        audit=audit
+        or (end.audit and calibration and replace(end.audit, calibration=calibration, quality=None)),
+    )
+
+
 def _audit(job: Job, fits: Fits, gathered: Gathered) -> Audit | None:
     out_of_fold = gathered.model.out_of_fold
-    if out_of_fold is None:
+    if out_of_fold is None or not isinstance(job.folds.task, Categorical):
         return None
     baseline = gathered.baseline.out_of_fold if gathered.baseline else None
     audit = fits.audit(first_model(job.dataset), job.assessed_by, out_of_fold, baseline)

@@ -14,6 +14,8 @@ from distpml.tasks.classes import Classes
 
 GROWTH = 1.4  # a fit's time rises with this power of its rows
 _IMBALANCE = 1.15  # unequal fits leave CPUs idle
+_RAY_SECONDS = 5.0  # until its workers and Tune have started
+_RIVALS = 2.0  # other trials take as much time again, before they are stopped
 _PACKAGING = 2.7  # seconds, for the model, the report and leaving Ray
 _PER_STORED_ROW = 1e-5  # seconds to hash it, and to write its part of the split
 _PER_ROW = 1e-5  # seconds to blend, assess and list
@@ -60,6 +62,16 @@ class Costs:
         """From a fitted model to the end, if the results cover so many rows, or all."""
         rows = (self._rows if listed_rows is None else listed_rows) + self._test_rows * self._views
         return self.load * (_PACKAGING + _PER_STORED_ROW * self._rows + self._auditing + self._per_row * rows)
+
+    def searching(self, fold_seconds: float, slots: int) -> float:
+        """From reading to a cross-validated model, where the plain one takes so long on a fold."""
+        plain = fold_seconds * (1 + (self._rows / self._fold_sizes[0]) ** GROWTH)
+        fits = sum((rows / self._fold_sizes[0]) ** GROWTH for rows in (*self._fold_sizes, *self._final_sizes))
+        return (
+            plain
+            + _RAY_SECONDS
+            + _RIVALS * _IMBALANCE * fold_seconds * fits / min(slots, len(self._fold_sizes))
+        )
 
     def completing(self, trial: Trial) -> float:
         """The CPU seconds of its other folds."""

@@ -43,6 +43,8 @@ def write_results(job: Job, study: Study, end: Conclusion) -> Summary:
     dataset = (job.whole or job).dataset
     typical = typical_values(job.dataset.schema, job.dataset.X, tables.get("features.csv"))
     model = _with_training_facts(end.model, dataset, typical)
+    if model.seen and end.beyond_sample and end.beyond_sample.seen:
+        model = replace(model, seen=SeenRows.joined([model.seen, end.beyond_sample.seen]))
     with job.folder.replacing_model() as draft:
         is_safe = package_model(model, draft)
 
@@ -65,6 +67,8 @@ def _tables(job: Job, study: Study, end: Conclusion) -> dict[str, pd.DataFrame]:
         tables["groups.csv"] = groups
     if end.audit:
         tables |= label_lists(job.dataset, end.audit, job.folds.seed)
+    if end.beyond_sample:
+        tables |= end.beyond_sample.lists
     if end.without_view:
         tables["views.csv"] = _views_table(job, end, explanation.worth)
     return tables

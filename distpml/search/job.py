@@ -48,6 +48,7 @@ class Job:
     # Where time allows for only some of the rows: the job with all of them, and how many had which part.
     whole: "Job | None" = None
     subsample: Subsample | None = None
+    seconds_needed: float | None = None  # the limit that a cross-validated model would take, if there is none
 
 
 @contextmanager

@@ -91,7 +91,7 @@ def _refit(job: Job, number: int, progress: Progress) -> Summary:
     study = Study(job.folder.study, job.metric.name, job.metric.sign, job.outdated)
     predictions = PredictionStore(job.folder.predictions, job.metric, study.finished()).read()
     budget = Budget(None, 0.0)
-    budget.costs = Costs(job)
+    budget.begin_fitting(Costs(job))
     with open_session(compute.cpus, compute.address) as session:
         session.require_room(compute.limits)
         progress.note(f"Refitting and assessing trial {number}, {study.proposals[number].method}.")
@@ -100,6 +100,10 @@ def _refit(job: Job, number: int, progress: Progress) -> Summary:
         if number not in predictions:
             predictions[number] = _cross_validate(proposer, number, session)
         conclusion = refit(job, proposer, Selection((number,)), predictions, session, budget)
+        if job.dataset.population:
+            from distpml.search.all_rows.steps import refit_on_all_rows
+
+            conclusion = refit_on_all_rows(job, study, conclusion, budget, progress)
     return replace(write_results(job, study, conclusion), picked=True)
 
 

@@ -1,12 +1,14 @@
 """A search, step by step: a plain model, the trials, a better model, the run folder, and MLflow."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from distpml.environment import environment
 from distpml.errors import SearchError
 from distpml.evaluation.results import Trial
+from distpml.machine import usable_cpus
 from distpml.model.ensemble import Ensemble
 from distpml.reporting.progress import Progress
 from distpml.reporting.summary import Summary
@@ -41,7 +43,7 @@ def run_search(job: Job, progress: Progress, budget: Budget) -> SearchResult:
     """Begin the job or go on with it, and leave its results in its folder and in MLflow."""
     study = Study(job.folder.study, job.metric.name, job.metric.sign, job.outdated)
     mirror = Mirror(job.destination, entries.search_entry(job), study.finished(), progress.note)
-    budget.costs = Costs(job)
+    budget.begin_fitting(Costs(job))
     budget.logging = lambda: mirror.seconds_behind
     _say_what_is_searched(job, study, progress)
     stored = job.folder.read_summary() if job.folder.model.exists() else None
@@ -67,11 +69,33 @@ def _search(
     job: Job, study: Study, stored: Summary | None, mirror: Mirror, progress: Progress, budget: Budget
 ) -> tuple[Summary, Ensemble | None]:
     """Each model replaces the one before only if it is better: the stored one, the plain one, a trial's."""
-    has_tuned_model = stored is not None and stored.best.number is not None
-    plain = None
     if budget.is_limited:
         mirror.start()  # it opens its store on another core
-        plain = None if has_tuned_model else fit_plain(job, budget)
+    search = partial(_search_rows_in_memory, job, study, stored, mirror, progress, budget)
+    if job.dataset.population:
+        from distpml.search.all_rows.steps import learn_from_all_rows
+
+        found = learn_from_all_rows(job, study, search, budget, progress)
+    else:
+        found = search()
+
+    if found is None or (stored and _has_fewer_rows(found[1], stored)):
+        assert stored
+        progress.note("This is too little time to improve on the stored model, which stays.")
+        return stored, None
+
+    from distpml.search.deliver import write_results
+
+    job, conclusion = found
+    return write_results(job, study, conclusion), conclusion.model
+
+
+def _search_rows_in_memory(
+    job: Job, study: Study, stored: Summary | None, mirror: Mirror, progress: Progress, budget: Budget
+) -> tuple[Job, Conclusion] | None:
+    """None if nothing better than the stored model was found."""
+    has_tuned_model = stored is not None and stored.best.number is not None
+    plain = fit_plain(job, budget) if budget.is_limited and not has_tuned_model else None
 
     found: Conclusion | QuickModel | None = None
     needed = budget.costs.starting_ray() + _FITS_TO_IMPROVE * (plain.fold_seconds if plain else 0)
@@ -79,21 +103,27 @@ def _search(
         from distpml.search.on_ray import search_on_ray  # importing Ray takes a second
 
         job, found = search_on_ray(job, study, plain is not None, mirror, progress, budget)
+    if isinstance(found, Conclusion):
+        return job, found
 
-    if not isinstance(found, Conclusion):
-        quick = found or plain or (None if has_tuned_model else fit_plain(job, budget))
-        if quick is None or (stored and not _replaces(quick, stored)):
-            assert stored
-            progress.note("This is too little time to improve on the stored model, which stays.")
-            return stored, None
-        name = f"trial {quick.trial.number}, which leads" if quick.trial else "the plain baseline"
-        progress.note(f"Assessing {name}.")
-        job, fits = fits_of(quick, job, budget)
-        found = conclude(job, Chosen.quick(quick), fits)
+    quick = found or plain or (None if has_tuned_model else fit_plain(job, budget))
+    if quick is None or (stored and not stored.all_rows and not _replaces(quick, stored)):
+        return None
+    name = f"trial {quick.trial.number}, which leads" if quick.trial else "the plain baseline"
+    progress.note(f"Assessing {name}.")
+    slots = job.settings.compute.cpus or usable_cpus()
+    limit = budget.limit_for(budget.costs.searching(quick.fold_seconds, slots)) if budget.is_limited else None
+    job, fits = fits_of(quick, replace(job, seconds_needed=limit), budget)
+    return job, conclude(job, Chosen.quick(quick), fits)
 
-    from distpml.search.deliver import write_results
 
-    return write_results(job, study, found), found.model
+def _has_fewer_rows(end: Conclusion, stored: Summary) -> bool:
+    """A shorter limit must not replace a model of all rows by one that time cut short."""
+    beyond = end.beyond_sample
+    if beyond is None or stored.all_rows is None or beyond.seconds_needed is None:
+        return False
+    now, before = beyond.record, stored.all_rows
+    return (now.trained_rows, now.tree_rows) < (before.trained_rows, before.tree_rows)
 
 
 def _replaces(model: QuickModel, stored: Summary) -> bool:
@@ -108,7 +138,8 @@ def _asks_nothing_more(job: Job, study: Study, stored: Summary) -> bool:
     if trials is None or study.first + len(study.trials) < trials:
         return False
     is_current = sum(stored.trials.values()) == len(study.record())
-    return is_current and stored.best.number is not None and stored.ensemble_allowed == job.settings.ensemble
+    is_whole = stored.best.number is not None and not stored.seconds_needed
+    return is_current and is_whole and stored.ensemble_allowed == job.settings.ensemble
 
 
 def _say_what_is_searched(job: Job, study: Study, progress: Progress) -> None:

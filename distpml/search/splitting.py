@@ -33,6 +33,10 @@ def choose_scheme(dataset: Dataset, settings: Settings) -> Scheme:
     holdout = settings.holdout
     if dataset.test and holdout:
         raise InputError("The test rows take the place of a holdout. Leave out --holdout.")
+    if dataset.population and not dataset.test and (holdout == 0 or settings.splits):
+        raise InputError(
+            "A model of all rows is judged on the sample's holdout. Keep one, or give --sample all."
+        )
     if settings.repeats > 1 and (facts.times is not None or facts.folds is not None or settings.splits):
         raise InputError("--repeats draws the folds anew, and these are fixed by the data. Leave it out.")
     if settings.splits:

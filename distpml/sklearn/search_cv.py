@@ -30,8 +30,8 @@ from distpml.reporting.progress import Progress
 from distpml.reporting.wording import model_in_words
 from distpml.runtime.fork_server import head_start
 from distpml.search.budget import Budget
-from distpml.search.encoding import encoding_on_ray
 from distpml.search.job import open_job
+from distpml.search.on_demand import reading_on_ray
 from distpml.search.run import run_search
 from distpml.search.settings import Compute, Settings, parse_bytes, parse_seconds
 from distpml.sklearn.arguments import (
@@ -202,7 +202,7 @@ class SearchCV(BaseEstimator):
         """
         budget = Budget(_seconds(self.time), time.monotonic())
         progress = Progress(quiet=not self.verbose)
-        with head_start(self.address), encoding_on_ray(self._compute(), progress, budget):
+        with head_start(self.address), reading_on_ray(self._compute(), progress, budget):
             dataset = with_weights(self._dataset(X, y, groups, verified, params), sample_weight)
             return self._fit(dataset, X, y, groups, progress, budget)
 

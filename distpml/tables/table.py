@@ -48,6 +48,8 @@ class Table:
     is_file: bool = False  # the spans' sources begin with paths
     separator: str = ""  # between the cells, in a CSV file and its kin
     tool: str = ""  # the annotation tool whose export this is
+    # Where the rows are a sample: of the columns whose values recur, how often each does in all the rows.
+    tallies: Mapping[str, Mapping[str, int]] | None = None
 
     @property
     def source(self) -> str:

@@ -12,21 +12,29 @@ _TELLING = re.compile(r"[-=+@＝＋－＠\t\r\n]")  # most cells have none of th
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", re.ASCII)
 # A spreadsheet set to another separator starts a new cell there, even inside quotes.
 _INNER_FORMULA = re.compile(r"""([;\t\r\n])(?=[ "]*[-=+@])""")
+_DIALECT: dict[str, Any] = {"index": False, "lineterminator": "\n", "quoting": csv.QUOTE_MINIMAL}
 
 
 def write_csv(frames: pd.DataFrame | Iterable[pd.DataFrame], file: IO[str]) -> int:
     """Write a frame, or chunks with the same columns, and return the number of rows."""
     rows = 0
     for number, frame in enumerate([frames] if isinstance(frames, pd.DataFrame) else frames):
-        safe = frame.set_axis(range(frame.shape[1]), axis=1)
-        for place, dtype in enumerate(frame.dtypes):
-            if getattr(dtype, "kind", "O") not in "biuf":
-                cells = safe[place] if isinstance(dtype, pd.CategoricalDtype) else safe[place].astype(object)
-                safe[place] = cells.map(harmless, na_action="ignore")
-        header = [harmless(name) for name in frame.columns] if number == 0 else False
-        safe.to_csv(file, header=header, index=False, lineterminator="\n", quoting=csv.QUOTE_MINIMAL)
+        _safe(frame).to_csv(file, header=number == 0 and list(map(harmless, frame.columns)), **_DIALECT)
         rows += len(frame)
     return rows
+
+
+def csv_text(frame: pd.DataFrame, header: bool = True) -> str:
+    return str(_safe(frame).to_csv(header=header and list(map(harmless, frame.columns)), **_DIALECT))
+
+
+def _safe(frame: pd.DataFrame) -> pd.DataFrame:
+    safe = frame.set_axis(range(frame.shape[1]), axis=1)
+    for place, dtype in enumerate(frame.dtypes):
+        if getattr(dtype, "kind", "O") not in "biuf":
+            cells = safe[place] if isinstance(dtype, pd.CategoricalDtype) else safe[place].astype(object)
+            safe[place] = cells.map(harmless, na_action="ignore")
+    return safe
 
 
 def harmless(cell: Any) -> str:

@@ -25,7 +25,7 @@ from distpml.numerics.views import observed_views
 from distpml.reporting.progress import Progress
 from distpml.run.fingerprint import data_fingerprints
 from distpml.search.budget import Budget
-from distpml.search.encoding import encoding_on_ray
+from distpml.search.on_demand import reading_on_ray
 from distpml.search.settings import Compute
 from tests import commands
 from tests.commands import run, summary, table
@@ -108,7 +108,7 @@ def test_every_row_is_encoded_however_short_the_time_and_the_search_keeps_its_ha
     texts = [f"order {number} is late" for number in range(1100)]  # more than one batch
     pd.DataFrame({"text": texts, "late": np.arange(1100) % 2}).to_csv(tmp_path / "late.csv", index=False)
     budget = Budget(10, started=time.monotonic() - 100)
-    with encoding_on_ray(Compute(cpus=1), Progress(), budget):
+    with reading_on_ray(Compute(cpus=1), Progress(), budget):
         before = time.monotonic()
         data = load_dataset(tmp_path / "late.csv", target="late", text="text", encoder=TEXTS)
     assert observed_views(data.X, data.view_sizes)[:, -1].all()

@@ -11,7 +11,7 @@ from distpml.data.answers.tag_columns import holds_tags
 from distpml.data.answers.tag_sets import LABEL_TYPE, as_sparse, holds_sets, label_names
 from distpml.data.answers.targets import read_target
 from distpml.data.schema import Schema
-from distpml.errors import InputError
+from distpml.errors import InputError, NothingToScore
 from distpml.numerics.arrays import Array
 from distpml.tables.categories import UNSEEN, category_codes, vocabulary
 from distpml.tables.new_numbers import number_reader
@@ -76,7 +76,7 @@ def as_targets(
         return y, outputs, []
     noun = schema.task.output_noun
     if not carriers[:known].any():
-        raise InputError(
+        raise NothingToScore(
             f"{source}: no row has a {noun} that the model knows. The rows have {listed(new)}, and the model "
             f"has {listed(schema.outputs)}. Spell them alike."
         )

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from distpml.data.row_facts import RowFacts
-from distpml.errors import InputError
+from distpml.errors import InputError, NothingToScore
 from distpml.features.cells import Cells
 from distpml.features.kind import UnusableError
 from distpml.features.kinds.date import read_moments
@@ -78,7 +78,7 @@ def gather_facts(frames: Mapping[str, pd.DataFrame], exact_groups: bool) -> tupl
         if unknown := int(np.isnan(facts["weights"]).sum()):
             raise InputError(f"The file with --weight lacks {counted(unknown, 'row')}. Give each a weight.")
         if not facts["weights"].any():
-            raise InputError("--weight is 0 in every row. Check the column.")
+            raise NothingToScore("--weight is 0 in every row. Check the column.")
     return RowFacts(**facts), warnings  # type: ignore[arg-type]
 
 

@@ -55,15 +55,9 @@ def hold_where(tables: Tables, roles: Roles, conditions: Sequence[Condition]) ->
 
 def hold_listed(tables: Tables, request: Request, sources: Sequence[Source]) -> Parted | None:
     """The rows whose ids these files list, if the files have no features of their own."""
-    if not request.roles.id:
+    if not lists_ids(sources, request):
         return None
-    lists = []
-    for source in sources:
-        first = next(source.read(request))
-        roles = resolve_roles(first, request.roles)
-        if not roles.id or not set(first.columns) <= roles.not_features():
-            return None
-        lists.append((collect(source.read(request)), source.view))
+    lists = [(collect(source.read(request)), source.view) for source in sources]
     codes = _row_codes([*tables, *lists], request.roles)
     count = max(own.max() for own in codes[: len(tables)]) + 1
     is_held = np.zeros(count, bool)
@@ -76,6 +70,14 @@ def hold_listed(tables: Tables, request: Request, sources: Sequence[Source]) -> 
         is_held[own] = True
     parted = _parted(tables, codes[: len(tables)], is_held)
     return replace(parted, held=[*parted.held, *lists])  # which may have the answers
+
+
+def lists_ids(sources: Sequence[Source], request: Request) -> bool:
+    def has_no_features(table: Table) -> bool:
+        roles = resolve_roles(table, request.roles)
+        return bool(roles.id) and set(table.columns) <= roles.not_features()
+
+    return bool(request.roles.id) and all(has_no_features(next(each.read(request))) for each in sources)
 
 
 def names_a_part(tables: Tables, column: str) -> bool:

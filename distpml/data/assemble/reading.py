@@ -14,11 +14,14 @@ from distpml.data.assemble.held_rows import (
     has_published_split,
     hold_listed,
     hold_where,
+    lists_ids,
     names_a_part,
     without_test_files,
 )
 from distpml.data.assemble.roles import check_patterns, read_part
 from distpml.data.assemble.stack_files import Tables, read_tables
+from distpml.data.blocks.pieces import NeedsAllRows
+from distpml.data.blocks.sample import Sample, draw_sample
 from distpml.data.checks.copies import with_copies
 from distpml.data.checks.giveaways.asking import with_giveaways
 from distpml.data.checks.giveaways.outcomes import beside_the_answers
@@ -49,18 +52,24 @@ class Reading:
     conditions: Sequence[Condition]
     protocols: Mapping[str, Any]
     known_groups: bool
+    sample: int | None = None  # rows
 
     def read(self) -> Dataset:
         found = find_sources(self.sources)
         tests = find_sources(self.test_files) if self.test_files else []
         name = data_name(self.sources, found)
         trained = without_test_files(found, tests)
-        tables = read_tables(trained or found, self.request)
+        sample = self._draw(trained or found) if self.sample else None
+        tables = sample.tables if sample else read_tables(trained or found, self.request)
         self._check(tables)
         parted = self._parted(tables, tests, same_files=not trained)
         if parted and (emptied := [table.source for table, _ in parted.kept if not table.rows]):
             raise InputError(f"{emptied[0]}: every row would be a test row, and none is left to learn from.")
         dataset = self._assembled(name, parted.kept if parted else tables)
+        if sample:
+            if tests and dataset.groups is not None:
+                raise NeedsAllRows("the test rows' groups must be looked for among all rows")
+            dataset = sample.placed(dataset)
         request = scoring_request(self.request, dataset.schema)
         test = None
         if parted:
@@ -75,6 +84,24 @@ class Reading:
             dataset = with_unseen_test(dataset, test, self.known_groups)
         dataset = corrupt(dataset, **self.protocols)
         return with_checked_rows(dataset, self.checked) if self.checked else dataset
+
+    def _draw(self, sources: Sequence[Source]) -> Sample | None:
+        assert self.sample
+        roles = self.request.roles
+        flags = {
+            "--test-where": self.conditions,
+            "--fold-column": roles.fold_column,
+            "--annotator": roles.annotator,
+            "--encoder": self.request.encoders,
+            "--orientation columns": self.request.orientation == "columns",
+            "a flag for benchmarks": any(value for name, value in self.protocols.items() if name != "seed"),
+        }
+        for flag, is_given in flags.items():
+            if is_given:
+                raise NeedsAllRows(f"{flag} needs all rows at once")
+        if self.test_files and lists_ids(find_sources(self.test_files), self.request):
+            raise NeedsAllRows("a list of test ids needs all rows at once")
+        return draw_sample(sources, self.request, self.sample)
 
     def _check(self, tables: Tables) -> None:
         request = self.request

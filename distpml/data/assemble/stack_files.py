@@ -33,7 +33,7 @@ def read_tables(sources: Sequence[Source], request: Request) -> Tables:
     names = None if all(own.id for own in roles) else shared_ids(views, roles)
     are_words = names is not None and plain_numbers(views[0].text(names[0])) is None
     if names is None or (are_words and not request.roles.id and line_up(views, names)):
-        return tables if request.roles.id else _with_row_names(tables)
+        return tables if request.roles.id else with_row_names(tables)
     if not all(table.is_text(name) for table, name in zip(views, names, strict=True)):
         # As numbers, the ids have lost their leading zeros, and long ones their last digits.
         as_written = replace(request.roles, categories=(*request.roles.categories, *names))
@@ -84,7 +84,7 @@ def _upright(tables: Sequence[Table], sources: Sequence[Source], request: Reques
     ]
 
 
-def _with_row_names(tables: Tables) -> Tables:
+def with_row_names(tables: Tables) -> Tables:
     """They are the ids, if every file has them and they do more than count."""
     names = [row_names(table) or "" for table, _ in tables]
     pairs = [(table, name) for (table, _), name in zip(tables, names, strict=True)]

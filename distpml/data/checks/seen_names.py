@@ -4,6 +4,7 @@ Numbers such as 1, 2, 3 or P001, P002 begin anew in many a file. They count as t
 their rows resemble the training rows of those names.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from math import ceil
 from typing import Self
@@ -36,6 +37,11 @@ class SeenNames:
         levels = pd.Series(_levels(X)[is_named]).groupby(hashes).mean()
         quartiles = np.ceil(4 * levels.rank(pct=True)).to_numpy(np.uint8)
         return cls(levels.index.to_numpy(np.uint64), quartiles, _are_numbered(names))
+
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        hashes, firsts = np.unique(np.concatenate([part.hashes for part in parts]), return_index=True)
+        return cls(hashes, np.concatenate([part.levels for part in parts])[firsts], parts[0].are_numbered)
 
     def among(self, names: Array, X: Matrix, is_open: Array, believe_few: bool) -> Array:
         """Marks the rows that have one of the names. ``is_open`` marks those not known in another way."""

@@ -6,7 +6,8 @@ model on oddities alone. There it takes more evidence: a stretch of rows in the 
 or more matches with unique training rows than chance allows.
 """
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from math import ceil, log2
 from pathlib import Path
 from typing import Any, Self
@@ -35,6 +36,7 @@ _SURE = 0.99  # of the bound on a chance that is itself estimated
 _SAMPLE_ROWS = 2000
 _SAMPLE_CELLS = 500_000
 _LONGEST_STRETCH = 200  # rows
+_MOST_HASHES = 5_000_000
 _NAMES = ("ids", "groups")
 
 
@@ -64,6 +66,7 @@ class SeenRows:
     whole: int  # of all lines, in any order
     ids: SeenNames | None = None
     groups: SeenNames | None = None
+    is_partial: bool = False  # there were more rows than hashes are kept
 
     @classmethod
     def of(cls, schema: Schema, X: Matrix, y: Array, facts: RowFacts) -> Self:
@@ -90,6 +93,43 @@ class SeenRows:
             whole=int(lines.sum()),
             ids=None if facts.ids is None else SeenNames.of(facts.ids, X),
             groups=_subjects(schema, facts.group_names, X),
+        )
+
+    @classmethod
+    def for_blocks(cls, schema: Schema, X: Matrix, y: Array, facts: RowFacts, total: int) -> Self:
+        """No hashes yet, but the way to know a table of so many rows again, as its sample shows it."""
+        rows = view_hashes(schema, X).sum(axis=1)
+        are_telling = _are_telling(schema, X, rows).mean() > 1 - _RARE
+        stretch = 0 if are_telling else _stretch_length(_lines(schema, rows, y), total) or _LONGEST_STRETCH
+        groups = _subjects(schema, facts.group_names, X)
+        return cls(rows[:0], rows[:0], rows[:0], stretch, rows[:0], 0, groups=groups)
+
+    def of_block(self, schema: Schema, X: Matrix, views: Array, y: Array, facts: RowFacts) -> Self:
+        """One block of that table. ``views`` are its ``view_hashes``."""
+        rows = views.sum(axis=1)
+        has_groups = self.groups and facts.group_names is not None
+        return replace(
+            self,
+            telling=rows[:0] if self.stretch else rows[rows != ABSENT],
+            stretches=_stretch_hashes(_lines(schema, rows, y), self.stretch),
+            groups=SeenNames.of(facts.group_names, X) if has_groups else None,  # type: ignore[arg-type]
+        )
+
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        """The rows of all. The last says how long a stretch is."""
+        telling, stretches = (
+            _distinct(np.concatenate([getattr(part, name) for part in parts]))
+            for name in ("telling", "stretches")
+        )
+        groups = [part.groups for part in parts if part.groups]
+        return replace(
+            parts[0],
+            telling=telling[:_MOST_HASHES],
+            stretch=parts[-1].stretch,
+            stretches=stretches[:_MOST_HASHES],
+            groups=SeenNames.joined(groups) if groups else None,
+            is_partial=max(len(telling), len(stretches)) > _MOST_HASHES or any(p.is_partial for p in parts),
         )
 
     def among(self, schema: Schema, X: Matrix, y: Array, facts: RowFacts) -> Overlap:
@@ -219,12 +259,12 @@ def _typical_bits(X: Matrix, owners: Array) -> float:
     return float(bits.reindex(range(X.shape[0]), fill_value=0).median())
 
 
-def _stretch_length(lines: Array) -> int:
+def _stretch_length(lines: Array, total: int = 0) -> int:
     """0 where the rows are too alike for any."""
     by_chance = np.mean(_occurrences(lines)) / len(lines)
     as_neighbours = np.mean(lines[1:] == lines[:-1])  # higher in a sorted file
     bits_per_row = -log2(max(by_chance, as_neighbours))
-    bits_needed = log2(len(lines) ** 2 / _ACCIDENT**2)
+    bits_needed = log2(max(len(lines), total) ** 2 / _ACCIDENT**2)
     if bits_per_row * _LONGEST_STRETCH < bits_needed:
         return 0
     return ceil(bits_needed / bits_per_row)

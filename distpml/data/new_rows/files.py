@@ -26,6 +26,7 @@ from distpml.tables.row_names import only_count, row_names
 from distpml.tables.table import Table, collect
 
 CHUNK_ROWS = 50_000
+_MOST_VIEW_FILES = 12  # more files are parts of one table, and are not all opened beforehand
 _CHUNK_SCORES = 4_000_000  # rows times outputs
 
 
@@ -44,45 +45,68 @@ def read_new_rows(
         layout: Fields of a ``Request``, such as ``decimal``.
     """
     novelty = novelty or Novelty(schema)
-    request = model_request(Request(_id_role(schema.id_column), **layout), schema)
-    chunk_rows = max(min(CHUNK_ROWS, _CHUNK_SCORES // len(schema.outputs)), 1)
+    request = new_rows_request(schema, **layout)
+    found = find_sources(sources)
+    stacked = stacked_sources(found, schema, request)
+    if stacked is None:
+        found = [s for s in found if not has_only_answers(_head(s, schema, request), s, schema)] or found
+        tables = [_with_features(collect(source.read(request)), source, schema) for source in found]
+        yield from _encoded(tables, schema, request, novelty)
+        return
     done = 0
-    for tables in _tables_to_join(find_sources(sources), schema, request):
-        for matched in tables:
-            novelty.see_file(matched.table)
-        join = _join(tables, schema)
-        require_answers(join.warnings)
-        for rows in encode_tables(tables, join, schema, request, novelty, chunk_rows):
-            yield replace(rows, start=done + rows.start)
-        done += len(join.rows[0])
+    for source in stacked:
+        for chunk in source.read(request):
+            for rows in rows_of_chunk(chunk, source, schema, request, novelty):
+                yield replace(rows, start=done + rows.start)
+            done += chunk.rows
 
 
-def _tables_to_join(
-    sources: Sequence[Source], schema: Schema, request: Request
-) -> Iterator[list[MatchedTable]]:
-    """Yields all the files at once if they hold different views, and else one chunk at a time."""
+def new_rows_request(schema: Schema, **layout: Any) -> Request:
+    return model_request(Request(_id_role(schema.id_column), **layout), schema)
 
-    def with_features(table: Table, source: Source) -> MatchedTable:
-        matched = match_file(table, source, schema)
-        require_features(matched, source, schema)
-        return matched
 
+def stacked_sources(sources: Sequence[Source], schema: Schema, request: Request) -> list[Source] | None:
+    """The files that hold features, if they are more rows of one table. None if they hold different views."""
     for source in sources:
         require_view(source, schema)
-    if len(sources) > 1:
-        heads = {source: match_file(next(source.read(request)), source, schema) for source in sources}
-        sources = [s for s in sources if not has_only_answers(heads[s], s, schema)] or sources
-        useful = [head for head in heads.values() if head.columns]
-        if len({head.columns for head in useful}) > 1:
-            yield [with_features(collect(source.read(request)), source) for source in sources]
-            return
-        if len({find_id_column(head.table, schema) is None for head in useful}) > 1:
-            raise InputError(
-                f"Only some of the files have the id column {schema.id_column!r}. Give it in all or none."
-            )
-    for source in sources:
-        for chunk in source.read(request):
-            yield [with_features(chunk, source)]
+    if not 1 < len(sources) <= max(_MOST_VIEW_FILES, 2 * len(schema.declared_views)):
+        return list(sources)
+    heads = {source: _head(source, schema, request) for source in sources}
+    useful = [head for head in heads.values() if head.columns]
+    if len({head.columns for head in useful}) > 1:
+        return None
+    if len({find_id_column(head.table, schema) is None for head in useful}) > 1:
+        raise InputError(
+            f"Only some of the files have the id column {schema.id_column!r}. Give it in all or none."
+        )
+    return [s for s in sources if not has_only_answers(heads[s], s, schema)] or list(sources)
+
+
+def rows_of_chunk(
+    table: Table, source: Source, schema: Schema, request: Request, novelty: Novelty
+) -> Iterator[NewRows]:
+    return _encoded([_with_features(table, source, schema)], schema, request, novelty)
+
+
+def _head(source: Source, schema: Schema, request: Request) -> MatchedTable:
+    return match_file(next(source.read(request)), source, schema)
+
+
+def _with_features(table: Table, source: Source, schema: Schema) -> MatchedTable:
+    matched = match_file(table, source, schema)
+    require_features(matched, source, schema)
+    return matched
+
+
+def _encoded(
+    tables: Sequence[MatchedTable], schema: Schema, request: Request, novelty: Novelty
+) -> Iterator[NewRows]:
+    for matched in tables:
+        novelty.see_file(matched.table)
+    join = _join(tables, schema)
+    require_answers(join.warnings)
+    chunk_rows = max(min(CHUNK_ROWS, _CHUNK_SCORES // len(schema.outputs)), 1)
+    return encode_tables(tables, join, schema, request, novelty, chunk_rows)
 
 
 def _join(matched: Sequence[MatchedTable], schema: Schema) -> Join:

@@ -83,7 +83,7 @@ def encode_tables(
         return
 
     views = [(view, rows) for matched, rows in parts for view in _read_views(matched, request, novelty)]
-    novelty.strays += [strays for view, _ in views for strays in view.strays]
+    novelty.tally.strays += [strays for view, _ in views for strays in view.strays]
     names = [view.columns[0].view for view, _ in views]
     if len(set(names)) < len(names):
         raise InputError(f"{source}: several files hold the same view. Give each view once.")

@@ -1,7 +1,8 @@
 """What new rows have that the training rows had not, counted for one warning."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,7 @@ from distpml.tables.strays import Strays, stray_warnings
 from distpml.tables.table import Table
 from distpml.tables.words import counted, listed, quoted
 
+_MOST_UNSEEN = 10_000
 _MOSTLY_ZERO = 0.1  # counts that are rarer than this have no range to speak of
 
 
@@ -54,6 +56,20 @@ def bare_rows(count: int) -> str:
     return f"{counted(count, 'row')} without any feature, for which the answer is a mere guess"
 
 
+@dataclass
+class Tally:
+    """Small enough to travel with each block's answers."""
+
+    rows: int = 0
+    bare_rows: int = 0
+    unseen: Counter[str] = field(default_factory=Counter)  # cells, by category and column
+    absent: Counter[str] = field(default_factory=Counter)  # rows, by view
+    far: Counter[str] = field(default_factory=Counter)  # values, by column
+    on_cells: list[str] = field(default_factory=list)
+    on_files: list[str] = field(default_factory=list)
+    strays: list[Strays] = field(default_factory=list)
+
+
 class Novelty:
     """Counts, over all chunks of new rows, what they have that the training rows had not.
 
@@ -69,31 +85,37 @@ class Novelty:
         self._counts_unseen = unseen_categories
         self._ranged_names = names[has_range]
         self._ranged_places = places[has_range]
-        self.rows = 0
-        self._bare_rows = 0
-        self._unseen = Counter[str]()  # cells, by category and column
-        self._absent = Counter[str]()  # rows, by view
-        self._far = Counter[str]()  # values, by column
-        self._on_cells: list[str] = []
-        self._on_files: list[str] = []
-        self.strays: list[Strays] = []
+        self.tally = Tally()
+
+    def add(self, other: Tally) -> None:
+        """Takes in what was counted in another block. Only the commonest unseen categories keep their names."""
+        for name, part in vars(other).items():
+            setattr(self.tally, name, getattr(self.tally, name) + part)
+        self.tally.on_files = list(dict.fromkeys(self.tally.on_files))
+        if len(unseen := self.tally.unseen) > _MOST_UNSEEN:
+            (first, _), *others = unseen.most_common(_MOST_UNSEEN // 2)
+            self.tally.unseen = Counter(dict(others))
+            self.tally.unseen[first] = unseen.total() - self.tally.unseen.total()
+
+    def note(self, remarks: Iterable[str]) -> None:
+        self.tally.on_files += remarks
 
     def see_file(self, table: Table) -> None:
         """Keeps its reader's remarks, which tell of lines that were skipped and so get no answer."""
-        self._on_files += table.warnings
+        self.tally.on_files += table.warnings
 
     def see_cells(self, column: Column, cells: Cells, blocks: Mapping[str, Block]) -> None:
         """Looks at one column's cells, and at the ``blocks`` that they were encoded as."""
-        self._on_cells += [remark for block in blocks.values() for remark in block.remarks]
+        self.tally.on_cells += [remark for block in blocks.values() for remark in block.remarks]
         if column.categories and self._counts_unseen:
             one_hot = blocks[PLAIN]
             unseen = cells.text.filter(~one_hot.empty & (one_hot.X.sum(axis=1) == 0))
-            self._unseen.update(f"{quoted(cell)} in {quoted(cells.name)}" for cell in unseen.to_pylist())
+            self.tally.unseen.update(f"{quoted(cell)} in {quoted(cells.name)}" for cell in unseen.to_pylist())
 
     def count(self, X: Any) -> None:
         """Counts the rows, and those without any feature."""
-        self.rows += row_count(X)
-        self._bare_rows += int(lacks_features(self._schema, X).sum())
+        self.tally.rows += row_count(X)
+        self.tally.bare_rows += int(lacks_features(self._schema, X).sum())
 
     def see_rows(self, X: Matrix, views: Sequence[str]) -> None:
         """Looks at rows of the model's matrix, whose input had these ``views``."""
@@ -101,36 +123,36 @@ class Novelty:
         self.count(X)
         for view in schema.declared_views:
             if view not in views and view not in schema.added_views:
-                self._absent[view] += row_count(X)
+                self.tally.absent[view] += row_count(X)
         if len(self._ranged_names):
             low, high = np.transpose([schema.ranges[name] for name in self._ranged_names])
             values = dense(X[:, self._ranged_places])
             # Far means further outside the range than the range is wide.
             far = ((values < 2 * low - high) | (values > 2 * high - low)).sum(axis=0)
             for place in np.flatnonzero(far):
-                self._far[self._ranged_names[place]] += int(far[place])
+                self.tally.far[self._ranged_names[place]] += int(far[place])
 
     def remarks(self) -> list[str]:
         """The remarks on files and stray cells, and one warning with all the counts, if there is any."""
-        remarks = [*dict.fromkeys(self._on_files), *stray_warnings(self.strays)]
+        remarks = [*dict.fromkeys(self.tally.on_files), *stray_warnings(self.tally.strays)]
         if findings := self._findings():
-            rows = counted(self.rows, "new row")
+            rows = counted(self.tally.rows, "new row")
             remarks.append(f"Unlike the training data, among {rows}: {'; '.join(findings)}.")
         return remarks
 
     def _findings(self) -> list[str]:
-        findings = list(self._on_cells)
-        if self._bare_rows:
-            findings.append(bare_rows(self._bare_rows))
-        if self._absent:
-            rows = counted(max(self._absent.values()), "row")
-            findings.append(f"{rows} without the view {listed(self._absent)}")
-        if self._unseen:
-            cells = counted(self._unseen.total(), "cell")
-            examples = ", ".join(cell for cell, _ in self._unseen.most_common(3))
+        findings = list(self.tally.on_cells)
+        if self.tally.bare_rows:
+            findings.append(bare_rows(self.tally.bare_rows))
+        if self.tally.absent:
+            rows = counted(max(self.tally.absent.values()), "row")
+            findings.append(f"{rows} without the view {listed(self.tally.absent)}")
+        if self.tally.unseen:
+            cells = counted(self.tally.unseen.total(), "cell")
+            examples = ", ".join(cell for cell, _ in self.tally.unseen.most_common(3))
             findings.append(f"{cells} with an unseen category, such as {examples}")
-        if self._far:
-            values = counted(self._far.total(), "value")
-            columns = listed(name for name, _ in self._far.most_common())
+        if self.tally.far:
+            values = counted(self.tally.far.total(), "value")
+            columns = listed(name for name, _ in self.tally.far.most_common())
             findings.append(f"{values} far outside the training range, in {columns}")
         return findings

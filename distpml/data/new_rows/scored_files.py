@@ -27,7 +27,7 @@ from distpml.data.review.votes import count_votes
 from distpml.data.schema import Schema
 from distpml.data.scored_rows import ScoredRows
 from distpml.data.sources import Source
-from distpml.errors import InputError, Note
+from distpml.errors import InputError, Note, NothingToScore
 from distpml.tables.request import Finder, Names, Request, Roles
 from distpml.tables.table import Table
 from distpml.tables.words import counted, listed, quoted
@@ -72,7 +72,11 @@ def _named(column: str | None) -> Names:
 
 
 def read_scored_rows(
-    tables: Tables, schema: Schema, request: Request, sources: Sequence[Source] = ()
+    tables: Tables,
+    schema: Schema,
+    request: Request,
+    sources: Sequence[Source] = (),
+    novelty: Novelty | None = None,
 ) -> ScoredRows:
     """The rows that have an answer, as the model's matrix and its targets.
 
@@ -81,6 +85,8 @@ def read_scored_rows(
         schema: The model's.
         request: A ``scoring_request``.
         sources: The files, unless the tables are rows held out of the training data.
+        novelty: For one block among several: gathers the remarks on its cells, which are then left to the
+            caller.
     """
     files = ", ".join(table.source for table, _ in tables)
     parts = [_read_answers(table, view, schema, request) for table, view in tables]
@@ -89,15 +95,17 @@ def read_scored_rows(
     answers = _answers_to_score(frames, request, files)
     known = answers.notna().any(axis=1).to_numpy()
     if not known.any():
-        raise InputError(f"{files}: no row has an answer to score against. Fill in the labels or the target.")
+        raise NothingToScore(
+            f"{files}: no row has an answer to score against. Fill in the labels or the target."
+        )
 
-    novelty = Novelty(schema, unseen_categories=False)  # most test sets have some, and they are scored fairly
+    own = Novelty(schema, unseen_categories=False)  # most test sets have some, and they are scored fairly
     matched = [_match(part, schema, sources) for part in parts]
-    [rows] = encode_tables(matched, join.at(known), schema, request, novelty)
+    [rows] = encode_tables(matched, join.at(known), schema, request, novelty or own)
 
     y, outputs, on_answers = as_targets(answers[known], schema, files)
     warnings = [warning for table, _ in tables for warning in table.warnings]
-    warnings += [*join.warnings, *on_answers, *novelty.remarks()]
+    warnings += [*join.warnings, *on_answers, *own.remarks()]
     if not known.all():
         left_out = counted((~known).sum(), "row")
         first = join.place(int(known.argmin()))

@@ -2,9 +2,10 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 from typing import Self
 
 import numpy as np
@@ -45,10 +46,9 @@ class Code(Kind):
     def learn(cls, cells: Cells) -> tuple[Self, dict[str, Block]]:
         values = Counter[str]()
         forms = Counter[str]()
-        for cell, rows in zip(cells.spellings, np.bincount(cells.codes).tolist(), strict=True):
-            if cell:
-                values[as_number(cell)] += rows
-                forms[_form(cell)] += rows
+        for cell, rows in cells.tally.items():
+            values[as_number(cell)] += rows
+            forms[_form(cell)] += rows
         telling = [form for form in _recurring(forms) if form not in values and len(forms) > 1]
         kind = cls(_recurring(values), tuple(telling))
         if not kind.values and not kind.forms:
@@ -56,12 +56,9 @@ class Code(Kind):
         return kind, kind.encode(cells)
 
     def encode(self, cells: Cells) -> dict[str, Block]:
-        places = np.array(
-            [
-                [self._places.get(key, -1) for key in (as_number(cell), _form(cell))]
-                for cell in cells.spellings
-            ]
-        )
+        places = np.fromiter(
+            chain.from_iterable(map(self._places_of.__getitem__, cells.spellings)), int
+        ).reshape(-1, 2)
         places[places[:, 0] == places[:, 1], 1] = -1  # a value without digits is its own form
         spellings, which = np.nonzero(places >= 0)
         marks = sparse.csr_array(
@@ -76,6 +73,24 @@ class Code(Kind):
     @cached_property
     def _places(self) -> dict[str, int]:
         return {key: place for place, key in enumerate((*self.values, *self.forms))}
+
+    @cached_property
+    def _places_of(self) -> "_Places":
+        return _Places(self._places)
+
+
+class _Places(dict[str, tuple[int, int]]):
+    """Of a spelling's value and its form. The same spellings come in every block of a table."""
+
+    def __init__(self, known: Mapping[str, int]) -> None:
+        self._known = known
+
+    def __missing__(self, cell: str) -> tuple[int, int]:
+        value = as_number(cell)
+        found = self._known.get(value, -1), self._known.get(_DIGITS.sub("#", value), -1)
+        if found[0] >= 0:
+            self[cell] = found
+        return found
 
 
 def _form(cell: str) -> str:

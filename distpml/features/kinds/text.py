@@ -35,11 +35,13 @@ class FreeText(Kind):
     @classmethod
     def learn(cls, cells: Cells) -> tuple[Self, dict[str, Block]]:
         texts = cells.by_row()
-        learned = {unit: learn_terms(texts, unit) for unit in UNITS}
+        # Characters make up for words that few rows have. In a large table they only cost time.
+        units = UNITS if cells.table.tallies is None else ("words",)
+        learned = {unit: learn_terms(texts, unit) for unit in units}
         blocks = {unit: Block(counts, cells.empty) for unit, (terms, counts) in learned.items() if terms}
         if not blocks:
             raise UnusableError("no two of its cells have anything in common")
-        return cls(**{unit: terms for unit, (terms, _) in learned.items()}), blocks
+        return cls(**{unit: learned[unit][0] if unit in learned else () for unit in UNITS}), blocks
 
     def encode(self, cells: Cells) -> dict[str, Block]:
         return {

@@ -23,6 +23,7 @@ LABEL_METHODS: tuple[Method, ...] = (
         _labels("ridge:CandidateRidge"),
         costs.ridge,
         text_cost=text_costs.ridge,
+        in_blocks="linear",
     ),
     Method(
         "kernel-ridge",
@@ -37,6 +38,7 @@ LABEL_METHODS: tuple[Method, ...] = (
         _labels("logistic:CandidateLogistic"),
         costs.logistic,
         text_cost=text_costs.logistic,
+        in_blocks="linear",
     ),
     Method(
         "label-trees",
@@ -50,6 +52,7 @@ LABEL_METHODS: tuple[Method, ...] = (
         _labels("boosting:CandidateBoosting"),
         costs.boosting,
         for_narrow=True,
+        in_blocks="trees",
     ),
     Method(
         "label-stacking",

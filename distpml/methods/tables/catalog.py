@@ -19,7 +19,7 @@ def _method(name: str, summary: str, stem: str, cost: Callable[[Size], float]) -
 
 
 def _boosting(name: str, summary: str) -> Method:
-    return _method(name, summary, "boosting:Boosting", costs.boosting)
+    return replace(_method(name, summary, "boosting:Boosting", costs.boosting), in_blocks="trees")
 
 
 _PLAIN_BOOSTING = _boosting("boosting", "LightGBM with small trees, stopped early")

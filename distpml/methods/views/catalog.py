@@ -74,6 +74,7 @@ VIEW_METHODS: tuple[Method, ...] = (
         _both_tasks("mean_fill:MeanFill"),
         _linear_cost,
         text_cost=text_costs.mean_fill,
+        in_blocks="linear",
     ),
     *(
         Method(

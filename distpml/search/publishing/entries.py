@@ -75,7 +75,8 @@ def delivery(job: Job, summary: Summary, files: Sequence[Path], model: Path | No
         shares = {"false_share": noise.false_share, "forgotten_share": noise.forgotten_share}
         metrics |= {name: share.value for name, share in shares.items() if share}
     # A model without cross-validation has no number, and a longer search improves on one.
-    quick = [asdict(best), summary.subsample] if best.number is None else []
+    quick: list[object] = [asdict(best), summary.subsample] if best.number is None else []
+    quick += [summary.all_rows] if summary.all_rows else []
     return Delivery(
         files=files,
         model=model,

@@ -92,6 +92,7 @@ def summarise(
     folds = whole.folds
     metric = job.metric
     trials = study.finished()
+    beyond = end.beyond_sample
     has_estimate = isfinite(assessment.quality.score.value)
     return Summary(
         task=dataset.task.value,
@@ -109,7 +110,7 @@ def summarise(
         ensemble_allowed=job.settings.ensemble,
         too_costly=list(job.too_costly),
         model_needs_trust=needs_trust,
-        data=_data(dataset, job.fingerprint),
+        data=_data(dataset, job.fingerprint, beyond.warnings if beyond else ()),
         versions=versions(),
         noise=summarise_noise(job, end, end.audit) if end.audit else None,
         splits=Splits(
@@ -119,6 +120,8 @@ def summarise(
         explained=_explained(end) if job.settings.explain else None,
         encoders=dataset.schema.encoders,
         out_of_time=_out_of_time(job, trials),
+        all_rows=beyond.record if beyond else None,
+        seconds_needed=beyond.seconds_needed if beyond else job.seconds_needed,
     )
 
 
@@ -169,12 +172,17 @@ def _holdout_metrics(job: Job, assessment: Assessment) -> dict[str, float]:
     return quality.metrics if job.judge.is_held_out else {}
 
 
-def _data(dataset: Dataset, fingerprint: str) -> DataSummary:
-    remarks = [*dataset.remarks, *telling_gaps(dataset), *dataset.task.warnings(dataset.y, dataset.outputs)]
+def _data(dataset: Dataset, fingerprint: str, further: Sequence[str]) -> DataSummary:
+    remarks = [
+        *dataset.remarks,
+        *further,
+        *telling_gaps(dataset),
+        *dataset.task.warnings(dataset.y, dataset.outputs),
+    ]
     return DataSummary(
         dataset.name,
         fingerprint,
-        len(dataset.y),
+        dataset.population.rows if dataset.population else len(dataset.y),
         len(dataset.schema.columns),
         warnings=list(map(str, without_notes(remarks))),
         notes=list(map(str, only_notes(remarks))),

@@ -24,7 +24,7 @@ FOLDS = 5
 
 
 @contextmanager
-def simulated_cluster(slots, nodes=4):
+def simulated_cluster(slots, nodes=4, **granted):
     """A head that runs no folds, and that many nodes or more. Yields a working folder and the cluster."""
     with tempfile.TemporaryDirectory() as scratch:
         # Without this file in its home, Ray's head asks the clouds' metadata servers where it is.
@@ -43,11 +43,13 @@ def simulated_cluster(slots, nodes=4):
 
         cluster = Cluster()
         try:
-            cluster.add_node(num_cpus=0, include_dashboard=False, node_ip_address="127.0.0.1")
+            cluster.add_node(num_cpus=0, include_dashboard=False, node_ip_address="127.0.0.1", **granted)
             # Each has an address of its own, since trials are placed by address.
             cpus = min(NODE_CPUS, slots // nodes)
             for number, first in enumerate(range(0, slots, cpus), 2):
-                cluster.add_node(num_cpus=min(cpus, slots - first), node_ip_address=f"127.0.0.{number}")
+                cluster.add_node(
+                    num_cpus=min(cpus, slots - first), node_ip_address=f"127.0.0.{number}", **granted
+                )
             yield Path(scratch), cluster
         finally:
             cluster.shutdown()

@@ -4,22 +4,30 @@ python -m benchmarks.many_rows million | growth | beyond-memory
 """
 
 import json
+import os
 import shutil
+import subprocess
 import sys
 import tempfile
 import time
+from collections import Counter
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import psutil
 import pyarrow as pa
+import pyarrow.parquet as pq
 from scipy.special import expit
 from sklearn.metrics import roc_auc_score
 
+from benchmarks.cluster_scaling import ROOT, simulated_cluster
 from benchmarks.size import measured
 
 LEVELS = 50_000
 WORDS = 5000
+GRANTED = {"memory": 700e6, "object_store_memory": 300e6}  # to each node
 
 
 def table(rows, seed, numbers=10):
@@ -124,6 +132,62 @@ def growth(folder):
         print("search: time {:.1f} ×, memory {:.1f} ×; predict: {:.1f} ×, {:.1f} ×".format(*ratios))
 
 
+def beyond_memory(folder, rows=4_250_000):
+    """Three nodes of 1 GB each. In each step one of them is killed, and a new one joins."""
+    write(folder / "train", rows, numbers=120)
+    write(folder / "test.parquet", 100_000, seed=1, numbers=120)
+    size = sum(pq.read_table(part).nbytes for part in (folder / "train").iterdir())
+    print(f"{rows:,} rows, {size / 1e9:.1f} GB in Arrow's memory")
+    with simulated_cluster(3, nodes=3, **GRANTED) as (_, cluster):
+        flags = ["--target", "bought", "--trials", "6", "--no-explain", "--out", "run"]
+        steps = ["Reading", "Encoding", "Fitting a linear", "Searching", "Boosting"]
+        disturbed(folder, cluster, steps, "search", "train", *flags)
+        print(json.loads((folder / "run" / "summary.json").read_text())["all_rows"])
+        disturbed(folder, cluster, ["Predicting"], "predict", "run", "train", "--out", "answers.parquet")
+    given, answered = (pq.read_table(folder / name, columns=["id"]) for name in ("train", "answers.parquet"))
+    is_same = given["id"].to_pylist() == answered["id"].to_pylist()
+    print(f"{len(answered):,} answers, with the table's ids in their order: {is_same}")
+    predicted(folder, "test.parquet")
+    bought = pd.read_parquet(folder / "test.parquet")["bought"] == "yes"
+    print(f"AUC {roc_auc_score(bought, pd.read_csv(folder / 'answers.csv')['score:yes']):.4f}")
+
+
+def disturbed(folder, cluster, steps, *command):
+    """Runs the command on the cluster, and kills the oldest node ten seconds into each of the steps."""
+    started = time.monotonic()
+    due = {}
+    peaks = Counter()
+    with (folder / "output").open("w") as output:
+        words = [sys.executable, "-m", "distpml", *command, "--address", cluster.address]
+        env = os.environ | {"PYTHONPATH": str(ROOT)}
+        driver = psutil.Popen(words, cwd=folder, env=env, stdout=output, stderr=subprocess.STDOUT)
+        while driver.poll() is None:
+            nodes = sorted(cluster.worker_nodes, key=lambda node: raylet(node).create_time())
+            peaks |= {"driver": memory_of(driver), "a node": max(memory_of(raylet(node)) for node in nodes)}
+            has_begun = steps and steps[0] in (folder / "output").read_text()
+            if has_begun and time.monotonic() > due.setdefault(steps[0], time.monotonic() + 10):
+                print(f"{time.monotonic() - started:.0f} s: killed a node during {steps.pop(0)!r}")
+                cluster.remove_node(nodes[0], allow_graceful=False)
+                cluster.add_node(num_cpus=1, node_ip_address=nodes[0].node_ip_address, **GRANTED)
+            time.sleep(1)
+    if driver.returncode or steps:
+        sys.exit((folder / "output").read_text())
+    memory = ", ".join(f"{name} {peak / 1e9:.2f} GB" for name, peak in peaks.items())
+    print(f"{command[0]}: {time.monotonic() - started:.0f} s, at most: {memory}")
+
+
+def raylet(node):
+    return psutil.Process(node.all_processes["raylet"][0].process.pid)
+
+
+def memory_of(process):
+    """With its children, and with shared memory counted once."""
+    with suppress(psutil.Error):
+        return sum(each.memory_full_info().pss for each in [process, *process.children(recursive=True)])
+    return 0
+
+
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        {"million": million, "growth": growth}[sys.argv[1]](Path(scratch))
+        cases = {"million": million, "growth": growth, "beyond-memory": beyond_memory}
+        cases[sys.argv[1]](Path(scratch), *map(int, sys.argv[2:]))

@@ -43,7 +43,7 @@ def pieces_for_ray(
 
 
 def model_objection(schema: Schema, are_stacked: bool) -> str | None:
-    """Why a model cannot be applied block by block. ``are_stacked`` says that the files are one table's rows."""
+    """Why a model cannot be applied block by block. Stacked files are one table's rows."""
     if not are_stacked:
         return "files with different columns are joined in memory"
     return "the model's encoder runs in one process" if schema.encoders else None

@@ -103,21 +103,16 @@ def with_model(
     """The conclusion with another model, which gave these predictions of the judge's rows and of all."""
     unseen = Unseen(judged, out_of_fold)
     audit = _audit(job, DriverFits(job.folds, final), Gathered([final], unseen, None))
-    calibration = (
-        audit.calibration
-        if audit
-        else _holdout_calibration(job.folds, unseen)
-        if job.folds.has_holdout
-        else None
-    )
+    calibration = audit.calibration if audit else None
+    if not audit and job.folds.has_holdout and (calibration := _holdout_calibration(job.folds, unseen)):
+        audit = end.audit and replace(end.audit, calibration=calibration, quality=None)
     return replace(
         end,
         model=Ensemble(end.model.schema, [final], None, calibration),
         prediction=job.judge.align(judged.prediction),
         without_view=[job.judge.align(prediction) for prediction in judged.without_view],
         out_of_fold=out_of_fold,
-        audit=audit
-        or (end.audit and calibration and replace(end.audit, calibration=calibration, quality=None)),
+        audit=audit,
     )
 
 

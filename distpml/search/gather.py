@@ -102,7 +102,7 @@ def _start_judged(
 def _start_out_of_fold(
     job: Job, fits: Fits, number: int | None, recipe: Recipe, judged: Callable[[], Probe]
 ) -> Callable[[], Prediction] | None:
-    """Start predicting every row of the search, for the audit of the labels or to vie with a model of all rows."""
+    """Start predicting every row of the search, to audit the labels or to vie with a model of all rows."""
     folds = job.folds
     if not (isinstance(folds.task, Categorical) or job.dataset.population):
         return None

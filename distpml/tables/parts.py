@@ -1,4 +1,4 @@
-"""A table that is written in parts. Each is packed where it is computed, so the writer only passes bytes on."""
+"""A table that is written in parts. Each is packed where it is computed, and the writer passes bytes on."""
 
 import io
 from collections.abc import Callable

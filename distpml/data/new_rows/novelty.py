@@ -88,7 +88,7 @@ class Novelty:
         self.tally = Tally()
 
     def add(self, other: Tally) -> None:
-        """Takes in what was counted in another block. Only the commonest unseen categories keep their names."""
+        """Adds the counts of another block. Only the commonest unseen categories keep their names."""
         for name, part in vars(other).items():
             setattr(self.tally, name, getattr(self.tally, name) + part)
         self.tally.on_files = list(dict.fromkeys(self.tally.on_files))

@@ -1,4 +1,4 @@
-"""Before the trials: encodes every block, and fits the linear model. The trials then know what time is left."""
+"""Encodes every block and fits the linear model. This comes first, so the trials know what time is left."""
 
 import time
 from collections.abc import Callable, Iterator

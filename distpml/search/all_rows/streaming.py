@@ -55,7 +55,7 @@ def batch_of(teacher: Teacher, opening: Array, block: Block) -> Batch | None:
 
 
 def stream(recipe: Recipe, folds: Folds, opening: Array, batches: Kept, seconds: float) -> Streamed:
-    """``opening`` are rows of the folds. They are a random sample, so the scales that they set hold for all."""
+    """``opening`` are rows of the folds. They are a random sample, so their scales hold for all rows."""
     started = time.monotonic()
     y = folds.y[opening]
     predictor, X = prepare(recipe, folds, opening, folds.task.targets(y, len(folds.outputs)))

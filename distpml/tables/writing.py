@@ -8,7 +8,7 @@ from typing import IO, Any
 import pandas as pd
 
 _FORMULA = re.compile(r"[\t\r\n]|\s*[-=+@＝＋－＠]")
-_TELLING = re.compile(r"[-=+@＝＋－＠\t\r\n]")  # most cells have none of these, and need no closer look
+_PLAIN = re.compile(r"\w[^;\t\r\n]*")  # most cells, which need no closer look
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", re.ASCII)
 # A spreadsheet set to another separator starts a new cell there, even inside quotes.
 _INNER_FORMULA = re.compile(r"""([;\t\r\n])(?=[ "]*[-=+@])""")
@@ -40,7 +40,7 @@ def _safe(frame: pd.DataFrame) -> pd.DataFrame:
 def harmless(cell: Any) -> str:
     """Text that a spreadsheet would run gets an apostrophe in front. A signed number is left as it is."""
     text = str(cell)
-    if not _TELLING.search(text) or _NUMBER.fullmatch(text):
+    if _PLAIN.fullmatch(text) or _NUMBER.fullmatch(text):
         return text
     text = _INNER_FORMULA.sub(r"\1'", re.sub(r"\r\n?", "\n", text))
     return f"'{text}" if _FORMULA.match(text) else text

@@ -16,7 +16,8 @@ from distpml.tasks.categorical import SURPRISES, Calibrated, scarcity_warnings
 from distpml.tasks.one_class import OneClass, calibrated_classes
 from distpml.tasks.task import one_hot
 
-_LIKELIEST = "ViewClassifier.predict"  # would only compute the probabilities a second time
+# These would only compute the probabilities a second time.
+_LIKELIEST = ("ViewClassifier.predict", "BlockClassifier.predict")
 _IMBALANCE = 4  # the commonest class's rows, per row of a rare one
 
 
@@ -76,7 +77,7 @@ class Classes(OneClass):
 
     def read(self, estimator: Any, X: Matrix, outputs: Array) -> Prediction:
         probabilities = estimator.predict_proba(X) if hasattr(estimator, "predict_proba") else None
-        if probabilities is not None and getattr(estimator.predict, "__qualname__", "") == _LIKELIEST:
+        if probabilities is not None and getattr(estimator.predict, "__qualname__", "") in _LIKELIEST:
             answers = estimator.classes_[probabilities.argmax(axis=1)]
         else:
             answers = np.asarray(estimator.predict(X)).reshape(row_count(X))

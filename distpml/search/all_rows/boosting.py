@@ -20,7 +20,6 @@ _ROW_CELLS = 8  # what a row costs beside its columns
 _CELL_BYTES = 6  # a float32 and its bin, and some to spare
 _OUTPUT_BYTES = 50
 _MORE_ROUNDS = 1.25  # for twice the rows
-_SLOWEST_RATE = 0.05
 _FEWEST_ROWS = 2000
 _HALVES_SHARE = 0.45  # of the time
 _EVERY_PART = (*range(ASIDE), ASIDE)
@@ -63,16 +62,17 @@ class Boosting:
         return (1 + _MORE_ROUNDS) * one_fit / self.blocks.cpus**0.8
 
     def fit(
-        self, tuned: Mapping[str, Any], seconds: float, left: Callable[[], float]
+        self, tuned: Mapping[str, Any], pace: float, left: Callable[[], float]
     ) -> tuple[CrossFitted, Sequence[Forest]]:
-        """The halves, and the forests to deliver. Spare time lowers the rate, and too little thins the rows.
+        """The halves, and the forests to deliver. Too little time thins the rows.
 
-        ``left`` tells the seconds that remain.
+        ``pace`` divides the learning rate if there is time, and ``left`` tells the seconds that remain.
         """
+        seconds = left()
         share = min(self._share_in_memory(), seconds / self.seconds)
         if share * self.rows < _FEWEST_ROWS:
             return CrossFitted(self.linear), ()
-        rate = float(np.clip(USUAL_RATE * min(share, 1) * self.seconds / seconds, _SLOWEST_RATE, USUAL_RATE))
+        rate = USUAL_RATE / float(np.clip(seconds / (share * self.seconds), 1, pace))
         fit = partial(fit_forest, loss=self.loss, tuned={**tuned, "learning_rate": rate})
 
         stopping = TreeRows.of(self.stopping, self.linear.unseen(self.stopping))

@@ -37,8 +37,9 @@ from distpml.tasks.classes import class_weights
 from distpml.tuning.study import Study
 
 _MOST_SHARE = 0.75  # of the time that the groundwork leaves. The rest is the trials' at least
-_USUAL_SHARE = 0.15  # of the limit, by which the trees learn more slowly and a little better
+_USUAL_SHARE = 0.05  # of the limit. Slower trees are a little better, and slow every prediction as much
 _SLOWEST = 4
+_SPARE = 1.5
 _LISTING_SECONDS = 9e-6  # for each row, and a third of it for each output
 _JUDGING_SECONDS = 3.0
 _LEAVES = (31, 127)
@@ -57,19 +58,12 @@ class Candidate:
 
 def seconds_after_trials(job: Job, work: Groundwork, budget: Budget) -> float:
     """The time to keep from the trials."""
-    trees = work.boosting.seconds
-    fitting = float(np.clip(_USUAL_SHARE * budget.seconds, trees, _SLOWEST * trees))
+    fitting = _SPARE * _pace(work, budget) * work.boosting.seconds
     if not _may_use(job, "trees"):
         streams = any(can_stream(space.untuned(), job.folds) for space in job.spaces)
         fitting = budget.for_fitting() / 2 if streams else 0.0
-    return (
-        min(
-            fitting + _closing(job, work, isinstance(job.dataset.task, Categorical)),
-            _MOST_SHARE * budget.for_fitting(),
-        )
-        if budget.is_limited
-        else 0.0
-    )
+    closing = _closing(job, work, has_lists=isinstance(job.dataset.task, Categorical))
+    return min(fitting + closing, _MOST_SHARE * budget.for_fitting()) if budget.is_limited else 0.0
 
 
 def finish(
@@ -92,10 +86,12 @@ def finish(
 
     model = CrossFitted(work.linear)
     forests: Sequence[Forest] = ()
-    seconds = min(left(), _SLOWEST * work.boosting.seconds)
+    seconds = left()
     if _may_use(job, "trees") and seconds > 0:
         progress.note("Boosting trees on the linear model's scores.")
-        model, forests = work.boosting.fit(_tree_settings(whole, study, trials, work), seconds, left)
+        model, forests = work.boosting.fit(
+            _tree_settings(whole, study, trials, work), _pace(work, budget), left
+        )
     targets = _targets(whole, work, model)
     candidates = [_block_candidate(whole, work, model, forests, targets)] * (
         bool(forests) or _may_use(job, "linear")
@@ -114,14 +110,11 @@ def finish(
     if end.audit and end.audit.is_doubted:
         progress.note("Looking for doubtful labels in all rows.")
         lists = _lists(job, end.audit, work, model, targets)
+    sample_rows = job.subsample.trained_rows if job.subsample else len(whole.dataset.y)
     record = AllRows(
         sample_rows=len(whole.dataset.y),
         learner=best.name if best else "",
-        trained_rows=best.rows
-        if best
-        else job.subsample.trained_rows
-        if job.subsample
-        else len(whole.dataset.y),
+        trained_rows=best.rows if best else sample_rows,
         tree_rows=best.tree_rows if best else 0,
         read_rows=work.rows,
         was_compared=bool(candidates),
@@ -137,6 +130,11 @@ def finish(
     return replace(end, beyond_sample=beyond)
 
 
+def _pace(work: Groundwork, budget: Budget) -> float:
+    """How many times more slowly than usual the trees may learn."""
+    return float(np.clip(_USUAL_SHARE * budget.seconds / work.boosting.seconds, 1, _SLOWEST))
+
+
 def _may_use(job: Job, learner: str) -> bool:
     """A user who names the methods gets one of their kind."""
     named = [METHODS[name].in_blocks for name in job.settings.methods]
@@ -144,14 +142,8 @@ def _may_use(job: Job, learner: str) -> bool:
 
 
 def _closing(job: Job, work: Groundwork, has_lists: bool) -> float:
-    return (
-        _JUDGING_SECONDS
-        + has_lists
-        * work.rows
-        * _LISTING_SECONDS
-        * (1 + len(job.dataset.outputs) / 3)
-        / work.blocks.cpus**0.5
-    )
+    listing = work.rows * _LISTING_SECONDS * (1 + len(job.dataset.outputs) / 3) / work.blocks.cpus**0.5
+    return _JUDGING_SECONDS + has_lists * listing
 
 
 def _seconds_needed(job: Job, work: Groundwork, budget: Budget) -> float:

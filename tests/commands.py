@@ -93,3 +93,18 @@ def free_port():
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         return probe.getsockname()[1]
+
+
+def in_this_process(capsys):
+    """A function that runs a line of the command, with the Ray that is open, and returns what it printed."""
+    from distpml.cli.main import main
+
+    def call(line):
+        capsys.readouterr()
+        try:
+            main(line.split())
+        except SystemExit as ending:
+            assert not ending.code, capsys.readouterr().err
+        return capsys.readouterr().out
+
+    return call

@@ -26,3 +26,20 @@ def data_folder():
     if "DISTPML_DATA" not in os.environ:
         pytest.skip("DISTPML_DATA does not name the folder of benchmark files")
     return Path(os.environ["DISTPML_DATA"]).resolve()
+
+
+@pytest.fixture
+def bucket(monkeypatch):
+    """A client of an S3 server on loopback, which has the empty bucket `data`."""
+    import boto3
+    from moto.server import ThreadedMotoServer
+
+    server = ThreadedMotoServer("127.0.0.1", 0, verbose=False)
+    server.start()
+    monkeypatch.setenv("AWS_ENDPOINT_URL", f"http://127.0.0.1:{server.get_host_and_port()[1]}")
+    for name in ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"):
+        monkeypatch.setenv(name, "test")
+    client = boto3.client("s3", region_name="us-east-1")
+    client.create_bucket(Bucket="data")
+    yield client
+    server.stop()

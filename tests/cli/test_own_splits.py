@@ -7,7 +7,6 @@ import pandas as pd
 import pytest
 from sklearn import metrics
 
-from distpml.cli.main import main
 from distpml.runtime.session import open_session
 from tests import commands
 
@@ -37,17 +36,7 @@ def _one_ray():
 def distpml(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     monkeypatch.delenv("MLFLOW_TRACKING_URI", raising=False)
-
-    def call(line):
-        capsys.readouterr()
-        try:
-            main(line.split())
-        except SystemExit as ending:
-            if ending.code:
-                pytest.fail(capsys.readouterr().err)
-        return capsys.readouterr().out
-
-    return call
+    return commands.in_this_process(capsys)
 
 
 @pytest.fixture

@@ -159,4 +159,4 @@ def test_the_ray_job_has_only_known_keys_and_the_ray_that_distpml_needs():
         assert set(group) <= GROUP and not faults(group["template"])
     assert faults({"spec": {"containers": [{"name": "a", "imag": "b"}]}}) == ["imag"]
     needs = " ".join(tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"])
-    assert cluster["rayVersion"] in SpecifierSet(re.search(r"ray\[tune\](\S+)", needs)[1])
+    assert cluster["rayVersion"] in SpecifierSet(re.search(r"ray\[data,tune\](\S+)", needs)[1])

@@ -157,4 +157,4 @@ def test_a_wrong_source_is_named(tmp_path):
     refused(tmp_path / "bird.csv", saying=["no such file", "'birds.csv'"])
     refused(write(tmp_path, "a.pkl", "x"), saying=[".pkl", ".csv"])
     refused("demo:label", saying=["'demo:labels'"])
-    refused("scheme://place/a.csv", saying=["local file"])
+    refused("scheme://place/a.csv", saying=["not a file on this machine", "s3://"])

@@ -81,6 +81,7 @@ def job_of(dataset, folds=3, holdout=0.0):
     metric = dataset.task.metric()
     laid_out = make_folds(dataset, folds, holdout, 0)
     return SimpleNamespace(
+        seconds_needed=None,
         dataset=dataset,
         folds=laid_out,
         judge=Judge.of(dataset, laid_out),

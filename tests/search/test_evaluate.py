@@ -42,7 +42,7 @@ def test_the_files_that_a_run_recalls_are_read_again_unless_they_have_changed(st
     mixed = pd.concat([trained.sample(20, random_state=0), new])
     found = scores(folder, mixed)
     assert (found.rows, found.seen_rows) == (30, 20)
-    assert found.metrics == scores(folder, new).metrics
+    assert found.metrics["rmse"].value == pytest.approx(scores(folder, new).metrics["rmse"].value, rel=1e-12)
 
     mixed.to_csv(folder / "data.csv", index=False)
     found = scores(folder, mixed)

@@ -31,6 +31,7 @@ from distpml.data.corruption import corrupt
 from distpml.data.dataset import Dataset
 from distpml.data.new_rows.scored_files import read_scored_rows, scoring_request
 from distpml.data.review.checked import with_checked_rows
+from distpml.data.review.sheet import read_sheet
 from distpml.data.review.votes import read_voted_parts, with_votes
 from distpml.data.scored_rows import ScoredRows
 from distpml.data.sources import PathLike, Source, data_name, find_sources
@@ -101,7 +102,7 @@ class Reading:
                 raise NeedsAllRows(f"{flag} needs all rows at once")
         if self.test_files and lists_ids(find_sources(self.test_files), self.request):
             raise NeedsAllRows("a list of test ids needs all rows at once")
-        return draw_sample(sources, self.request, self.sample)
+        return draw_sample(sources, self.request, self.sample, list(map(read_sheet, self.checked)))
 
     def _check(self, tables: Tables) -> None:
         request = self.request

@@ -1,9 +1,11 @@
 """Draws a random sample from all over a large table, in one pass. The columns are planned from it."""
 
+import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Self
 
 import numpy as np
 import pyarrow as pa
@@ -14,11 +16,13 @@ from distpml.data.assemble.tag_lines import one_line_per_id
 from distpml.data.blocks.pieces import Block, NeedsAllRows, Population, counted, pieces_of
 from distpml.data.blocks.runner import current_runner
 from distpml.data.dataset import Dataset
+from distpml.data.review.cells import unguarded
+from distpml.data.review.sheet import Sheet
 from distpml.data.sources import Source
 from distpml.errors import Note
 from distpml.numerics.arrays import Array
 from distpml.readers.annotations.lines import as_votes
-from distpml.tables.request import Request
+from distpml.tables.request import Finder, Request
 from distpml.tables.table import Table, stack
 from distpml.tasks.catalog import CLASSES, LABELS, NUMBERS
 
@@ -60,19 +64,53 @@ class _Drawn:
     piece: int
     offsets: Array  # of its rows in the piece
     lots: Array  # the rows with the lowest are kept, so a larger sample holds every smaller one
+    is_checked: Array
     end: int  # the offset after the block
     tallies: Mapping[str, pa.Table]
 
 
-def draw_sample(sources: Sequence[Source], request: Request, rows: int) -> Sample | None:
-    """None if the table has no more rows than that. The same files always give the same sample."""
+@dataclass(frozen=True)
+class _Checked:
+    """The rows that the lists of --checked may mean. They are matched in earnest later."""
+
+    places: Sequence[int]
+    ids: Sequence[str]
+    id_column: str
+
+    @classmethod
+    def of(cls, sheets: Sequence[Sheet], request: Request) -> Self:
+        lines = [(sheet, at) for sheet in sheets for at, cell in enumerate(sheet.cells["correct"]) if cell]
+        numbers = (re.sub(r"\D", "", sheet.cell("row", at))[:18] for sheet, at in lines)
+        ids = (unguarded(sheet.cell("id", at)) for sheet, at in lines)
+        return cls(
+            [int(each) for each in numbers if each], [*filter(None, ids)], (*request.roles.id, "id")[0]
+        )
+
+    def among(self, block: Block) -> Array:
+        table = block.table
+        marks = np.isin(block.start + np.arange(table.rows), self.places)
+        if self.ids and (column := Finder(list(table.columns)).named(self.id_column)):
+            marks |= pc.is_in(table.text(column), pa.array(self.ids)).to_numpy(zero_copy_only=False)
+        return marks
+
+
+def draw_sample(
+    sources: Sequence[Source], request: Request, rows: int, sheets: Sequence[Sheet] = ()
+) -> Sample | None:
+    """None if the table has no more rows than that. The same files always give the same sample.
+
+    The rows that are checked in the ``sheets`` are added to it.
+    """
     pieces = pieces_of(sources)
     guess = sum(piece.rows for piece in pieces)
     if guess <= rows:
         return None
+    runner = current_runner()
+    checked = _Checked.of(sheets, request)
+    pieces = runner.count(pieces, request) if checked.places else pieces
     drawn: list[_Drawn] = []
     tallies = defaultdict[str, list[pa.Table]](list)
-    for part in current_runner().map(pieces, request, partial(_draw, _SPARE * rows / guess), "Reading"):
+    for part in runner.map(pieces, request, partial(_draw, _SPARE * rows / guess, checked), "Reading"):
         if drawn and part.table.columns.keys() != drawn[0].table.columns.keys():
             raise NeedsAllRows(f"{part.table.source} has other columns than {drawn[0].table.source}")
         drawn.append(replace(part, tallies={}))
@@ -86,8 +124,9 @@ def draw_sample(sources: Sequence[Source], request: Request, rows: int) -> Sampl
     if population.rows <= rows:
         return None
     places = np.concatenate([population.pieces[part.piece].start + part.offsets for part in drawn])
-    kept = np.sort(np.argsort(np.concatenate([part.lots for part in drawn]))[:rows])
-    table = stack([part.table for part in drawn if part.table.rows]).take(kept)
+    kept = np.concatenate([part.is_checked for part in drawn])
+    kept[np.argsort(np.concatenate([part.lots for part in drawn]))[:rows]] = True
+    table = stack([part.table for part in drawn if part.table.rows]).take(np.flatnonzero(kept))
     require_plain_rows(table, request)
     table = replace(
         table, tallies={name: _as_dict(_added(own, _MOST_VALUES)) for name, own in tallies.items()}
@@ -96,10 +135,11 @@ def draw_sample(sources: Sequence[Source], request: Request, rows: int) -> Sampl
     return Sample(tables if request.roles.id else with_row_names(tables), places[kept], population)
 
 
-def _draw(share: float, block: Block) -> _Drawn:
+def _draw(share: float, checked: _Checked, block: Block) -> _Drawn:
     table = block.table
     lots = np.random.default_rng([block.piece, block.offset]).random(table.rows)
-    rows = np.flatnonzero(lots < share)
+    is_checked = checked.among(block)
+    rows = np.flatnonzero((lots < share) | is_checked)
     tallies = {}
     for name in filter(table.is_text, table.columns):
         cells = table.text(name).drop_null()
@@ -108,7 +148,9 @@ def _draw(share: float, block: Block) -> _Drawn:
             if len(counts) <= _MOST_DISTINCT * len(cells):
                 tallies[name] = counts
     end = block.offset + table.rows
-    return _Drawn(table.take(rows), block.piece, block.offset + rows, lots[rows], end, tallies)
+    return _Drawn(
+        table.take(rows), block.piece, block.offset + rows, lots[rows], is_checked[rows], end, tallies
+    )
 
 
 def _added(tallies: Sequence[pa.Table], most: int) -> pa.Table:

@@ -34,6 +34,7 @@ from distpml.search.quick_model import judging_split
 from distpml.search.results.label_lists import label_lists
 from distpml.tasks.categorical import Categorical
 from distpml.tasks.classes import class_weights
+from distpml.tuning.space import Space
 from distpml.tuning.study import Study
 
 _MOST_SHARE = 0.75  # of the time that the groundwork leaves. The rest is the trials' at least
@@ -60,7 +61,7 @@ def seconds_after_trials(job: Job, work: Groundwork, budget: Budget) -> float:
     """The time to keep from the trials."""
     fitting = _SPARE * _pace(work, budget) * work.boosting.seconds
     if not _may_use(job, "trees"):
-        streams = any(can_stream(space.untuned(), job.folds) for space in job.spaces)
+        streams = any(can_stream(_defaults(space), job.folds) for space in job.spaces)
         fitting = budget.for_fitting() / 2 if streams else 0.0
     closing = _closing(job, work, has_lists=isinstance(job.dataset.task, Categorical))
     return min(fitting + closing, _MOST_SHARE * budget.for_fitting()) if budget.is_limited else 0.0
@@ -163,6 +164,11 @@ def _recipe(job: Job, study: Study, trial: Trial) -> Recipe:
     return space.recipe(study.proposals[trial.number].point)
 
 
+def _defaults(space: Space) -> Recipe:
+    """The estimator's own. A search of GORR starts from its joint form, which cannot stream."""
+    return replace(space, start={}).untuned()
+
+
 def _tree_settings(job: Job, study: Study, trials: Sequence[Trial], work: Groundwork) -> dict[str, Any]:
     """The best booster's trees, grown with the rows."""
     for trial in trials:
@@ -213,11 +219,12 @@ def _streamed(
     seconds: float,
     progress: Progress,
 ) -> Candidate | None:
-    """The leading trial, if it can stream. Of named methods, the best that can."""
-    is_named = job.settings.methods or job.settings.spaces
-    recipes = ((trial, _recipe(job, study, trial)) for trial in (trials if is_named else trials[:1]))
-    trial, recipe = next((pair for pair in recipes if can_stream(pair[1], job.folds)), (None, None))
-    if trial is None or recipe is None or seconds < 2 * work.encoding_seconds * work.share:
+    """The leading trial, if it can stream. Of named methods, the best that can, or else their defaults."""
+    recipes = [(f"{trial.method} (trial {trial.number})", _recipe(job, study, trial)) for trial in trials]
+    recipes += [(space.name, _defaults(space)) for space in job.spaces]
+    recipes = recipes if job.settings.methods or job.settings.spaces else recipes[: bool(trials)]
+    name, recipe = next((pair for pair in recipes if can_stream(pair[1], job.folds)), ("", None))
+    if recipe is None or seconds < 2 * work.encoding_seconds * work.share:
         return None
     population = job.dataset.population
     assert population
@@ -229,14 +236,12 @@ def _streamed(
         population.pieces,
         population.request,
         read,
-        f"For {trial.method}, encoding",
+        f"For {name}, encoding",
         lambda: time.monotonic() - started < seconds / 2,
     )
-    progress.note(f"Streaming the rows through trial {trial.number}, {trial.method}.")
+    progress.note(f"Streaming the rows through {name}.")
     found = stream(recipe, job.folds, opening, batches, seconds - (time.monotonic() - started))
-    return Candidate(
-        f"{trial.method} (trial {trial.number}) in its streaming form", found.judged, found.final, found.rows
-    )
+    return Candidate(f"{name} in its streaming form", found.judged, found.final, found.rows)
 
 
 def _answers_of(job: Job, predictor: Predictor) -> Prediction:

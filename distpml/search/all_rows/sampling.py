@@ -42,9 +42,8 @@ def load_for(settings: Settings, asked: int | str | None) -> tuple["Dataset", Se
             if must:
                 raise InputError(
                     f"The table takes about {size / 1e9:.1f} GB, which is too much to search in this "
-                    "machine's "
-                    f"memory, and it cannot be taken in blocks, since {why}. To try anyway, give --sample "
-                    "all."
+                    f"machine's memory, and it cannot be taken in blocks, since {why}. To try anyway, give "
+                    "--sample all."
                 ) from None
     return source.load(settings.seed), settings
 
@@ -78,8 +77,7 @@ def _sample_rows(settings: Settings, rows: int, size: int, must: bool) -> int | 
     if not must and (is_particular or rows <= max(_ALWAYS_HELD, _HELD_PER_SECOND * seconds)):
         return ALL
     least, most = _SAMPLE_ROWS
-    # The largest sample holds the rows that any earlier round listed for checking.
-    by_time = most if not seconds or "checked" in settings.source.keywords else _SAMPLED_PER_SECOND * seconds
+    by_time = _SAMPLED_PER_SECOND * seconds or most
     return int(max(min(max(by_time, least), most, _SAMPLE_BYTES * rows / size), _FEWEST_ROWS))
 
 

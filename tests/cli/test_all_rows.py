@@ -132,7 +132,7 @@ def test_a_number_is_learned_from_a_bucket_and_answered_into_it(distpml, bucket)
 
 def test_gorr_streams_through_all_rows(distpml):
     write_parts(TRAIN[[*FEATURES, "grade"]])
-    said = distpml(f"search parts --target grade --method gorr {QUICK}")
+    said = distpml(f"search parts --target grade --keep shop --method gorr {QUICK}")
     assert "in its streaming form, trained in blocks on all 12,000 rows" in said
     assert np.mean(answers(distpml)["prediction"] == TEST["grade"]) > 0.95
 

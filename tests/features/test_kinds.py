@@ -1,6 +1,7 @@
 """Each kind of column is recognised, gives the right values, and reads new rows as it read the first."""
 
 import json
+import re
 from datetime import datetime
 
 import numpy as np
@@ -16,10 +17,12 @@ from distpml.data.new_rows.files import read_new_rows
 from distpml.data.new_rows.frames import encode
 from distpml.data.schema import Schema
 from distpml.errors import Question
+from distpml.features.cells import _NO_GAP
 from distpml.features.kinds.catalog import KINDS
 from distpml.numerics.arrays import dense
 from distpml.numerics.views import observed_views
 from distpml.tables.dates import read_moment
+from distpml.tables.words import MISSING
 from tests.data.files import new_matrix, refused, same, warned
 
 ROWS = 120
@@ -335,3 +338,7 @@ def test_a_cell_past_the_limit_is_refused(tmp_path, name, long):
     frame = pd.DataFrame({"c": [*EXAMPLES["english"][1], long], "y": np.arange(ROWS + 1) % 2})
     (frame.to_csv if name == "a.csv" else frame.to_parquet)(tmp_path / name, index=False)
     refused(tmp_path / name, target="y", saying=["past the limit of 131,072"])
+
+
+def test_no_word_for_a_gap_has_a_digit_that_would_hide_it():
+    assert [word for word in MISSING if re.search(_NO_GAP, word)] == []

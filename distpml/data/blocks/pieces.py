@@ -1,5 +1,6 @@
 """Cuts a table's files into pieces that tasks can read side by side, each as a run of blocks."""
 
+import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -15,7 +16,6 @@ from distpml.tables.table import Table
 from distpml.tables.tidying import tidied
 
 _HEAD_BYTES = 1 << 18
-_PACKING = 4  # how much a compressed file is taken to swell
 
 
 class NeedsAllRows(InputError):
@@ -101,7 +101,8 @@ def _pieces(source: Source) -> list[Piece]:
 def _text_piece(path: Path) -> Piece:
     from distpml.readers.text_files import blocks
 
-    is_packed = split_suffix(path)[1] != path.suffix.lower()
-    size = path.stat().st_size * (_PACKING if is_packed else 1)
     head = next(blocks(path, Request(encoding="latin-1")), b"\n")[:_HEAD_BYTES]
+    size = path.stat().st_size
+    if split_suffix(path)[1] != path.suffix.lower():  # the rest is taken to be packed as well as its start
+        size = size * len(head) // len(zlib.compress(head))
     return Piece(path, size * head.count(b"\n") // max(len(head), 1), size)

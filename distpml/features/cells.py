@@ -74,6 +74,13 @@ class Cells:
         counts = {**dict(own), **(self.table.tallies or {}).get(self.name, {})}
         return {cell: rows for cell, rows in counts.items() if cell and not _is_gap(cell)}
 
+    @property
+    def beyond_sample(self) -> float:
+        """Where these cells are a sample: the share of the table's rows whose spelling it lacks."""
+        if self.name not in (self.table.tallies or {}):
+            return 0.0
+        return 1 - sum(self.tally.get(cell, 0) for cell in self.spellings) / max(sum(self.tally.values()), 1)
+
     @cached_property
     def empty(self) -> Array:
         return ~np.fromiter(map(bool, self.spellings), bool, len(self.spellings))[self.codes]

@@ -56,3 +56,10 @@ def test_a_bucket_is_read_as_a_folder_is(tmp_path, bucket):
     with pytest.raises(InputError, match="belong in the environment") as refusal:
         load_dataset("s3://key:secret@data/a.csv", target="y")
     assert "secret" not in str(refusal.value)
+
+
+def test_a_column_keeps_the_levels_that_only_other_rows_have(tmp_path):
+    shops = [f"S{each}" for each in np.random.default_rng(0).integers(600, size=ROWS)]
+    TABLE.assign(shop=shops).to_parquet(tmp_path / "all.parquet")
+    data = load_dataset(tmp_path / "all.parquet", target="y", id="id", sample=1000)
+    assert data.X.shape[1] == 1 + 600

@@ -14,6 +14,7 @@ from distpml.tables.limits import MAX_CATEGORIES
 from distpml.tables.words import counted, quoted
 
 FEW = 20  # with fewer different values than this, a column that never repeats may do so by chance
+_MOST_UNSEEN = 0.01  # of a large table's rows. Codes also know the values that its sample lacks
 
 
 @dataclass(frozen=True)
@@ -25,7 +26,7 @@ class Category(Kind):
 
     @classmethod
     def recognise(cls, cells: Cells) -> str | None:
-        if len(cells.counts) > 10 * MAX_CATEGORIES:
+        if len(cells.counts) > 10 * MAX_CATEGORIES or cells.beyond_sample > _MOST_UNSEEN:
             return None
         found = _vocabulary(cells)
         values = len(found.words)

@@ -17,6 +17,7 @@ _ROLES = (
     "truth",
     "verified",
     "checked",
+    "rename",
     "annotator",
     "id",
     "group",
@@ -63,7 +64,8 @@ _LABEL_CELLS = {
     "--tag-separator": flag("TEXT", "what stands between the tags in a cell (default: detected)"),
     "--blank": flag(
         None,
-        'what an empty label cell means (default: unknown if the file writes "no" out, and else no)',
+        "what an empty label cell means: no tag, or a row that is still to be labelled "
+        '(default: unknown if the file writes "no" out, and else no)',
         choices=["no", "unknown"],
     ),
     "--uncertain": flag(None, "what -1 means among labels of 0 and 1", choices=["yes", "no", "unknown"]),
@@ -85,9 +87,14 @@ ANSWERS = Group(
         ),
         "--checked": flag(
             "FILE",
-            "an earlier run's to_verify.csv with your corrections, from which a search learns which labels "
-            "are wrong; repeat it for each round",
+            "an earlier run's checked.csv, or its to_verify.csv with your answers. It labels unlabelled "
+            "rows, and teaches which labels are wrong; repeat it for each round",
             action="append",
+        ),
+        "--rename": flag(
+            "FILE",
+            "two columns, with old and new names: renames or merges tags and classes, in the data and in "
+            "every --checked file",
         ),
         "--verified": flag(
             "COL", "a yes-or-no column that marks the rows whose labels are known to be right"

@@ -104,11 +104,31 @@ def _text(found: "Evaluation") -> str:
         return "\n".join([*lines, "No metric is defined on the scored rows."])
     sentence, is_beaten = against_trivial(found.metric, found.metrics[found.metric].value, trivial)
     rows = [
-        (name, number(each.value), span(each), number(trivial.metrics[name]))
+        (
+            name,
+            number(each.value),
+            span(each),
+            number(trivial.metrics[name]) if name in trivial.metrics else "",
+        )
         for name, each in found.metrics.items()
     ]
     lines += ["", table(("metric", "value", "95% interval", "trivial"), rows), ""]
     lines.insert(len(lines) if is_beaten else 0, sentence)
+    if (estimate := found.estimate) and found.is_worse is not None:
+        verdict = (
+            "The model has got worse than its estimate"
+            if found.is_worse
+            else "The model is no worse than its estimate, within chance"
+        )
+        now = number(found.metrics[found.metric].value)
+        lines.append(
+            f"{verdict}: {found.metric} is {now} here, against {number(estimate.value)} ({span(estimate)})."
+        )
+    if route := found.route:
+        lines.append(
+            f"{route.rows:.0%} of these rows need no review, and {route.accuracy:.0%} of those are wholly "
+            "right."
+        )
     for why in dict.fromkeys(each.why_none for each in found.metrics.values() if each.why_none):
         names = ", ".join(name for name, each in found.metrics.items() if each.why_none == why)
         lines.append(f"There is no honest interval for {names}: {why}.")

@@ -19,6 +19,7 @@ from distpml.tracking.destination import hide_passwords
 
 _COMMANDS = (
     "search",
+    "review",
     "refit",
     "predict",
     "evaluate",

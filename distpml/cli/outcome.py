@@ -16,6 +16,7 @@ _SHOWN_FILES = (
     "report.html",
     "features.csv",
     *_LISTS,
+    "unlabelled.csv",
     "annotators.csv",
     "views.csv",
     "groups.csv",
@@ -33,7 +34,7 @@ def print_outcome(job: "Job", summary: "Summary") -> None:
     words = plain("\n".join([*verdict(summary), *noise_verdict(summary), *what_matters(summary)]))
     board = ["", leaderboard(summary)] if summary.leaderboard and not summary.picked else []
     folder = job.folder.path
-    idle = _LISTS if summary.noise and not summary.noise.doubted else ()
+    idle = _LISTS[: 2 if job.dataset.pool else 3] if summary.noise and not summary.noise.doubted else ()
     files = ", ".join(name for name in _SHOWN_FILES if name not in idle and (folder / name).exists())
     steps = (f"  {step}" for step in _next_steps(job, summary))
     print(*board, "", words, "", f"Results are in {folder}: {files}. Next:", *steps, sep="\n")

@@ -3,8 +3,7 @@
 import argparse
 import sys
 from contextlib import suppress
-from dataclasses import replace
-from functools import partial
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -15,13 +14,14 @@ from distpml.cli.run_options import add_encoder_source, add_tracking_uri, encode
 from distpml.errors import InputError, Note
 
 if TYPE_CHECKING:
-    from distpml.model.calibration import Cut
+    from distpml.data.new_rows.novelty import Novelty
     from distpml.model.ensemble import Ensemble
+    from distpml.model.promises import Promise
 
 _NOT_CSV = (".tsv", ".xlsx", ".parquet", ".pq", ".arff", ".mat", ".npz", ".gz", ".bz2")
 _EXAMPLES = """examples:
   distpml predict runs/photos-1a2b3c4d new_photos.csv --out predictions.csv
-  distpml predict runs/photos-1a2b3c4d new_photos.csv --precision 0.9 --probabilities
+  distpml predict runs/photos-1a2b3c4d new_photos.csv --accuracy 0.9 --probabilities
   distpml predict models:/relapse@champion blood=blood.csv scan=scan.csv --out predictions.csv"""
 
 
@@ -38,8 +38,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
         action="store_true",
         help="add `why`: up to three words or columns that counted most for each answer",
     )
-    cuts = parser.add_argument_group("the cut", "By default, the model's own.")
+    cuts = parser.add_argument_group("the cut", "By default, that of the search, or else the model's own.")
     add = cuts.add_mutually_exclusive_group().add_argument
+    add(
+        "--accuracy",
+        type=share,
+        metavar="P",
+        help="add `needs_review`, so that this share of the other rows is wholly right",
+    )
     add("--precision", type=share, metavar="P", help="answer only so that this share of the answers is right")
     add("--recall", type=share, metavar="R", help="give enough tags to find this share of the true ones")
     add("--top", type=_count, metavar="K", help="write each row's K best labels, a line for each")
@@ -58,42 +64,30 @@ def _predict(args: argparse.Namespace) -> None:
     from distpml.data.new_rows.novelty import Novelty
     from distpml.inference.load_model import load_ensemble
     from distpml.inference.predict import predict_parts
-    from distpml.model.answers import answer_table, find_cut
-    from distpml.model.reasons import Explainer
+    from distpml.model.answers import Answerer, Form
     from distpml.reporting.wording import plain
 
     out = OutTable(args.out, "predict", args.data)
     model = load_ensemble(args.model, args.tracking_uri, args.trust)
     model = replace(model, seen=None)  # which every worker would get
     schema = model.schema
-    cut = find_cut(model, args.precision, args.recall)
-    if cut:
-        _tell(_promise(model, cut))
-    elif schema.task.is_sparse and not args.top:
+    answerer = Answerer(model, Form(**{each.name: getattr(args, each.name) for each in fields(Form)}))
+    if schema.task.is_sparse and not args.top:
         _tell(f"This writes two columns for each of {len(schema.outputs):,} labels. --top 5 is quicker.")
 
     novelty = Novelty(schema)
-    answer = partial(
-        answer_table,
-        model,
-        top=args.top,
-        cut=cut,
-        probabilities=args.probabilities,
-        explainer=Explainer(model) if args.explain else None,
-        for_csv=True,
-        numbered=out.is_parquet,
-    )
-    numbers_rows = bool(args.top or out.is_parquet)
     with encoder_source(args):
         layout = format_keywords(args)
         out.write(
             predict_parts(
-                args.data, schema, answer, out.pack, novelty, layout, is_ray_asked(args), numbers_rows
+                args.data, schema, answerer, out.pack, novelty, layout, is_ray_asked(args), out.is_parquet
             )
         )
 
     for remark in dict.fromkeys(novelty.remarks()):
         _tell(plain(f"{'Note' if isinstance(remark, Note) else 'Warning'}: {remark}"))
+    if answerer.promise.share:
+        _tell(_outcome(model, answerer.promise, novelty))
     if args.out:
         what = f"{'up to ' * schema.task.is_sparse}the {args.top} best of each of " if args.top else ""
         _tell(f"Wrote {what}{novelty.tally.rows:,} rows to {args.out}.")
@@ -104,14 +98,29 @@ def _tell(message: str) -> None:
     print(message, file=sys.stderr)
 
 
-def _promise(model: "Ensemble", cut: "Cut") -> str:
-    """What the cut achieved on rows that the model had not seen."""
-    found = "" if model.categorical_task().picks_one else f", {cut.recall:.0%} of the tags were found"
-    return (
-        f"The cut is at a probability of {cut.threshold:.3f}. On rows that the model had not seen, against "
-        f"{model.calibrated().measured_on}: {cut.precision:.0%} of the answers were right{found}, and "
-        f"{cut.rows:.0%} of the rows got an answer."
+def _outcome(model: "Ensemble", promise: "Promise", novelty: "Novelty") -> str:
+    """What the cut did to these rows, and what it achieved on rows like the training rows."""
+    tally = novelty.tally
+    against = model.calibrated().measured_on
+    batch = (
+        f"{tally.passing_rows:,} of these {tally.rows:,} rows ({tally.passing_rows / max(tally.rows, 1):.0%})"
     )
+    if cut := promise.cut:
+        now = f"{batch} got an answer, at a probability of {cut.threshold:.3f} or more."
+        found = "" if model.categorical_task().picks_one else f", {cut.recall:.0%} of the tags were found"
+        then = f"{cut.precision:.0%} of the answers were right{found}, and {cut.rows:.0%} of the rows got one"
+    elif (route := promise.route) and route.rows:
+        now = f"{batch} need no review, at a confidence of {route.threshold:.3f} or more."
+        then = f"{route.rows:.0%} of the rows passed, and {route.accuracy:.0%} of those were wholly right"
+    else:
+        return (
+            f"Every row needs review: against {against}, no cut can promise an accuracy of "
+            f"{promise.share:g}. "
+            "Ask for less, or label more rows."
+        )
+    if novelty.shifted_columns:
+        return f"{now} The rows are unlike the training rows, so the promise does not hold for them."
+    return f"{now} On training rows that the model had not seen, against {against}, {then}."
 
 
 def share(text: str) -> float:

@@ -1,12 +1,8 @@
 """Search for the best model, assess it, and log everything."""
 
 import argparse
-import os
-import re
 import shlex
-from collections.abc import Sequence
 from contextlib import ExitStack
-from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -22,11 +18,15 @@ from distpml.cli.data_options import (
 )
 from distpml.cli.groups import Group, add_groups, flag, moved_first, switch
 from distpml.cli.outcome import print_outcome
+from distpml.cli.predict import share
 from distpml.cli.run_options import COMPUTE, checked, names, read_compute, results_group
+from distpml.errors import InputError
+from distpml.run.rounds import next_folder, next_round
 from distpml.run.source import Source
 from distpml.runtime.fork_server import head_start
 from distpml.search.budget import Budget
 from distpml.search.settings import Settings, parse_seconds
+from distpml.tracking.destination import hide_passwords
 from distpml.tuning.limits import DEFAULT_TRIALS
 
 if TYPE_CHECKING:
@@ -92,6 +92,15 @@ _TRIALS = Group(
         "--no-ensemble": switch("deliver the best single trial, never a blend of several"),
     },
 )
+_PROMISES = Group(
+    "what the model promises (`predict` may ask for another)",
+    {
+        "--accuracy": flag(
+            "P", "mark rows for review, so that this share of the others is wholly right", type=share
+        ),
+        "--precision": flag("P", "answer only so that this share of the answers is right", type=share),
+    },
+)
 _FOLDS = {
     "--folds": flag(
         "K", "cross-validation folds (default: 5, or one per group if there are 2 to 10)", type=int
@@ -119,6 +128,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         _TRIALS,
         Group(SPLITS.title, {**SPLITS.flags, **_FOLDS}),
         ANSWERS,
+        _PROMISES,
         COLUMNS,
         LAYOUT,
         results_group("runs/<data>-<fingerprint>"),
@@ -129,6 +139,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    promised = {name: share for name in ("accuracy", "precision") if (share := getattr(args, name))}
+    if len(promised) > 1:
+        raise InputError("Give --accuracy for whole rows or --precision for single tags, not both.")
     settings = Settings(
         methods=args.method,
         spaces=args.space,
@@ -149,7 +162,13 @@ def run(args: argparse.Namespace) -> None:
         out=args.out,
         explain=not args.no_explain,
         examples=not args.no_examples,
-        source=Source(args.data, load_keywords(args), [str(space.parent) for space in args.space]),
+        source=Source(
+            args.data,
+            load_keywords(args),
+            [str(space.parent) for space in args.space],
+            command=list(map(hide_passwords, args.argv)),
+        ),
+        promised=promised,
     )
     budget = Budget(settings.seconds, args.started)
     with ExitStack() as stack:
@@ -191,36 +210,19 @@ def _search(args: argparse.Namespace, settings: Settings, progress: "Progress", 
             error.add_note(f"Finished trials are safe in {job.folder.path}. To resume, run:\n  {again}")
             raise
     summary = result.summary
-    sheet = job.folder.path / "to_verify.csv"
     print_outcome(job, summary)
-    if (
-        summary.noise
-        and summary.noise.worth_checking
-        and sheet.exists()
-        and (summary.all_rows or not summary.subsample)
-    ):
+    noise = summary.noise
+    is_worth_it = noise and (noise.worth_checking or (noise.outlook and noise.outlook.is_worth_it))
+    if is_worth_it and (summary.all_rows or not summary.subsample):
+        folder = job.folder.path
+        sheet = folder / "to_verify.csv"
+        again = shlex.join(["distpml", *next_round(args.argv, [sheet], next_folder(folder))])
         print(
-            f"To check labels, fill in the column `correct` of {sheet} from the top, "
-            "for 200 rows or as many as you can: write the whole right answer, or ok if `candidates` "
-            f"(not `suggested`) has it. Then run:\n  {next_round(args.argv, job.folder.path)}"
+            f"To {'label and check rows' if job.dataset.pool else 'check labels'} in your browser:\n"
+            f"  distpml review {shlex.quote(str(folder))}\n"
+            f"Or fill in the column `correct` of {sheet} from the top, for 200 rows or as many as you can: "
+            "write the whole right answer, or ok if `candidates` (not `suggested`) has it. Then run:\n  "
+            f"{again}"
         )
     if result.unregistered:
         raise result.unregistered
-
-
-def next_round(argv: Sequence[str], folder: Path) -> str:
-    """The same command with the run's list as --checked. Other labels need another folder."""
-    words = list(argv)
-    has_out = False
-    for place, word in reversed(list(enumerate(argv))):
-        flag, equals, _ = word.partition("=")
-        if len(flag) > 2 and "--out".startswith(flag) and flag != "--o":
-            words[place : place + (1 if equals else 2)] = []
-            has_out = True
-    words += ["--checked", str(folder / "to_verify.csv")]
-    if has_out:
-        stem = re.sub(r"-round\d+$", "", folder.absolute().name)
-        later = (folder.absolute().with_name(f"{stem}-round{number}") for number in count(2))
-        free = next(path for path in later if not path.exists())
-        words += ["--out", str(free) if folder.is_absolute() else os.path.relpath(free)]
-    return shlex.join(["distpml", *words])

@@ -37,6 +37,8 @@ def corrupt(
         if dataset.truth is None:
             dataset = replace(dataset, truth=dataset.y, facts=replace(dataset.facts, unknown_truth=unknown))
         dataset = replace(dataset, y=y, ballots=None)
+    if map_views or drop_views:
+        dataset = replace(dataset, pool=None)
     if map_views:
         dataset = _with_mapped_views(dataset, map_views, for_maps)
     if drop_views:

@@ -24,6 +24,17 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, eq=False)
+class Pool:
+    """Rows without an answer."""
+
+    X: Matrix
+    facts: RowFacts
+
+    def __len__(self) -> int:
+        return int(self.X.shape[0])
+
+
+@dataclass(frozen=True, eq=False)
 class Dataset:
     """Features in their original units, and text as counts, with what is to be learned from them.
 
@@ -52,6 +63,7 @@ class Dataset:
     untouched: RawRows | None = field(default=None, repr=False)  # what ``X`` was made from
     notes: tuple[str, ...] = ()  # on how the data was read
     population: "Population | None" = field(default=None, repr=False)  # of which these rows are a sample
+    pool: Pool | None = field(default=None, repr=False)  # no part of ``X``
 
     def __post_init__(self) -> None:
         """The steps of reading hand on all their remarks together, as warnings."""
@@ -137,6 +149,11 @@ class Dataset:
     @property
     def verified(self) -> Array | None:
         return self.facts.verified
+
+    @property
+    def places(self) -> Array:
+        """Of the rows in the user's file, from 0."""
+        return np.arange(len(self.y)) if self.source_rows is None else self.source_rows
 
     @property
     def source_rows(self) -> Array | None:

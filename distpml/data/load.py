@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+from distpml.data.answers.renaming import read_renames
 from distpml.data.assemble.held_rows import Condition
 from distpml.data.assemble.reading import Reading
 from distpml.data.dataset import Dataset
@@ -29,6 +30,7 @@ def load_dataset(
     truth: Columns = None,
     verified: str | int | None = None,
     checked: PathLike | Sequence[PathLike] | None = None,
+    rename: PathLike | None = None,
     annotator: str | int | None = None,
     views: Mapping[str, Columns] | None = None,
     id: str | int | None = None,
@@ -80,6 +82,7 @@ def load_dataset(
         truth: The true labels or classes, to assess the model by. They are never trained on.
         verified: A yes-or-no column that marks the rows whose labels are known to be right.
         checked: An earlier run's to_verify.csv with your corrections, or a list with one for each round.
+        rename: A table of two columns, with old and new names of tags or classes. Equal new names merge.
         annotator: The column that says who gave the answer, where an id has a line per annotator.
         views: By name, the columns that a row has or lacks together, such as ``{"blood": "b_*"}``.
         id: The column that names each row, and joins the files.
@@ -105,7 +108,7 @@ def load_dataset(
         tag_separator: What stands between the tags in a cell. By default, this is detected.
         encoding: A text file's encoding, unless it is UTF-8, UTF-16 or Windows-1252.
         missing: Further spellings of "missing", such as ``"999,n.d."``.
-        blank: What an empty label cell means, "no" or "unknown".
+        blank: What an empty label cell means, "no" or "unknown". Rows without any answer become the ``pool``.
         uncertain: What -1 means among labels of 0 and 1: "yes", "no" or "unknown".
         features: In .mat and .npz files, the variable with the features, or one per view.
         mask: In .mat and .npz files, the variable that marks missing views, or "none".
@@ -187,6 +190,7 @@ def load_dataset(
         blank,
         uncertain,
         find_encoders(encoder, has_images=bool(roles.images)),
+        read_renames(rename) if rename else (),
     )
     protocols = {
         "false_labels": false_labels or 0,

@@ -25,7 +25,8 @@ class RowFacts:
     given: Array | None = None  # where rows were checked: every row's answer as it was before
     given_verified: Array | None = None  # likewise, ``verified`` as it was before
     checked: Array | None = None  # true in the rows that a --checked list answers; they are verified too
-    drawn: Array | None = None  # true in the checked rows that were listed at random
+    pooled: Array | None = None  # true where it gave a row its first answer. That is not ``checked``
+    drawn: Array | None = None  # true in the rows of both kinds that were listed at random
     unknown: Array | None = None  # (rows, labels): true where nobody knows. The answer there holds 0
     unknown_truth: Array | None = None  # likewise for the truth; (rows,) where it has only whole rows
     texts: Mapping[str, Array] = field(default_factory=dict)  # the cells of the counted columns, by name

@@ -18,7 +18,7 @@ from distpml.tables.request import Request
 from distpml.tasks.catalog import TASKS
 from distpml.tasks.task import Task
 
-SPELLINGS = ("missing", "blank", "uncertain", "tag_separator")
+SPELLINGS = ("missing", "blank", "uncertain", "tag_separator", "renames")
 
 
 @dataclass(frozen=True)
@@ -41,6 +41,7 @@ class Schema:
     comma_columns: tuple[str, ...] | None = None  # with decimal commas; None before the third format
     separators: tuple[str, ...] = ()  # between the cells of the training files
     encoding: str | None = None  # of the training files, if it had to be named
+    profile: Sequence[Sequence[float]] = ()  # of the training rows: see `new_rows/shift.py`
 
     def spelled_as_before(self, request: Request) -> Request:
         """What the request for new rows leaves unsaid is as it was in training."""
@@ -123,6 +124,7 @@ class Schema:
             comma_columns=None if commas is None else tuple(commas),
             separators=tuple(stored.get("separators", ())),
             encoding=stored.get("encoding"),
+            profile=stored.get("profile", ()),
             named=stored["named"],
             id_column=stored["id_column"],
             sparse=stored["sparse"],

@@ -12,11 +12,11 @@ from distpml.evaluation.quality import Quality, judge_quality, trivial_answer
 from distpml.evaluation.reviewed import feature_forms
 from distpml.evaluation.sample import Sample, for_every_row
 from distpml.evaluation.true_scores import TrueScores
-from distpml.evaluation.uncertainty import Interval, objection
+from distpml.evaluation.uncertainty import Interval, interval, objection
 from distpml.evaluation.unknown_labels import with_estimates
 from distpml.features.kind import is_count
 from distpml.metrics.prediction import Prediction
-from distpml.model.calibration import Calibration, fit_calibration
+from distpml.model.calibration import Calibration, Guesses, fit_calibration
 from distpml.model.recipe import Recipe
 from distpml.noise.beliefs import Beliefs, estimate_beliefs
 from distpml.noise.capping import capped
@@ -68,13 +68,17 @@ def audit_labels(
     calibration = _calibration(folds, replace(review, labels=labels), beliefs, unseen)
     confidences = capped(review, beliefs)
     audit = Audit(review[order], beliefs.values[order], confidences[order], beliefs.are_chances, calibration)
+    has_pooled = review.pooled is not None and review.pooled.any()
+    if has_pooled:
+        audit = replace(audit, quality=_on_random_rows(folds, metric, unseen, baseline))
     if review.drawn.sum() < FEWEST_ROWS:
         return audit
+    if not (has_pooled or review.verified.all()):
+        audit = replace(audit, quality=_quality(folds, metric, review, beliefs, unseen, baseline))
     return replace(
         audit,
         false_share=_share(*false_share(review, beliefs.unseen)),
         forgotten_share=None if review.one_class else _share(*forgotten_share(review, beliefs.unseen)),
-        quality=None if review.verified.all() else _quality(folds, metric, review, beliefs, unseen, baseline),
     )
 
 
@@ -103,7 +107,7 @@ def _quality(
     scores = TrueScores(review, folds.y[rows], beliefs.unseen, assessed, facts.units, facts.weights)
     why_none = objection(metric, Sample(folds.task, folds.y[rows], rows, facts.units)[assessed])
 
-    def interval(prediction: Prediction, minus: Prediction | None) -> Interval:
+    def estimate(prediction: Prediction, minus: Prediction | None) -> Interval:
         found = scores.interval(metric, prediction, minus)
         return Interval(found.value, None, None, why_none) if why_none else found
 
@@ -112,7 +116,22 @@ def _quality(
         return {name: value for name, value in values.items() if np.isfinite(value)}
 
     trivial = for_every_row(trivial_answer(folds, folds.outputs.astype(str).tolist())[0], len(rows))
-    quality = judge_quality(interval, measure, unseen, baseline, trivial)
+    quality = judge_quality(estimate, measure, unseen, baseline, trivial)
+    return quality if np.isfinite(quality.score.value) else None
+
+
+def _on_random_rows(
+    folds: Folds, name: str, unseen: Prediction, baseline: Prediction | None
+) -> Quality | None:
+    """Most rows from the pool were picked for being hard, so only the random rows stand for new ones."""
+    facts = folds.facts.at(folds.everything)
+    assert facts.drawn is not None
+    if len(rows := np.flatnonzero(facts.drawn)) < FEWEST_ROWS:
+        return None
+    sample = Sample(folds.task, folds.y[folds.everything], folds.everything, facts.units, facts.weights)[rows]
+    trivial = for_every_row(trivial_answer(folds, folds.outputs.astype(str).tolist())[0], len(rows))
+    scoring = partial(interval, folds.task.metric(name), sample)
+    quality = judge_quality(scoring, sample.measure, unseen[rows], baseline and baseline[rows], trivial)
     return quality if np.isfinite(quality.score.value) else None
 
 
@@ -128,4 +147,7 @@ def _calibration(folds: Folds, review: Review, beliefs: Beliefs, unseen: Predict
         against = "the candidates" if review.one_class and folds.task.has_candidates else f"the given {noun}"
         return fit(review.labels, measured_on=against)
     against = f"the true {noun}, as estimated from {review.verified.sum():,} verified rows"
-    return fit(chances, verified=review.verified, measured_on=against)
+    guesses = Guesses(review.verified, review.verified)
+    if beliefs.are_chances:
+        guesses = Guesses(review.verified, review.checked, beliefs.unseen)
+    return fit(chances, guesses=guesses, measured_on=against)

@@ -141,7 +141,7 @@ class Folds:
         verified, checked, drawn = (
             nobody if marks is None else marks for marks in (facts.verified, facts.checked, facts.drawn)
         )
-        return Review(given, labels, verified, checked, drawn, task.picks_one)
+        return Review(given, labels, verified, checked, drawn & checked, task.picks_one, facts.pooled)
 
     def chances_of(self, rows: Array) -> Array | None:
         """The chances of these rows' labels, if some were learned from exactly these rows."""

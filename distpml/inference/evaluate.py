@@ -18,18 +18,24 @@ from distpml.data.scored_rows import ScoredRows
 from distpml.data.sources import find_sources
 from distpml.errors import InputError, only_notes, require_answers, without_notes
 from distpml.evaluation.judge import Judge
+from distpml.evaluation.sample import Sample
 from distpml.evaluation.uncertainty import Interval, interval
 from distpml.inference.earlier_training import earlier_overlap
 from distpml.inference.in_blocks import model_objection, pieces_for_ray
 from distpml.inference.model_rows import read_rows
 from distpml.inference.scored_blocks import score_blocks
+from distpml.metrics.answers import ANSWER_METRICS
+from distpml.metrics.metric import mean
 from distpml.metrics.prediction import Prediction
+from distpml.model.answers import Answerer
+from distpml.model.calibration import Route
 from distpml.model.ensemble import Ensemble
 from distpml.reporting.summary import Summary, Trivial
 from distpml.run.folder import MANIFEST, RunFolder
 from distpml.tables.digits import number
 from distpml.tables.request import Request
 from distpml.tables.words import counted
+from distpml.tasks.categorical import Categorical
 
 Scored = tuple[ScoredRows, Prediction, Overlap]
 
@@ -45,6 +51,9 @@ class Evaluation:
     weighted: bool
     seen_rows: int  # left out, and not among ``rows``
     notes: Sequence[str]
+    estimate: Interval | None = None  # of ``metric``, by the search
+    is_worse: bool | None = None  # than that, beyond chance
+    route: Route | None = None  # what the stored accuracy's cut does on these rows
 
 
 def evaluate(
@@ -81,17 +90,57 @@ def evaluate(
     sample = judge.sample
     metrics = {name: interval(task.metric(name), sample, prediction) for name in sample.measure(prediction)}
     name = summary.assessed_by if summary and summary.assessed_by in metrics else next(iter(metrics), "")
+    task_has_answers = isinstance(task, Categorical) and not (task.picks_one and task.has_candidates)
+    found = {each.name: interval(each, sample, prediction) for each in ANSWER_METRICS * task_has_answers}
+    estimate = _estimate(summary, name)
     return Evaluation(
         rows=len(sample.y),
         measured_on=judge.against,
         metric=name,
-        metrics=metrics,
+        metrics=metrics | {name: each for name, each in found.items() if np.isfinite(each.value)},
         trivial=_trivial(judge, name, prediction) if name else None,
         warnings=without_notes(rows.warnings),
         weighted=sample.weights is not None,
         seen_rows=len(given.y) - len(rows.y),
         notes=only_notes(rows.warnings),
+        estimate=estimate,
+        is_worse=is_worse(metrics[name], estimate, task.metric(name).sign) if estimate else None,
+        route=_routed(model, sample, prediction),
     )
+
+
+def _estimate(summary: Summary | None, metric: str) -> Interval | None:
+    own = summary and summary.assessed_by == metric and summary.estimate
+    return Interval(own.value, own.low, own.high) if own else None
+
+
+def is_worse(now: Interval, before: Interval, sign: int) -> bool | None:
+    """Whether it has fallen by more than the two intervals allow together. None if one has no ends."""
+    if now.low is None or now.high is None or before.low is None or before.high is None:
+        return None
+    margins = (
+        (now.high - now.value, before.value - before.low)
+        if sign > 0
+        else (now.value - now.low, before.high - before.value)
+    )
+    return bool(sign * (before.value - now.value) > np.hypot(*margins))
+
+
+def _routed(model: Ensemble, sample: Sample, prediction: Prediction) -> Route | None:
+    route = Answerer(model).promise.route
+    task = model.schema.task
+    if not (route and isinstance(task, Categorical)):
+        return None
+    known = len(model.schema.outputs)
+    answers = task.indicators(prediction.decided, prediction.scores.shape[1])
+    confidence = model.calibrated().confidence(
+        model.probabilities(prediction.scores[:, :known]), answers[:, :known]
+    )
+    truth = task.indicators(sample.y, answers.shape[1])
+    is_right = (truth * answers).sum(axis=1) > 0 if task.picks_one else (truth != answers).sum(axis=1) == 0
+    passes = confidence >= route.threshold
+    accuracy = mean(is_right[passes], sample.weights, passes)
+    return Route(route.threshold, accuracy, mean(passes, sample.weights)) if passes.any() else None
 
 
 def _trivial(judge: Judge, metric: str, prediction: Prediction) -> Trivial:

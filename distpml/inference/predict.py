@@ -15,30 +15,30 @@ from distpml.data.new_rows.novelty import Novelty, Tally
 from distpml.data.schema import Schema
 from distpml.data.sources import PathLike, Source, find_sources
 from distpml.inference.in_blocks import model_objection, pieces_for_ray
+from distpml.model.answers import Answerer
 from distpml.tables.parts import Packer, Part
 from distpml.tables.request import Request
-
-Answer = Callable[[NewRows], pd.DataFrame]
 
 
 def predict_parts(
     data: Sequence[PathLike],
     schema: Schema,
-    answer: Answer,
+    answerer: Answerer,
     pack: Packer,
     novelty: Novelty,
     layout: dict[str, object],
     is_ray_asked: bool = False,
-    numbers_rows: bool = False,
+    numbered: bool = False,
 ) -> Iterator[Part]:
     """The table of answers, part by part, so that memory stays flat.
 
     Args:
         novelty: Gathers the remarks on the rows.
         layout: Fields of a ``Request``, such as ``decimal``.
-        numbers_rows: Whether the answers show each row's place in the table.
+        numbered: Whether rows without an id show their place in the table.
     """
     request = new_rows_request(schema, **layout)
+    answer = partial(_answered, answerer, numbered)
     sources = find_sources(data)
     pieces = pieces_for_ray(
         sources,
@@ -47,10 +47,10 @@ def predict_parts(
     )
     if pieces is None:
         for number, rows in enumerate(read_new_rows(data, schema, novelty, **layout)):
-            yield pack(_answered(answer, rows, novelty), (0, number))
+            yield pack(answer(rows, novelty), (0, number))
         return
     runner = current_runner()
-    pieces = runner.count(pieces, request) if numbers_rows else pieces
+    pieces = runner.count(pieces, request) if numbered or answerer.lists_top else pieces
     work = partial(_answer_block, schema, sources[0].view, request, answer, pack)
     for parts, tally in runner.map(pieces, request, work, "Predicting"):
         novelty.add(tally)
@@ -58,13 +58,18 @@ def predict_parts(
 
 
 def _answer_block(
-    schema: Schema, view: str | None, request: Request, answer: Answer, pack: Packer, block: Block
+    schema: Schema,
+    view: str | None,
+    request: Request,
+    answer: Callable[[NewRows, Novelty], pd.DataFrame],
+    pack: Packer,
+    block: Block,
 ) -> tuple[list[Part], Tally]:
     novelty = Novelty(schema)
     source = Source(block.table.spans[0].source, view)
     parts = [
         pack(
-            _answered(answer, replace(rows, start=block.start + rows.start), novelty),
+            answer(replace(rows, start=block.start + rows.start), novelty),
             (block.piece, block.offset + rows.start),
         )
         for rows in rows_of_chunk(block.table, source, schema, request, novelty)
@@ -72,8 +77,9 @@ def _answer_block(
     return parts, novelty.tally
 
 
-def _answered(answer: Answer, rows: NewRows, novelty: Novelty) -> pd.DataFrame:
+def _answered(answerer: Answerer, numbered: bool, rows: NewRows, novelty: Novelty) -> pd.DataFrame:
     with catch_warnings(record=True, action="always") as raised:
-        table = answer(rows)
+        table = answerer.table(rows, for_csv=True, numbered=numbered)
+    novelty.tally.passing_rows += answerer.passing_rows(table)
     novelty.note(str(each.message) for each in raised if not issubclass(each.category, DeprecationWarning))
     return table

@@ -1,104 +1,125 @@
 """The table of answers that `distpml predict`, `load_model` and MLflow give for new rows."""
 
+from dataclasses import dataclass
+
 import numpy as np
 import pandas as pd
 
 from distpml.data.new_rows.matrix import NewRows
 from distpml.data.new_rows.novelty import lacks_features
+from distpml.data.review.cells import as_cells
 from distpml.data.schema import Schema
 from distpml.errors import InputError
-from distpml.model.calibration import Cut
 from distpml.model.ensemble import Ensemble
+from distpml.model.promises import Promise, keep_promise
 from distpml.model.reasons import Explainer
 from distpml.numerics.arrays import Array, Matrix, dense
 from distpml.numerics.sparse_rows import best_columns
 from distpml.tasks.categorical import Categorical
 
 NO_FEATURES = "no_features"  # the last column of every table of answers
+NEEDS_REVIEW = "needs_review"
 
 
-def answer_table(
-    model: Ensemble,
-    rows: NewRows,
-    *,
-    top: int | None = None,
-    cut: Cut | None = None,
-    probabilities: bool = False,
-    explainer: Explainer | None = None,
-    for_csv: bool = False,
-    numbered: bool = False,
-) -> pd.DataFrame:
-    """The model's answers, a line for each row, under the user's own names.
+@dataclass(frozen=True)
+class Form:
+    """How the rows are to be answered. The fields are the flags of `predict`."""
 
-    Args:
-        model: The fitted model.
-        rows: Its matrix. If the rows have ids, these follow the scores.
-        top: Give a line for each of a row's ``top`` best labels or classes instead. Its ``id`` is the row's
-            id, or else its place.
-        cut: Give a label or a class only from this probability on. By default, the model's own cut stands.
-        probabilities: Add the probability of each label or class.
-        explainer: Add ``why``, with the words or columns that counted most for each answer.
-        for_csv: Put the ids first, and spell the classes as the training data does.
-        numbered: Where the rows have no ids, put their places first, as ``row``.
-    """
-    schema = model.schema
-    if top is not None:
-        table, row_of_line = _best_labels(model, rows, top, probabilities)
-    else:
-        table = _decisions(model, rows.X, cut, probabilities)
-        row_of_line = np.arange(len(table))
-    if explainer:
-        table["why"] = explainer.why(rows.X[row_of_line], _answered_outputs(table, schema))
-    table[NO_FEATURES] = lacks_features(schema, rows.X)[row_of_line]
-    if top is not None:
-        return table
-    if for_csv:
-        table = schema.task.spelled(table, schema.outputs)
-    id_column = schema.id_column or "id"
-    if rows.ids is not None and (for_csv or id_column not in table):
-        table.insert(0 if for_csv else table.shape[1] - 1, id_column, rows.ids, allow_duplicates=True)
-    elif numbered:
-        table.insert(0, "row", rows.start + row_of_line)
-    return table
+    precision: float | None = None
+    recall: float | None = None
+    accuracy: float | None = None
+    top: int | None = None
+    probabilities: bool = False
+    explain: bool = False
+
+    def __post_init__(self) -> None:
+        if sum(each is not None for each in (self.precision, self.recall, self.accuracy, self.top)) > 1:
+            raise InputError("Give only one of precision, recall, accuracy and top.")
+        if self.top is not None and self.top < 1:
+            raise InputError(f"top is a whole number from 1, not {self.top!r}.")
 
 
-def find_cut(model: Ensemble, precision: float | None, recall: float | None) -> Cut | None:
-    """The probability from which to answer, for this precision or this recall. None if neither is given."""
-    if precision is not None:
-        calibration = model.calibrated()
-        if cut := calibration.at_precision(precision):
-            return cut
-        raise InputError(
-            f"A precision of {precision:g} cannot be promised: against {calibration.measured_on}, the most "
-            f"that the rows at hand prove is {np.floor(100 * calibration.sure_precision.max()) / 100:g}, "
-            "although the model may well do better. "
-            "Ask for less, or search again with more rows, or more checked ones."
-        )
-    if recall is None:
-        return None
-    if model.categorical_task().picks_one:
-        raise InputError(
-            "--recall is for sets of labels, and this model gives one class. Use --top or --precision."
-        )
-    calibration = model.calibrated()
-    return calibration.at_recall(recall) or Cut(*calibration.cuts[-1].tolist())  # every label: all are found
+class Answerer:
+    """A model, set to answer in one form. Without a cut of its own, the form gets the one that is stored."""
 
+    def __init__(self, model: Ensemble, form: Form | None = None) -> None:
+        self._model = model
+        self._form = form = form or Form()
+        asked = {
+            name: share
+            for name in ("precision", "recall", "accuracy")
+            if (share := getattr(form, name)) is not None
+        }
+        self.promise: Promise = keep_promise(model, asked or ({} if form.top else model.promised))
+        self.lists_top = form.top is not None
+        self._explainer = Explainer(model) if form.explain else None
 
-def _decisions(model: Ensemble, X: Matrix, cut: Cut | None, probabilities: bool) -> pd.DataFrame:
-    """Each row's answer and scores. Below the cut a label is not given, and a class is left empty."""
-    task = model.schema.task
-    names = model.schema.outputs
-    prediction = model.predict(X)
-    if cut is None and not probabilities:
-        return task.table(prediction, names)
-    chances = dense(model.probabilities(prediction.scores))
-    if cut:
-        table = model.categorical_task().table_at(prediction, names, chances, cut.threshold)
-    else:
+    def table(self, rows: NewRows, *, for_csv: bool = False, numbered: bool = False) -> pd.DataFrame:
+        """The model's answers under the user's own names: a line for each row, or each of its top labels.
+
+        Args:
+            rows: The model's matrix. If the rows have ids, these follow the scores.
+            for_csv: Put the ids first, and spell the classes as the training data does.
+            numbered: Where the rows have no ids, put their places first, as ``row``.
+        """
+        schema = self._model.schema
+        if self._form.top is not None:
+            table, row_of_line = _best_labels(self._model, rows, self._form.top, self._form.probabilities)
+            routed = pd.DataFrame()
+        else:
+            table, routed = self._decisions(rows.X)
+            row_of_line = np.arange(len(table))
+        if self._explainer:
+            table["why"] = self._explainer.why(rows.X[row_of_line], _answered_outputs(table, schema))
+        if self._form.top is None:
+            table = schema.task.spelled(table, schema.outputs) if for_csv else table
+            id_column = schema.id_column or "id"
+            if rows.ids is not None and (for_csv or id_column not in (*table, *routed)):
+                table.insert(0 if for_csv else table.shape[1], id_column, rows.ids, allow_duplicates=True)
+            elif numbered:
+                table.insert(0, "row", rows.start + row_of_line)
+        routed[NO_FEATURES] = lacks_features(schema, rows.X)[row_of_line]
+        return pd.concat([table, routed], axis=1)
+
+    def passing_rows(self, table: pd.DataFrame) -> int:
+        """Those of a table that the cut lets through."""
+        if self.promise.route:
+            return int((~table[NEEDS_REVIEW]).sum())
+        if not self.promise.cut:
+            return 0
+        return int(table.filter(regex="^(label:|prediction$)").pipe(_has_answer).sum())
+
+    def _decisions(self, X: Matrix) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """Each row's answer and scores, and its routing. Below a cut, no label or class is given."""
+        model = self._model
+        task = model.schema.task
+        names = model.schema.outputs
+        cut, route = self.promise.cut, self.promise.route
+        prediction = model.predict(X)
         table = task.table(prediction, names)
-    if probabilities:
-        table = table.join(pd.DataFrame(chances, columns=[f"probability:{name}" for name in names]))
-    return table
+        routed = pd.DataFrame()
+        is_routed = route or (model.routing and not model.categorical_task().picks_one)
+        if not (cut or is_routed or self._form.probabilities):
+            return table, routed
+        task = model.categorical_task()
+        chances = dense(model.probabilities(prediction.scores))
+        if cut:
+            table = task.table_at(prediction, names, chances, cut.threshold)
+        if self._form.probabilities:
+            table = table.join(pd.DataFrame(chances, columns=[f"probability:{name}" for name in names]))
+        if is_routed:
+            answers = (
+                chances >= cut.threshold if cut else dense(task.indicators(prediction.decided, len(names)))
+            )
+            routed["tags"] = as_cells(answers, names, ";")
+            routed["confidence"] = model.calibrated().confidence(chances, answers)
+        if route:
+            routed[NEEDS_REVIEW] = (routed["confidence"] < route.threshold) | lacks_features(model.schema, X)
+        return table, routed
+
+
+def _has_answer(answers: pd.DataFrame) -> pd.Series:
+    return answers["prediction"].notna() if "prediction" in answers else answers.any(axis=1)
 
 
 def _best_labels(model: Ensemble, rows: NewRows, top: int, probabilities: bool) -> tuple[pd.DataFrame, Array]:

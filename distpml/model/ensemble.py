@@ -1,15 +1,15 @@
 """What a search fits and stores: one predictor or a blend of several, and the schema of their rows."""
 
 import warnings
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 from distpml.data.checks.seen_rows import SeenRows
 from distpml.data.schema import Schema
 from distpml.errors import InputError
 from distpml.metrics.prediction import Prediction
 from distpml.model.blend import Blend
-from distpml.model.calibration import Calibration
+from distpml.model.calibration import Calibration, Routing
 from distpml.model.predictor import Predictor
 from distpml.numerics.arrays import Array, Matrix
 from distpml.tasks.categorical import Categorical
@@ -22,6 +22,11 @@ class Ensemble:
     blend: Blend | None = None  # none for a single member
     calibration: Calibration | None = None  # none for numbers, and in models of the first format
     seen: SeenRows | None = None  # none in models of the first two formats
+    promised: Mapping[str, float] = field(default_factory=dict)  # the search's precision or accuracy
+
+    @property
+    def routing(self) -> Routing | None:
+        return self.calibration.routing if self.calibration else None
 
     def predict(self, X: Matrix) -> Prediction:
         with warnings.catch_warnings():

@@ -9,9 +9,8 @@ from distpml.data.new_rows.frames import as_frame, encode, frame_ids
 from distpml.data.new_rows.matrix import NewRows
 from distpml.data.new_rows.novelty import Novelty
 from distpml.errors import InputError
-from distpml.model.answers import answer_table
+from distpml.model.answers import Answerer, Form
 from distpml.model.ensemble import Ensemble
-from distpml.model.reasons import Explainer
 from distpml.numerics.arrays import Array, Matrix, dense
 from distpml.tasks.categorical import Categorical
 
@@ -64,7 +63,12 @@ class Model:
             ``classes_``.
         """
         prediction = self._ensemble.predict(self._encode(rows))
-        return self._schema.task.answers(prediction.decided, self.classes_)
+        decided = prediction.decided
+        if (cut := Answerer(self._ensemble).promise.cut) and not self._ensemble.categorical_task().picks_one:
+            decided = (dense(self._ensemble.probabilities(prediction.scores)) >= cut.threshold).astype(
+                "uint8"
+            )
+        return self._schema.task.answers(decided, self.classes_)
 
     def decision_function(self, rows: Any) -> Array:
         """Score each label or class. Scores of labels only rank, and those of classes are probabilities.
@@ -97,21 +101,40 @@ class Model:
         prediction = self._ensemble.predict(self._encode(rows))
         return dense(self._ensemble.probabilities(prediction.scores))
 
-    def predict_table(self, rows: Any, *, with_id: bool = False) -> pd.DataFrame:
-        """Give the table that ``distpml predict`` writes.
+    def predict_table(
+        self,
+        rows: Any,
+        *,
+        with_id: bool = False,
+        precision: float | None = None,
+        recall: float | None = None,
+        accuracy: float | None = None,
+        top: int | None = None,
+        probabilities: bool = False,
+        explain: bool = False,
+    ) -> pd.DataFrame:
+        """Give the table that ``distpml predict`` writes. The keywords are that command's flags.
 
         Args:
             rows: The new rows. A frame's index is kept.
             with_id: Whether to copy the frame's id column, which then follows the scores.
+            precision: Answer only so that this share of the answers is right.
+            recall: Give enough tags to find this share of the true ones.
+            accuracy: Mark rows for review, so that this share of the others is wholly right.
+            top: Give a line for each of so many best labels of a row instead.
+            probabilities: Whether to add each label's probability.
+            explain: Whether to add ``why``, with the words or columns that counted most.
 
         Returns:
-            ``label:<name>`` for each label, or ``prediction``; ``score:<name>`` for each label or class; and
+            ``label:<name>`` for each label, or ``prediction``; ``score:<name>`` for each label or class;
+            ``tags`` and ``confidence`` for labels; with an accuracy, those two and ``needs_review``; and
             ``no_features``, which is true where every cell that the model reads is empty.
         """
         rows = as_frame(rows)
         ids = frame_ids(self._schema, rows) if with_id else None
-        table = answer_table(self._ensemble, NewRows(self._encode(rows), ids))
-        return table.set_axis(rows.index) if isinstance(rows, pd.DataFrame) else table
+        answerer = Answerer(self._ensemble, Form(precision, recall, accuracy, top, probabilities, explain))
+        table = answerer.table(NewRows(self._encode(rows), ids))
+        return table.set_axis(rows.index) if isinstance(rows, pd.DataFrame) and top is None else table
 
     def predict_top(self, rows: Any, k: int = 5) -> pd.DataFrame:
         """List each row's best labels or classes, as ``distpml predict --top`` does.
@@ -124,7 +147,7 @@ class Model:
             A line for each, with ``id`` (the row's place, from 0), ``rank``, ``label``, ``score`` and
             ``no_features``.
         """
-        return answer_table(self._ensemble, NewRows(self._encode(rows)), top=k)
+        return Answerer(self._ensemble, Form(top=k)).table(NewRows(self._encode(rows)))
 
     def explain(self, rows: Any) -> list[str]:
         """Name the words or columns that counted most for each answer, as ``predict --explain`` does.
@@ -136,7 +159,7 @@ class Model:
             A text per row.
         """
         new_rows = NewRows(self._encode(rows))
-        return answer_table(self._ensemble, new_rows, explainer=Explainer(self._ensemble))["why"].tolist()
+        return Answerer(self._ensemble, Form(explain=True)).table(new_rows)["why"].tolist()
 
     def _encode(self, rows: Any) -> Matrix:
         novelty = Novelty(self._schema)

@@ -28,7 +28,8 @@ def write_model(model: Ensemble, folder: Path) -> bool:
     (folder / "schema.json").write_text(json.dumps({"format": FORMAT, **model.schema.to_dict()}))
     if model.seen:
         model.seen.write(folder / _SEEN)
-    parts = {"members": model.members, "blend": model.blend, "calibration": model.calibration}
+    parts: dict[str, Any] = {"members": model.members, "blend": model.blend, "calibration": model.calibration}
+    parts["promised"] = dict(model.promised)
     try:
         with packed_vocabularies([member.estimator for member in model.members]):
             content = skops_io.dumps(parts, compression=ZIP_DEFLATED, compresslevel=1)
@@ -52,7 +53,14 @@ def read_model(folder: Path, trust: bool = False, shipped_with: Path | None = No
         parts = _read_parts(folder, trust, shipped_with or folder, version)
         unpack_vocabularies([member.estimator for member in parts["members"]])
         seen = SeenRows.read(folder / _SEEN) if (folder / _SEEN).exists() else None
-        return Ensemble(schema, parts["members"], parts["blend"], parts.get("calibration"), seen)
+        return Ensemble(
+            schema,
+            parts["members"],
+            parts["blend"],
+            parts.get("calibration"),
+            seen,
+            parts.get("promised", {}),
+        )
     except ImportError as error:
         raise InputError(f"{folder}: the model needs code that is not here: {error}. {_OWN_MODULE}") from None
     except (OSError, KeyError, BadZipFile, pickle.UnpicklingError) as error:

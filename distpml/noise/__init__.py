@@ -5,5 +5,6 @@ A cell is one label of one row. A score is unseen if the fit that gave it was no
 - `review` holds the labels before and after the review.
 - `beliefs` says how far each cell is believed. Without a review, `ranking` only puts the cells in order.
 - `learner` turns verified rows into chances, with the `cell_model` and its `cues`.
-- `listing` picks the rows to check next, and `shares` estimates how many labels are wrong.
+- `listing` picks the rows to check next. With a pool, `queue` does, by their `likeness`.
+- `shares` estimates how many labels are wrong.
 """

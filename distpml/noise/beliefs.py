@@ -24,7 +24,7 @@ def can_learn(review: Review) -> bool:
     """Whether there are enough verified rows to say anything of the others."""
     if review.verified.all():
         return False
-    return _enough(review.checked) or (_enough(review.verified) and not review.one_class)
+    return _enough(review.checked) or (_enough(review.checked | review.overwritten) and not review.one_class)
 
 
 def estimate_beliefs(review: Review, scores: Array, features: Sequence[Matrix] = ()) -> Beliefs:

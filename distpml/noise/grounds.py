@@ -22,7 +22,7 @@ def doubts_classes(review: Review, probabilities: Array, is_content: bool) -> bo
     """
     if (review.given != review.labels).any():
         return True  # a review found errors
-    if (review.verified & ~review.checked).any():
+    if review.overwritten.any():
         return True  # the user has told the sure rows from the others
     given = review.given.argmax(axis=1)
     is_error = probabilities.argmax(axis=1) != given

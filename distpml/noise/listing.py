@@ -22,10 +22,14 @@ class Listing:
     doubt: Array  # the entropy of the row's beliefs, in bits
 
 
+def doubt_in_bits(beliefs: Array, one_class: bool) -> Array:
+    entropies = mapped(beliefs, entr if one_class else lambda cells: entr(cells) + entr(1 - cells))
+    return entropies.sum(axis=1) / np.log(2)
+
+
 def list_rows(review: Review, beliefs: Array, seed: int) -> Listing:
     """Unverified rows, random and doubtful ones in turn, so that any first part holds a random sample."""
-    entropies = mapped(beliefs, entr if review.one_class else lambda cells: entr(cells) + entr(1 - cells))
-    doubt = entropies.sum(axis=1) / np.log(2)
+    doubt = doubt_in_bits(beliefs, review.one_class)
     open_rows = np.flatnonzero(~review.verified)
     random = np.random.default_rng([seed, len(open_rows)])
     count = min(MOST_LISTED, len(open_rows))

@@ -19,6 +19,7 @@ class Review:
     checked: Array  # verified, and ``given`` is what the row had before
     drawn: Array  # checked, and picked at random
     one_class: bool = False  # each row has exactly one true output
+    pooled: Array | None = None  # verified, and without any label before
 
     @staticmethod
     def of(labels: Array, one_class: bool = False) -> "Review":
@@ -28,4 +29,10 @@ class Review:
 
     def __getitem__(self, rows: Array | slice) -> "Review":
         parts = ("given", "labels", "verified", "checked", "drawn")
-        return replace(self, **{name: getattr(self, name)[rows] for name in parts})
+        pooled = None if self.pooled is None else self.pooled[rows]
+        return replace(self, **{name: getattr(self, name)[rows] for name in parts}, pooled=pooled)
+
+    @property
+    def overwritten(self) -> Array:
+        """Verified rows that had labels before, which are lost."""
+        return self.verified & ~self.checked & (True if self.pooled is None else ~self.pooled)

@@ -13,6 +13,7 @@ _SMALLEST_BIN = 10  # cells
 _BIN_STEP = 0.25  # between bins, in log-odds of the scores' quantile
 _LABEL_PRIORS = (20.0, 2.0)  # how firmly a label's own slope and offset are held to those of all labels
 _NEWTON_STEPS = 8
+_FAR = 50.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +53,12 @@ def fit_label_curves(scores: Array, targets: Array, weights: Array) -> LabelCurv
 def fit_shared_curve(scores: Array, targets: Array, weights: Array) -> LabelCurves:
     """The same curve for every label."""
     return LabelCurves(*_shared_curve(scores, targets, weights), np.ones(1), np.zeros(1))
+
+
+def fit_line(log_odds: Array, targets: Array, weights: Array) -> LabelCurves:
+    """For scores that are roughly log-odds already. It leaves no ties."""
+    ends = np.array([-_FAR, _FAR])
+    return LabelCurves(ends, ends, *_label_lines(log_odds, targets, weights))
 
 
 def fit_class_curve(scores: Array, candidates: Array, weights: Array) -> ClassCurve:

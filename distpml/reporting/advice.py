@@ -56,9 +56,11 @@ def next_steps(summary: Summary) -> list[str]:
         steps.append(f"Search again with more time. {more_time(summary)}".strip())
     if any("--ignore" in warning for warning in summary.data.warnings):
         steps.append("Look into the warnings on the data first: a column may give the answer away.")
-    if noise and noise.worth_checking:
+    if noise and noise.outlook and noise.outlook.is_worth_it:
+        steps.append(f"Label {noise.outlook.rows:,} more rows with distpml review, and search again.")
+    elif noise and noise.worth_checking:
         aim = "To mend more of the labels" if noise.false_share else "To learn how many labels are wrong"
-        steps.append(f"{aim}, check up to 200 rows of to_verify.csv, and search again with --checked.")
+        steps.append(f"{aim}, check up to 200 rows with distpml review, and search again.")
     is_vague = (
         estimate
         and trivial
@@ -69,9 +71,11 @@ def next_steps(summary: Summary) -> list[str]:
     )
     if is_vague:
         steps.append("Confirm the score on new rows, with distpml evaluate: these leave much doubt.")
-    if noise and noise.unattended_rows:
+    if noise and noise.routed_rows:
         steps.append(
-            "Automate the sure rows with distpml predict --precision 0.9, and have a person see the rest."
+            f"Automate the sure rows with distpml predict --accuracy {noise.unattended_accuracy:g}, and have "
+            "a "
+            "person see the rest."
         )
     return steps[:3] or ["Score new rows with distpml predict."]
 

@@ -2,9 +2,10 @@
 
 from distpml.evaluation.uncertainty import Interval
 from distpml.noise.review import FEWEST_ROWS
-from distpml.reporting.summary import Noise, Summary
+from distpml.reporting.summary import Noise, Outlook, Summary
 from distpml.reporting.wording import against_trivial, span
 from distpml.tables.digits import number
+from distpml.tables.words import counted
 from distpml.tasks.catalog import TASKS
 from distpml.tasks.categorical import Categorical
 
@@ -20,8 +21,15 @@ def noise_verdict(summary: Summary) -> list[str]:
         lines += _measured(summary, noise, noise.false_share)
     elif not noise.doubted:
         lines.append("Nothing speaks against the given classes, so they are taken as recorded.")
+    elif noise.score:
+        lines.append(
+            f"Too few of the {noise.random_rows:,} random rows had labels before to tell how many of those "
+            "are wrong."
+        )
     elif noise.verified_rows < summary.data.rows:
         lines += _unmeasured(summary, noise, "classes" if picks_one else "tags")
+    if noise.outlook:
+        lines.append(outlook_in_words(noise.outlook))
     estimate = summary.estimate
     if (
         estimate
@@ -29,7 +37,16 @@ def noise_verdict(summary: Summary) -> list[str]:
         and not against_trivial(summary.assessed_by, estimate.value, estimate.trivial)[1]
     ):
         return lines  # always giving a very common answer is precise too
-    return [*lines, _unattended(noise, "classified" if picks_one else "tagged")]
+    return [*lines, *_unattended(noise, picks_one), *_stored_precision(summary, noise)]
+
+
+def outlook_in_words(outlook: Outlook) -> str:
+    advice = "Labelling more is worth it" if outlook.is_worth_it else "Labelling more would change little"
+    return (
+        f"{advice}: by the learning curve, {outlook.rows:,} of the "
+        f"{counted(outlook.unlabelled_rows, 'unlabelled row')} "
+        f"should add about {outlook.gain:.3f} to its {outlook.metric}."
+    )
 
 
 def _measured(summary: Summary, noise: Noise, false_share: Interval) -> list[str]:
@@ -48,7 +65,11 @@ def _measured(summary: Summary, noise: Noise, false_share: Interval) -> list[str
     if noise.verified_rows == summary.data.rows or not noise.doubted:
         return lines
     outlook = "looks worth it" if noise.worth_checking else "would change little"
-    return [*lines, f"More checking {outlook}: about {noise.errors_left or 0:,.0f} errors are left."]
+    left = f"{noise.errors_left or 0:,.0f} errors are left"
+    return [
+        *lines,
+        f"In the given labels, about {left}." if noise.outlook else f"More checking {outlook}: about {left}.",
+    ]
 
 
 def _unmeasured(summary: Summary, noise: Noise, noun: str) -> list[str]:
@@ -77,13 +98,28 @@ def _unmeasured(summary: Summary, noise: Noise, noun: str) -> list[str]:
     ]
 
 
-def _unattended(noise: Noise, verb: str) -> str:
+def _unattended(noise: Noise, picks_one: bool) -> list[str]:
+    if noise.unattended_accuracy is None:
+        return []
+    right = f"{noise.unattended_accuracy:.0%} of them {'' if picks_one else 'wholly '}right"
     if noise.unattended_rows is None:
-        return f"No cut can promise 90% precision against {noise.precision_measured_on}."
-    return (
-        f"At 90% precision against {noise.precision_measured_on}, "
-        f"{noise.unattended_rows:.0%} of the rows can be {verb} unattended."
-    )
+        return [f"Against {noise.precision_measured_on}, no rows can go unattended with {right}."]
+    verb = "classified" if picks_one else "tagged"
+    return [
+        f"Against {noise.precision_measured_on}, {noise.unattended_rows:.0%} of the rows can be {verb} "
+        f"unattended, with at least {right}."
+    ]
+
+
+def _stored_precision(summary: Summary, noise: Noise) -> list[str]:
+    if not (precision := summary.promised.get("precision")):
+        return []
+    if noise.answered_rows is None:
+        return [f"No cut can promise a precision of {precision:g}, so the model keeps its own cut."]
+    return [
+        f"The model answers at a precision of {precision:g}, which gives {noise.answered_rows:.0%} of the "
+        "rows an answer."
+    ]
 
 
 def _share(share: Interval) -> str:

@@ -119,13 +119,24 @@ class AllRows:
 
 
 @dataclass(frozen=True)
+class Outlook:
+    """What labelling more of the pool should gain, by the learning curve."""
+
+    unlabelled_rows: int
+    rows: int
+    metric: str
+    gain: float
+    is_worth_it: bool
+
+
+@dataclass(frozen=True)
 class Noise:
     """What the run learned about the labels. The intervals need rows that were checked at random."""
 
     chances: bool  # whether the lists' confidences are chances, or only a ranking
     trained_on_chances: bool
     verified_rows: int
-    checked_rows: int  # the verified rows whose first labels are known
+    checked_rows: int  # the verified rows whose first labels are known, or that had none
     random_rows: int  # the checked rows that were listed as random
     score: Interval | None  # on the true labels
     verified_score: float | None  # in its place: on the verified rows alone, however they were picked
@@ -133,9 +144,18 @@ class Noise:
     forgotten_share: Interval | None  # of the true tags
     errors_left: float | None  # as expected in the rows that are not verified
     worth_checking: bool
-    unattended_rows: float | None  # the share that gets an answer at 90% precision, if that can be had
+    unattended_rows: float | None  # the share that needs no review at ``unattended_accuracy``, if any
     precision_measured_on: str
     doubted: bool = True  # false where nothing speaks against the given classes, and no suspects are listed
+    unattended_accuracy: float | None = None  # none in earlier releases, which promised only a precision
+    answered_rows: float | None = (
+        None  # the share that gets an answer at the stored precision, if there is one
+    )
+    outlook: Outlook | None = None
+
+    @property
+    def routed_rows(self) -> float | None:
+        return self.unattended_rows if self.unattended_accuracy else None
 
 
 @dataclass(frozen=True)
@@ -194,6 +214,7 @@ class Summary:
     explained: Explained | None = None  # none unless it was asked for
     encoders: Mapping[str, str] = field(default_factory=dict)  # the revision of each, by name
     kept_rows: str | None = None  # what the model holds of its training rows, in words; empty if nothing
+    promised: Mapping[str, float] = field(default_factory=dict)  # --accuracy or --precision
     all_rows: AllRows | None = None
     seconds_needed: float | None = None  # the --time that would have sufficed, where this one did not
 

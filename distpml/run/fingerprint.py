@@ -74,7 +74,7 @@ def data_fingerprints(dataset: Dataset) -> dict[str, str | None]:
     if dataset.untouched:
         optional["rows as given"] = joblib.hash([dataset.untouched.X, dataset.untouched.fit_params])[:12]
     return {
-        FEATURES: matrix_digest(_without_vectors(dataset.X, schema)),
+        FEATURES: features_digest(dataset.X, schema),
         TARGET: matrix_digest(dataset.y),
         TRUE_LABELS: _truth_digest(dataset),
         "verified rows": matrix_digest(dataset.verified),
@@ -83,6 +83,10 @@ def data_fingerprints(dataset: Dataset) -> dict[str, str | None]:
         NAMES: digest([schema.outputs, list(map(_column_identity, schema.columns))]),
         **optional,
     }
+
+
+def features_digest(X: Matrix, schema: Schema) -> str:
+    return str(matrix_digest(_without_vectors(X, schema)))
 
 
 def _truth_digest(dataset: Dataset) -> str | None:

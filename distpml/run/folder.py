@@ -23,6 +23,7 @@ RESULT_FILES = (
     "suspects.csv",
     "missing.csv",
     "to_verify.csv",
+    "unlabelled.csv",
     "annotators.csv",
     "consensus.csv",
     "views.csv",
@@ -55,6 +56,8 @@ class RunFolder:
         self.model = path / "model"
         self.study = path / "study.journal"
         self.chances = path / "chances.npz"
+        self.beliefs = path / "beliefs.npz"
+        self.checked = path / "checked.csv"
         self.predictions = path / "predictions"
 
     @contextmanager
@@ -131,7 +134,14 @@ class RunFolder:
         if manifest is None:
             taken = [
                 name
-                for name in (*RESULT_FILES, "model", "predictions", self.study.name, self.chances.name)
+                for name in (
+                    *RESULT_FILES,
+                    "model",
+                    "predictions",
+                    self.study.name,
+                    self.chances.name,
+                    self.beliefs.name,
+                )
                 if (self.path / name).exists()
             ]
             if taken:

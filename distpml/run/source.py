@@ -19,6 +19,7 @@ class Source:
     keywords: Mapping[str, Any]  # of ``load_dataset``
     modules: Sequence[str] = ()  # the folders of the user's spaces
     folder: Path = field(default_factory=Path.cwd)  # from which all these paths lead
+    command: Sequence[str] = ()  # the search's words, without passwords, for the next round of a review
 
     def load(self, seed: int = 0) -> "Dataset":
         from distpml.data.load import load_dataset
@@ -28,7 +29,13 @@ class Source:
 
     def record(self, run: Path) -> dict[str, Any]:
         places = {"folder": str(self.folder), "from_here": os.path.relpath(self.folder, run.resolve())}
-        return {"data": self.data, "keywords": self.keywords, "modules": self.modules, **places}
+        return {
+            "data": self.data,
+            "keywords": self.keywords,
+            "modules": self.modules,
+            "command": self.command,
+            **places,
+        }
 
     @classmethod
     def of(cls, record: Mapping[str, Any], run: Path) -> Self:
@@ -37,4 +44,4 @@ class Source:
         places = [(run / record["from_here"]).resolve(), Path(record["folder"]), Path.cwd()]
         names = {first, first.partition("=")[2] or first}
         folder = next((p for p in places if any((p / name).exists() for name in names)), places[-1])
-        return cls(record["data"], record["keywords"], record["modules"], folder)
+        return cls(record["data"], record["keywords"], record["modules"], folder, record.get("command", ()))

@@ -1,6 +1,6 @@
-"""Reads and works on a table's blocks with Ray Data, and keeps results in the cluster for further passes.
+"""Reads a table's blocks with Ray Data, works on them in tasks, and keeps results for further passes.
 
-A block that is lost with its node is made again from its file, so work must give the same result each time.
+A block that is lost with its node is made again, so work must give the same result each time.
 """
 
 import logging
@@ -10,7 +10,7 @@ import warnings
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any, TypeVar
 
@@ -32,7 +32,7 @@ Counting = Callable[[str, int], AbstractContextManager[Callable[[int], None]]]
 _CPUS_PER_READER = 4
 _MOST_LOCAL_READERS = 8
 _USABLE_MEMORY = 0.5  # of a node's, for one fit. The blocks that it reads lie in the object store
-_AS_THEY_ARE: dict[str, Any] = {"batch_size": None, "batch_format": "pyarrow"}
+_AHEAD = 3  # tasks for each slot
 
 
 class RayRunner(Runner):
@@ -51,8 +51,8 @@ class RayRunner(Runner):
         self, pieces: Sequence[Piece], request: Request, work: Callable[[Block], Result], doing: str
     ) -> Iterator[Result]:
         with _failures():
-            for reference in self._results(pieces, request, work, doing):
-                yield _unpacked(ray.get(reference))
+            for _, result in self._results(pieces, request, work, doing):
+                yield _unpacked(ray.get(result))
 
     def keep(
         self,
@@ -63,38 +63,70 @@ class RayRunner(Runner):
         may_go_on: Callable[[], bool],
     ) -> "Kept":
         """The results stay in the object store, which spills to disk. Without time, only the first do."""
-        references = []
+        results = []
+        blocks = []
         with _failures():
-            for reference in self._results(pieces, request, work, doing):
-                references.append(reference)
+            for block, result in self._results(pieces, request, work, doing):
+                results.append(result)
+                blocks += [block] * self._session().may_grow  # a single machine loses no node
                 if not may_go_on():
                     break
-        return Kept(references, self._session())
+        return Kept(results, self._session(), blocks)
 
     def _results(
         self, pieces: Sequence[Piece], request: Request, work: Callable[[Block], Any], doing: str
-    ) -> Iterator[Any]:
+    ) -> Iterator[tuple[Any, Any]]:
         total = sum(piece.rows for piece in pieces)
         size = sum(piece.size for piece in pieces)
         with self._counting(f"{doing} {'about ' * _is_guessed(pieces)}{total:,} rows", total) as advance:
             session = self._session()
-            data = _ray_data()
-            readers = max(session.slots(FoldLimits()) // _CPUS_PER_READER, 1)
-            place: dict[str, Any] = {"num_cpus": 0}  # reading waits for disks, and must not starve the work
-            if any(piece.is_local for piece in pieces):
-                readers = min(readers, _MOST_LOCAL_READERS)
-                place["resources"] = {f"node:{ray.util.get_node_ip_address()}": 0.001}
-            results = (
-                data.from_arrow([_packed(piece) for piece in pieces])
-                .map_batches(
-                    _read, fn_args=(request,), compute=data.TaskPoolStrategy(readers), **place, **_AS_THEY_ARE
-                )
-                .map_batches(_work, fn_args=([_share(work)],), **_AS_THEY_ARE)
-            )
-            rows_in_block = total / max(len(pieces), size >> 23, total / 50_000, 1)
-            for bundle in results.iter_internal_ref_bundles():
-                yield from bundle.block_refs
+            rows_in_block = total / max(len(pieces), size >> 25, total / 50_000, 1)
+            for pair in _in_order(_blocks(pieces, request, session), work, session):
+                yield pair
                 advance(round(rows_in_block))
+
+
+def _blocks(pieces: Sequence[Piece], request: Request, session: Session) -> Iterator[Any]:
+    """A reference to each, in order. Ray Data reads only so far ahead as its share of memory allows."""
+    data = _ray_data()
+    readers = max(session.slots(FoldLimits()) // _CPUS_PER_READER, 1)
+    place: dict[str, Any] = {"num_cpus": 0}  # reading waits for disks, and must not starve the work
+    if any(piece.is_local for piece in pieces):
+        readers = min(readers, _MOST_LOCAL_READERS)
+        place["resources"] = {f"node:{ray.util.get_node_ip_address()}": 0.001}
+    blocks = data.from_arrow([_packed(piece) for piece in pieces]).map_batches(
+        _read,
+        fn_args=(request,),
+        compute=data.TaskPoolStrategy(readers),
+        batch_size=None,
+        batch_format="pyarrow",
+        **place,
+    )
+    for bundle in blocks.iter_internal_ref_bundles():
+        yield from bundle.block_refs
+
+
+def _in_order(
+    values: Iterable[Any], work: Callable[[Any], Any], session: Session
+) -> Iterator[tuple[Any, Any]]:
+    """References to each value and its finished result. A task runs where its value lies, if it can.
+
+    A value is held for as long as its result may be lost. Ray could read it again, but then often waits for
+    ever, once several blocks of one file are wanted.
+    """
+    shared = [_share(work)]
+    running = deque[tuple[Any, Any]]()
+
+    def finished() -> tuple[Any, Any]:
+        ray.wait([running[0][1]], fetch_local=False)
+        return running.popleft()
+
+    for value in values:
+        running.append((value, _work_task.remote(value, shared)))
+        if len(running) > _AHEAD * max(session.slots(FoldLimits()), 1):
+            yield finished()
+    while running:
+        yield finished()
 
 
 @dataclass(frozen=True)
@@ -103,26 +135,20 @@ class Kept:
 
     references: Sequence[Any]
     session: Session
+    blocks: Sequence[Any] = ()  # from which Ray makes a lost value again
 
     def map(self, work: Callable[[Any], Result]) -> Iterator[Result]:
-        """In order. Each task runs where its value lies."""
-        shared = [_share(work)]
-        width = 3 * max(self.session.slots(FoldLimits()), 1)
-        running = deque[Any]()
+        """In order."""
         with _failures():
-            for reference in self.references:
-                running.append(_work_task.remote(reference, shared))
-                if len(running) > width:
-                    yield _unpacked(ray.get(running.popleft()))
-            while running:
-                yield _unpacked(ray.get(running.popleft()))
+            for _, result in _in_order(self.references, work, self.session):
+                yield _unpacked(ray.get(result))
 
     def shuffled(self) -> "Kept":
-        return Kept(random.Random(0).sample(list(self.references), len(self.references)), self.session)
+        return replace(self, references=random.Random(0).sample(list(self.references), len(self.references)))
 
     def derive(self, work: Callable[[Any], Any]) -> "Kept":
         shared = [_share(work)]
-        return Kept([_work_task.remote(reference, shared) for reference in self.references], self.session)
+        return replace(self, references=[_work_task.remote(each, shared) for each in self.references])
 
     def gather(self, work: Callable[[Iterable[Any]], Result], beside: int = 1) -> Callable[[], Result]:
         """Starts one task that is given all the values in turn, and returns a function that waits for it.

@@ -24,7 +24,7 @@ from distpml.runtime.worker_stub import become_worker
 
 # What the workers are to have imported.
 TRIALS = ("distpml.runtime.trial", "distpml.evaluation.rungs")
-BLOCK_WORK = ("ray.data", "distpml.runtime.blocks", "distpml.model.answers", "distpml.inference.predict")
+BLOCK_WORK = ("ray.data", "distpml.runtime.blocks", "distpml.inference.predict")
 _open: list[str] = []
 
 

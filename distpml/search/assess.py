@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
+from distpml.evaluation.learning_curve import LearningCurve
 from distpml.evaluation.optimism import optimism
 from distpml.evaluation.quality import Quality, Rival, judge_quality, trivial_answer
 from distpml.evaluation.results import Trial
-from distpml.evaluation.uncertainty import interval
+from distpml.evaluation.uncertainty import Interval, interval
 from distpml.metrics.prediction import Prediction
 from distpml.search.conclusion import Conclusion
 from distpml.search.job import Job
@@ -30,10 +31,14 @@ class Assessment:
     trivial_answer: str
 
 
-def assess(job: Job, trials: Sequence[Trial], end: Conclusion) -> Assessment:
+def assess(
+    job: Job, trials: Sequence[Trial], end: Conclusion, curve: LearningCurve | None = None
+) -> Assessment:
     """Score the model, and take off what it gained by being the best of ``trials`` on the same rows."""
     trivial, trivial_in_words = trivial_answer(job.folds, job.dataset.outputs)
     quality, measured_on = _measure(job, end, trivial)
+    if curve and measured_on == "checked rows":
+        quality = replace(quality, score=up_to_all_rows(quality.score, job, curve))
     if job.judge.is_held_out or not end.choice.numbers:
         return Assessment(quality, measured_on, 0.0, trivial_in_words)
 
@@ -47,6 +52,15 @@ def assess(job: Job, trials: Sequence[Trial], end: Conclusion) -> Assessment:
         trivial=_corrected(quality.trivial, correction),
     )
     return Assessment(corrected, measured_on, correction, trivial_in_words)
+
+
+def up_to_all_rows(score: Interval, job: Job, curve: LearningCurve) -> Interval:
+    """Fits to part of the rows gave the score, so its interval also reaches as far as all rows should."""
+    metric = job.assessed_by
+    gain = curve.gain(metric.name, len(job.folds.splits[0].train), len(job.dataset.y))
+    if score.low is None or score.high is None or metric.sign * gain <= 0:
+        return score
+    return replace(score, low=score.low + min(gain, 0), high=score.high + max(gain, 0)).within(*metric.bounds)
 
 
 def _measure(job: Job, end: Conclusion, trivial: Prediction) -> tuple[Quality, str]:

@@ -9,6 +9,8 @@ import pandas as pd
 from distpml.data.checks.seen_rows import SeenRows
 from distpml.data.dataset import Dataset
 from distpml.data.new_rows.novelty import number_ranges
+from distpml.data.new_rows.shift import profile_of
+from distpml.data.pool import with_pool_rows
 from distpml.data.raw_rows import Form
 from distpml.data.schema import Schema
 from distpml.evaluation.audit import Audit, calibrate_on
@@ -135,4 +137,7 @@ def _holdout_calibration(folds: Folds, unseen: Unseen) -> Calibration | None:
 def _schema(dataset: Dataset, members: Sequence[Predictor]) -> Schema:
     """With what the model must know to check new rows."""
     form = Form.of(dataset.untouched.X) if dataset.untouched and members[0].untouched else None
-    return replace(dataset.schema, form=form, ranges=number_ranges(dataset.schema, dataset.X))
+    profile = () if form else profile_of(dataset.schema, with_pool_rows(dataset).X)
+    return replace(
+        dataset.schema, form=form, ranges=number_ranges(dataset.schema, dataset.X), profile=profile
+    )

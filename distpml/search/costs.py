@@ -23,6 +23,8 @@ _PER_SCORE = 1.1e-6  # likewise, for each score in a row
 _SPARSE_SCORES = 200  # that a row of very many labels counts for
 _AUDIT = 3.0  # seconds to learn from checked rows at the end
 _AUDIT_PER_OUTPUT = 0.02
+_QUEUE = 2.0  # seconds, with the learning curve
+_PER_POOL_ROW = 5e-4
 
 
 class Costs:
@@ -47,6 +49,8 @@ class Costs:
         self._per_row = _PER_ROW + _PER_SCORE * scores * folds.repeats
         learns = folds.facts.checked is not None and not folds.task.is_sparse
         self._auditing = _AUDIT + _AUDIT_PER_OUTPUT * len(folds.outputs) if learns else 0.0
+        if pool := job.dataset.pool:
+            self._auditing += _QUEUE + _PER_POOL_ROW * len(pool)
         if isinstance(folds.task, Classes) and job.dataset.schema.has_counts:  # for a second opinion
             self._auditing += text_costs.weighting(size_of(job.dataset))
 

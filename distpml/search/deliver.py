@@ -12,6 +12,7 @@ from distpml.data.review.records import record_tables
 from distpml.data.review.sheet import is_filled
 from distpml.model.ensemble import Ensemble
 from distpml.model.kept_rows import kept_rows
+from distpml.model.promises import with_promise
 from distpml.reporting.summary import Summary
 from distpml.run.folder import RunFolder
 from distpml.search.assess import assess
@@ -22,6 +23,8 @@ from distpml.search.results.details import describe
 from distpml.search.results.examples import examples
 from distpml.search.results.explanation import Explanation, typical_values
 from distpml.search.results.label_lists import label_lists
+from distpml.search.results.noise_summary import summarise_noise
+from distpml.search.results.open_rows import OpenRows, pool_table
 from distpml.search.results.summary import summarise, trials_table
 from distpml.search.results.view_worth import sources_of
 from distpml.search.splitting import splits_table
@@ -35,8 +38,17 @@ def write_results(job: Job, study: Study, end: Conclusion) -> Summary:
 
     Returns the summary. The caller writes it last, since it marks the run as finished.
     """
-    assessment = assess(job, study.finished(), end)
+    end = replace(end, model=with_promise(end.model, job.settings.promised))
+    rows = end.audit and end.out_of_fold and OpenRows(job, end.audit, end.model, end.out_of_fold)
+    curve = rows.curve if rows else None
+    assessment = assess(job, study.finished(), end, curve)
     tables = _tables(job, study, end)
+    job.folder.beliefs.unlink(missing_ok=True)
+    if rows:
+        rows.stored().write(job.folder.beliefs)
+    if job.dataset.pool:
+        tables["unlabelled.csv"] = pool_table(job.dataset, end.model)
+        tables |= {"to_verify.csv": rows.sheet()} if rows else {}
     _write_tables(job.folder, tables)
     job.folder.write("details.json", _details(job, end, tables))
 
@@ -49,7 +61,8 @@ def write_results(job: Job, study: Study, end: Conclusion) -> Summary:
         is_safe = package_model(model, draft)
 
     summary = summarise(job, study, end, assessment, needs_trust=not is_safe, groups=tables.get("groups.csv"))
-    return replace(summary, kept_rows=kept_rows(model, dataset))
+    noise = summarise_noise(job, end, end.audit, assessment, curve) if end.audit else None
+    return replace(summary, noise=noise, kept_rows=kept_rows(model, dataset), promised=job.settings.promised)
 
 
 def _tables(job: Job, study: Study, end: Conclusion) -> dict[str, pd.DataFrame]:

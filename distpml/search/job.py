@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from distpml.data.dataset import Dataset
-from distpml.errors import require_answers
+from distpml.errors import InputError, require_answers
 from distpml.evaluation.folds import Folds, lay_out
 from distpml.evaluation.judge import Judge
 from distpml.evaluation.scoring import require_defined
@@ -23,6 +23,7 @@ from distpml.search.renewal import default_folder, open_manifest
 from distpml.search.settings import Settings
 from distpml.search.spaces import build_spaces, line_up, read_spaces, unweighted
 from distpml.search.splitting import Scheme, choose_scheme, draw, straddling_groups
+from distpml.tasks.categorical import Categorical
 from distpml.tracking.destination import Destination
 from distpml.tuning.space import Space
 from distpml.tuning.yaml_file import Section
@@ -55,6 +56,8 @@ class Job:
 def open_job(dataset: Dataset, settings: Settings, classes: Array | None = None) -> Iterator[Job]:
     """Begin or resume a run, and hold its folder meanwhile. Wrong input leaves nothing on disk."""
     assessed_by = dataset.task.metric(settings.metric)
+    if settings.promised and not isinstance(dataset.task, Categorical):
+        raise InputError("--accuracy and --precision are for tags or classes, and this target is a number.")
     metric = scorer_metric(next(iter(settings.scorers))) if settings.scorers else assessed_by
     own = read_spaces(settings.spaces)
     dataset = in_form_for(dataset, settings, own)

@@ -142,6 +142,7 @@ def _settings_of(run: RunFolder, manifest: Mapping[str, Any], given: Source, ask
         holdout=None if summary and summary.splits.too_small else identity["holdout"],
         repeats=identity.get("repeats", 1),
         ensemble=False,
+        promised=summary.promised if summary else {},
         source=source,
         **{name: identity[name] for name in ("folds", "seed", "metric", "prune")},
     )

@@ -139,7 +139,8 @@ def _asks_nothing_more(job: Job, study: Study, stored: Summary) -> bool:
         return False
     is_current = sum(stored.trials.values()) == len(study.record())
     is_whole = stored.best.number is not None and not stored.seconds_needed
-    return is_current and is_whole and stored.ensemble_allowed == job.settings.ensemble
+    is_as_asked = (stored.ensemble_allowed, stored.promised) == (job.settings.ensemble, job.settings.promised)
+    return is_current and is_whole and is_as_asked
 
 
 def _say_what_is_searched(job: Job, study: Study, progress: Progress) -> None:

@@ -59,6 +59,7 @@ class Settings:
     out: Path | None = None
     # The command line's alone:
     source: Source | None = None
+    promised: Mapping[str, float] = field(default_factory=dict)  # an accuracy or a precision, to store
     explain: bool = False
     examples: bool = True  # whether the report may quote rows
     # SearchCV's alone:

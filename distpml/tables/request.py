@@ -119,6 +119,7 @@ class Request:
     blank: str | None = None  # what an empty label cell says: "no" or "unknown"
     uncertain: str | None = None  # what −1 says beside 0 and 1: "yes", "no" or "unknown"
     encoders: Mapping[str, Any] = field(default_factory=dict)  # by what they take
+    renames: Sequence[Sequence[str]] = ()  # of tags and classes: an old name, folded, and its new one
     model: ModelInputs | None = None
     with_answers: bool = False  # the new rows are to be scored against their labels or target
     is_sent: bool = False  # to a served model, by a program: no row is padding, and no image lies beside it

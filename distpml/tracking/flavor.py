@@ -18,7 +18,7 @@ from distpml.data.new_rows.novelty import Novelty
 from distpml.encoders.pictures import FOLDER
 from distpml.environment import environment
 from distpml.errors import InputError
-from distpml.model.answers import answer_table
+from distpml.model.answers import Answerer, Form
 from distpml.model.ensemble import Ensemble
 from distpml.model.public import Model
 from distpml.model.storage import read_model
@@ -73,16 +73,17 @@ class _Served:
 
     def predict(self, model_input: Any, params: Any = None) -> pd.DataFrame:
         try:
+            flags = {name: value for name, value in (params or {}).items() if value}  # 0 is their default
             text = sent_text(model_input)
             if text is not None:
-                return self._predict_csv(text)
-            return Model(self._ensemble).predict_table(model_input, with_id=True)
+                return self._predict_csv(text, Answerer(self._ensemble, Form(**flags)))
+            return Model(self._ensemble).predict_table(model_input, with_id=True, **flags)
         except InputError as error:
             if _SERVED in os.environ:  # the server shows the message of no other error
                 raise MlflowException.invalid_parameter_value(str(error)) from None
             raise
 
-    def _predict_csv(self, text: str) -> pd.DataFrame:
+    def _predict_csv(self, text: str, answerer: Answerer) -> pd.DataFrame:
         """Reads the request as ``distpml predict`` reads a file."""
         schema = self._ensemble.schema
         novelty = Novelty(schema)
@@ -95,7 +96,7 @@ class _Served:
                 raise InputError(str(error).replace(str(path), "The request")) from None
         for remark in novelty.remarks():
             warnings.warn(remark, stacklevel=2)
-        return pd.concat([answer_table(self._ensemble, rows) for rows in chunks], ignore_index=True)
+        return pd.concat(map(answerer.table, chunks), ignore_index=True)
 
 
 def _load_pyfunc(path: str) -> _Served:

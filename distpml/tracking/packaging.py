@@ -15,10 +15,9 @@ from typing import Any
 import numpy as np
 import yaml
 
-from distpml.data.schema import Schema
 from distpml.encoders.finding import LIBRARIES
 from distpml.metrics.prediction import Prediction
-from distpml.model.answers import NO_FEATURES
+from distpml.model.answers import NEEDS_REVIEW, NO_FEATURES
 from distpml.model.ensemble import Ensemble
 from distpml.model.storage import write_model
 from distpml.wheel import own_wheel
@@ -27,6 +26,11 @@ _REQUIREMENTS = ("mlflow", "numpy", "pandas", "pyarrow", "scikit-learn", "scipy"
 _DATA = "data/distpml"
 _WHEELS = "wheels"
 _TYPES = {"f": "double", "i": "long", "b": "boolean"}
+_PARAMS = {  # of `Form`. MLflow drops any that it is not told of, and wants a default for each
+    **dict.fromkeys(("precision", "recall", "accuracy"), ("double", 0.0)),
+    "top": ("long", 0),
+    **dict.fromkeys(("probabilities", "explain"), ("boolean", False)),
+}
 
 
 def package_model(model: Ensemble, folder: Path) -> bool:
@@ -39,7 +43,7 @@ def package_model(model: Ensemble, folder: Path) -> bool:
     needed = (*_REQUIREMENTS, *(LIBRARIES if model.schema.encoders else ()))
     pins = [f"{name}=={version(name)}".partition("+")[0] for name in needed]
     _write_environment(folder, [*pins, f"./{_WHEELS}/{wheel}"])
-    _write_yaml(folder / "MLmodel", _description(model.schema))
+    _write_yaml(folder / "MLmodel", _description(model))
     return safe
 
 
@@ -60,7 +64,7 @@ def _write_environment(folder: Path, requirements: list[str]) -> None:
     _write_yaml(folder / "python_env.yaml", virtualenv)
 
 
-def _description(schema: Schema) -> dict[str, Any]:
+def _description(model: Ensemble) -> dict[str, Any]:
     flavor = {
         "loader_module": "distpml.tracking.flavor",
         "data": _DATA,
@@ -75,19 +79,27 @@ def _description(schema: Schema) -> dict[str, Any]:
         "model_uuid": uuid.uuid4().hex,
         "utc_time_created": f"{datetime.now(UTC):%Y-%m-%d %H:%M:%S.%f}",
     }
-    if schema.task.is_sparse:  # its signature would take longer to write and to read than the model
-        return description
     # No inputs are named: MLflow would drop every column that is not spelled as there, before we see it.
-    signature = {"inputs": None, "outputs": json.dumps(_output_columns(schema)), "params": None}
+    params = [
+        {"name": name, "type": kind, "default": value, "shape": None}
+        for name, (kind, value) in _PARAMS.items()
+    ]
+    signature = {"inputs": None, "outputs": json.dumps(_output_columns(model)), "params": json.dumps(params)}
     return description | {"signature": signature}
 
 
-def _output_columns(schema: Schema) -> list[dict[str, Any]]:
-    scores = np.zeros((1, len(schema.outputs)))
-    example = schema.task.table(Prediction(scores, schema.task.decide(scores, 0.5)), schema.outputs)
-    columns = [_column(_TYPES.get(dtype.kind, "string"), name) for name, dtype in example.dtypes.items()]
-    if schema.id_column and schema.id_column not in example:
-        columns.append(_column("string", schema.id_column, required=False))
+def _output_columns(model: Ensemble) -> list[dict[str, Any]]:
+    schema = model.schema
+    columns = []
+    if not schema.task.is_sparse:  # whose columns would take longer to write and to read than the model
+        scores = np.zeros((1, len(schema.outputs)))
+        example = schema.task.table(Prediction(scores, schema.task.decide(scores, 0.5)), schema.outputs)
+        columns = [_column(_TYPES.get(dtype.kind, "string"), name) for name, dtype in example.dtypes.items()]
+    optional = {schema.id_column: "string"} if schema.id_column else {}
+    if model.routing:
+        optional |= {"tags": "string", "confidence": "double", NEEDS_REVIEW: "boolean"}
+    taken = {column["name"] for column in columns}
+    columns += [_column(kind, name, required=False) for name, kind in optional.items() if name not in taken]
     return [*columns, _column("boolean", NO_FEATURES)]
 
 

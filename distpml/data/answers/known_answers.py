@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from distpml.data.answers.labels import align_truth, read_labels
+from distpml.data.answers.renaming import with_renamed_classes
 from distpml.data.answers.tag_columns import holds_tags
 from distpml.data.answers.tag_sets import LABEL_TYPE, as_sparse, holds_sets, label_names
 from distpml.data.answers.targets import read_target
@@ -34,7 +35,7 @@ def read_answers(table: Table, names: Sequence[str], schema: Schema, request: Re
         conventions = request.conventions.renamed(schema.outputs[0], names[0])
         reader = number_reader(table, names, replace(request, conventions=conventions))
         return read_target(table, names[0], reader, NUMBERS, False)[["number"]]
-    text = table.text(names[0])
+    text = with_renamed_classes(table, names, request.renames).text(names[0])
     codes = category_codes(text, schema.outputs)
     return pd.DataFrame(
         {"text": pd.Series(text, dtype="string[pyarrow]").where((codes >= 0) | (codes == UNSEEN))}

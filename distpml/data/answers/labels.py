@@ -8,10 +8,11 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from distpml.data.answers.renaming import renamer, with_renamed_flags
 from distpml.data.answers.tag_columns import TICKS, checkbox_names, holds_tags, joined_tags
 from distpml.data.answers.tag_sets import frame_of_matrix, sets_frame, spread
 from distpml.data.answers.tags import TagCells, known_tags, split_tags
-from distpml.errors import InputError, Note
+from distpml.errors import InputError, Note, Question
 from distpml.numerics.arrays import Array, Matrix, dense
 from distpml.tables.categories import gap_warnings
 from distpml.tables.limits import check_labels, check_shape
@@ -37,6 +38,9 @@ from distpml.tables.words import (
 )
 
 _NO_TAGS = MISSING | {"none", "-"}
+_MANY_BLANKS = 0.3  # of the rows
+_BLANK_END = 0.05  # of the rows, one after the other at the end of the file
+_FEW_BLANKS = 20
 _MARKED = 3  # stands for "unknown" among flags, whose own values are cut to ±2
 
 
@@ -113,7 +117,11 @@ def read_labels(
     own = dict(zip(table.roles.labels, table.label_names, strict=False))
     own |= dict(zip(table.roles.truth, table.label_names, strict=False))
     labels = checkbox_names([own.get(name, name) for name in names])
-    if as_sets(table.rows, len(names)) and (marks := plain_marks(table, names, request)) is not None:
+    if (
+        not request.renames
+        and as_sets(table.rows, len(names))
+        and (marks := plain_marks(table, names, request)) is not None
+    ):
         return frame_of_matrix(labels, marks), []
     remedy = "Correct the cell, or leave the column out of the labels."
     values, marked = _flags(table, names, remedy, request)
@@ -125,7 +133,7 @@ def read_labels(
             f"{counted(blanks.sum(), 'empty cell')} in the labels counted as 0. If not, give --blank unknown."
         )
         warnings += [note] * (request.blank is None)
-    return pd.DataFrame(values, columns=labels), warnings
+    return with_renamed_flags(pd.DataFrame(values, columns=labels), request.renames), warnings
 
 
 def blank_meaning(table: Table, names: Sequence[str], request: Request) -> str | None:
@@ -137,6 +145,22 @@ def blank_meaning(table: Table, names: Sequence[str], request: Request) -> str |
         values, marked = _flags(table, names, "", request)
         return _blank_among_flags(values) if (np.isnan(values) & ~marked).any() else None
     return None
+
+
+def doubtful_blanks(table: Table, names: Sequence[str], request: Request) -> list[str]:
+    """Asks, where so many cells of tags are empty that they look like rows that nobody has reached."""
+    if request.blank or len(names) > 1 or blank_meaning(table, names, request) != "no":
+        return []
+    is_blank = table.text(names[0]).is_null().to_numpy(zero_copy_only=False)
+    at_end = int(np.argmin(is_blank[::-1]))
+    is_many = is_blank.sum() >= max(_MANY_BLANKS * table.rows, _FEW_BLANKS)
+    if not (is_many or at_end >= max(_BLANK_END * table.rows, _FEW_BLANKS)):
+        return []
+    question = Question(
+        f"{table.source}: {quoted(names[0])} is empty in {is_blank.sum():,} of {table.rows:,} rows. If "
+        "nobody has tagged them yet, give --blank unknown. If they have no tags, give --blank no."
+    )
+    return [question]
 
 
 def _blank_among_flags(values: Array) -> str:
@@ -188,18 +212,20 @@ def _read_tags(
     tag_sets = found.sets
     warnings = found.warnings
     if known and not found.places and not request.tag_separator:
-        keys = set(map(folded, known))
+        keys = {*map(folded, known), *(old for old, _ in request.renames)}
         tag_sets = [known_tags(cell, keys) or tags for cell, tags in zip(cells, tag_sets, strict=True)]
+    rename = renamer(request.renames)
+    tag_sets = [list(map(rename, tags)) for tags in tag_sets]
     in_use = set(map(folded, set(known).union(*tag_sets)))
     for cell, tags in zip(cells, tag_sets, strict=True):
         if cell and folded(cell) in _NO_TAGS and (declared or folded(cell) in in_use & MAYBE_NAMES):
             tags.append(cell)
     bare = np.array([not tags for tags in tag_sets])
     warnings += map(Note, gap_warnings({name: table.text(name).filter(bare[codes])}, "tag"))
-    counts: Counter[str] = Counter(dict.fromkeys(map(str, range(found.places)), 0))
+    counts: Counter[str] = Counter(dict.fromkeys(map(rename, map(str, range(found.places))), 0))
     for tags, rows in zip(tag_sets, np.bincount(codes).tolist(), strict=True):
         counts.update(dict.fromkeys(tags, rows))
-    unknown = list(map(unknown_items, cells))
+    unknown = [list(map(rename, unknown_items(cell))) for cell in cells]
     counts.update(dict.fromkeys((tag for tags in unknown for tag in tags), 0))
     usual = usual_spellings(counts, digits_count=True)
     if respelled := [tag for tag in usual if plain(tag) != plain(usual[tag])]:

@@ -16,7 +16,8 @@ from distpml.data.assemble.fact_columns import FACT_ROLES, gather_facts
 from distpml.data.assemble.join_files import merge_answers
 from distpml.data.assemble.roles import Part, layout, qualified
 from distpml.data.assemble.stack_files import join_parts
-from distpml.data.dataset import Dataset
+from distpml.data.dataset import Dataset, Pool
+from distpml.data.row_facts import RowFacts
 from distpml.data.schema import SPELLINGS, Schema
 from distpml.errors import InputError, Note, only_notes
 from distpml.features.encoding import side_by_side
@@ -62,12 +63,13 @@ def assemble(name: str, parts: Sequence[Part], request: Request) -> Dataset:
         raise InputError(
             f"{files}: {counted(known.sum(), 'row')} with a target or labels is too few to learn from."
         )
+    of_all_rows = answers
     if not known.all():
-        first = join.place(int(known.argmin()))
         warnings.append(
             Note(
-                f"Left out {counted((~known).sum(), 'row')} with nothing to predict, since the "
-                f"{'labels are' if 'labels' in answers else 'target is'} unknown; the first is {first}."
+                f"Not trained on: {counted((~known).sum(), 'unlabelled row')}, whose "
+                f"{'labels are' if 'labels' in answers else 'target is'} unknown; the first is "
+                f"{join.place(int(known.argmin()))}."
             )
         )
         answers = {role: frame[known] for role, frame in answers.items()}
@@ -108,6 +110,20 @@ def assemble(name: str, parts: Sequence[Part], request: Request) -> Dataset:
     )
     exact_groups = any(name in part.roles.categories for part in parts for name in part.roles.group)
     facts, remarks = gather_facts(answers, exact_groups)
+    texts = {
+        name: np.where(rows >= 0, cells[rows], "")
+        for part, rows in zip(parts, join.rows, strict=True)
+        for name, cells in part.texts.items()
+    }
+    pool = None
+    if not known.all():
+        others = side_by_side([own.at(rows[~known]) for own, rows in views])
+        pool = Pool(
+            canonical(
+                others.X, schema.view_sizes, others.hidden, as_sparse=not isinstance(X, np.ndarray)
+            ).astype(X.dtype),
+            replace(_pool_facts(of_all_rows, known, exact_groups), ids=join.ids, texts=texts).at(~known),
+        )
     facts = replace(
         facts,
         ids=None if join.ids is None else join.ids[known],
@@ -115,11 +131,7 @@ def assemble(name: str, parts: Sequence[Part], request: Request) -> Dataset:
         unknown=outcome.unknown,
         unknown_truth=outcome.unknown_truth,
         source_rows=None if known.all() else np.flatnonzero(known),
-        texts={
-            name: np.where(rows >= 0, cells[rows], "")[known]
-            for part, rows in zip(parts, join.rows, strict=True)
-            for name, cells in part.texts.items()
-        },
+        texts={name: cells[known] for name, cells in texts.items()},
     )
     return Dataset(
         name,
@@ -129,7 +141,14 @@ def assemble(name: str, parts: Sequence[Part], request: Request) -> Dataset:
         truth=outcome.truth,
         facts=facts,
         warnings=tuple(dict.fromkeys([*warnings, *outcome.warnings, *remarks])),
+        pool=pool,
     )
+
+
+def _pool_facts(answers: dict[str, pd.DataFrame], known: Array, exact_groups: bool) -> RowFacts:
+    """Of all rows. The file of answers often holds the weights too, so an unlabelled row may lack one."""
+    weights = {role: frame.fillna(frame[known].mean()) for role, frame in answers.items() if role == "weight"}
+    return replace(gather_facts(answers | weights, exact_groups)[0], source_rows=np.arange(len(known)))
 
 
 def _spellings(parts: Sequence[Part], request: Request) -> dict[str, Any]:

@@ -1,11 +1,12 @@
 """The steps from the files to a Dataset and its test rows."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
+from distpml.data.answers.renaming import unused_renames
 from distpml.data.assemble.from_files import assemble
 from distpml.data.assemble.held_rows import (
     PART,
@@ -31,9 +32,8 @@ from distpml.data.corruption import corrupt
 from distpml.data.dataset import Dataset
 from distpml.data.new_rows.scored_files import read_scored_rows, scoring_request
 from distpml.data.review.checked import with_checked_rows
-from distpml.data.review.sheet import read_sheet
+from distpml.data.review.sheet import Sheet, read_sheet
 from distpml.data.review.votes import read_voted_parts, with_votes
-from distpml.data.scored_rows import ScoredRows
 from distpml.data.sources import PathLike, Source, data_name, find_sources
 from distpml.errors import InputError, Note
 from distpml.numerics.arrays import Array
@@ -71,20 +71,32 @@ class Reading:
             if tests and dataset.groups is not None:
                 raise NeedsAllRows("the test rows' groups must be looked for among all rows")
             dataset = sample.placed(dataset)
+        if parted:
+            dataset = _in_file_numbers(dataset, np.flatnonzero(~parted.is_held))
+        elif not tests and has_published_split(tables):
+            dataset = replace(dataset, warnings=(*dataset.warnings, _PUBLISHED))
+        dataset = corrupt(self._with_test(dataset, parted, tests), **self.protocols)
+        sheets = [read_sheet(path, dataset.schema) for path in self.checked]
+        unused = unused_renames(self.request.renames, _answer_cells(tables, dataset, sheets))
+        dataset = replace(dataset, warnings=(*dataset.warnings, *unused))
+        if not sheets:
+            return dataset
+        checked = with_checked_rows(dataset, sheets)
+        has_grown = checked.y.shape != dataset.y.shape or checked.outputs != dataset.outputs
+        return self._with_test(checked, parted, tests) if has_grown else checked
+
+    def _with_test(self, dataset: Dataset, parted: Parted | None, tests: Sequence[Source]) -> Dataset:
         request = scoring_request(self.request, dataset.schema)
-        test = None
         if parted:
             test = read_scored_rows(parted.held, dataset.schema, request)
-            dataset, test = _in_file_numbers(dataset, test, parted.is_held)
+            places = np.flatnonzero(parted.is_held)[test.facts.source_rows]
+            test = replace(test, facts=replace(test.facts, source_rows=places))
         elif tests:
             test = read_scored_rows(read_tables(tests, request), dataset.schema, request, tests)
-        elif has_published_split(tables):
-            dataset = replace(dataset, warnings=(*dataset.warnings, _PUBLISHED))
-        if test:
-            test = replace(test, is_truth=test.is_truth or bool(self.protocols["false_labels"]))
-            dataset = with_unseen_test(dataset, test, self.known_groups)
-        dataset = corrupt(dataset, **self.protocols)
-        return with_checked_rows(dataset, self.checked) if self.checked else dataset
+        else:
+            return dataset
+        test = replace(test, is_truth=test.is_truth or bool(self.protocols["false_labels"]))
+        return with_unseen_test(dataset, test, self.known_groups)
 
     def _draw(self, sources: Sequence[Source]) -> Sample | None:
         assert self.sample
@@ -138,12 +150,20 @@ class Reading:
         return with_giveaways(dataset, kept, beside_the_answers(parts))
 
 
-def _in_file_numbers(dataset: Dataset, test: ScoredRows, is_held: Array) -> tuple[Dataset, ScoredRows]:
-    """Rows keep the numbers that they had before they were parted."""
-    kept = np.flatnonzero(~is_held)
-    held = np.flatnonzero(is_held)
-    kept = kept if dataset.source_rows is None else kept[dataset.source_rows]
-    return (
-        replace(dataset, facts=replace(dataset.facts, source_rows=kept)),
-        replace(test, facts=replace(test.facts, source_rows=held[test.facts.source_rows])),
+def _in_file_numbers(dataset: Dataset, kept: Array) -> Dataset:
+    """Rows keep the numbers that they had before the test rows were parted from them."""
+    pool = dataset.pool
+    return replace(
+        dataset,
+        facts=replace(dataset.facts, source_rows=kept[dataset.places]),
+        pool=pool and replace(pool, facts=replace(pool.facts, source_rows=kept[pool.facts.source_rows])),
     )
+
+
+def _answer_cells(tables: Tables, dataset: Dataset, sheets: Sequence[Sheet]) -> Iterator[str]:
+    """All that may name a tag or a class."""
+    for table, _ in tables:
+        for name in filter(table.columns.__contains__, dataset.schema.answer_columns):
+            yield from (name, *table.text(name).unique().drop_null().to_pylist())
+    for sheet in sheets:
+        yield from sheet.cells["correct"]

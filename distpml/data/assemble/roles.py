@@ -6,7 +6,8 @@ from itertools import combinations
 
 import pandas as pd
 
-from distpml.data.answers.labels import blank_meaning, read_flags, read_labels
+from distpml.data.answers.labels import blank_meaning, doubtful_blanks, read_flags, read_labels
+from distpml.data.answers.renaming import with_renamed_classes
 from distpml.data.answers.tag_sets import label_names
 from distpml.data.answers.targets import gaps_or_classes, read_target
 from distpml.data.answers.true_labels import blank_truth
@@ -102,6 +103,8 @@ def resolve_roles(table: Table, asked: Roles) -> Roles:
 def read_part(table: Table, view: str | None, request: Request, choose: Chooser = choose_kind) -> Part:
     """``view`` names the columns that no other view takes."""
     roles = resolve_roles(table, request.roles)
+    classes = (*roles.target, *roles.truth) if request.roles.target or roles.target else ()
+    table = with_renamed_classes(table, classes, request.renames)
     taken = roles.not_features()
     view_of = {name: view for view, names in roles.views.items() for name in names if name not in taken}
     rest = [name for name in table.columns if name not in taken and name not in view_of]
@@ -146,6 +149,8 @@ def read_part(table: Table, view: str | None, request: Request, choose: Chooser 
             warnings += remarks
             if role == "truth":
                 warnings += blank_truth(table, roles, answers[role], request)
+            else:
+                warnings += doubtful_blanks(table, names, request)
     for name in roles.target:
         answers["target"] = read_target(table, name, reader, request.task, name in roles.categories)
         target = answers["target"]["text"]

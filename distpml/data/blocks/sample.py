@@ -45,7 +45,9 @@ class Sample:
             raise NeedsAllRows("candidate classes and very many labels are learned in memory")
         if (dataset.facts.group_count or _FEWEST_GROUPS) < _FEWEST_GROUPS:
             raise NeedsAllRows(f"fewer than {_FEWEST_GROUPS} groups leave none for a holdout")
-        places = self.places if dataset.source_rows is None else self.places[dataset.source_rows]
+        if len(dataset.pool or ()) > len(dataset.y):
+            raise NeedsAllRows("most rows are unlabelled")
+        places = self.places[dataset.places]
         note = Note(
             f"The columns were planned and checked on a random sample of {len(self.places):,} rows, and the "
             "remarks count the rows of that sample."
@@ -54,6 +56,7 @@ class Sample:
             dataset,
             facts=replace(dataset.facts, source_rows=places),
             population=self.population,
+            pool=None,
             notes=(note, *dataset.notes),
         )
 

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from distpml.data.new_rows.shift import Moments, moments_of, shifted_columns
 from distpml.data.schema import Schema
 from distpml.features.cells import Cells
 from distpml.features.column import Column
@@ -62,6 +63,8 @@ class Tally:
 
     rows: int = 0
     bare_rows: int = 0
+    passing_rows: int = 0  # that the model's cut let through
+    moments: Moments = field(default_factory=Moments)
     unseen: Counter[str] = field(default_factory=Counter)  # cells, by category and column
     absent: Counter[str] = field(default_factory=Counter)  # rows, by view
     far: Counter[str] = field(default_factory=Counter)  # values, by column
@@ -121,6 +124,7 @@ class Novelty:
         """Looks at rows of the model's matrix, whose input had these ``views``."""
         schema = self._schema
         self.count(X)
+        self.tally.moments += moments_of(schema, X)
         for view in schema.declared_views:
             if view not in views and view not in schema.added_views:
                 self.tally.absent[view] += row_count(X)
@@ -140,8 +144,14 @@ class Novelty:
             remarks.append(f"Unlike the training data, among {rows}: {'; '.join(findings)}.")
         return remarks
 
+    @property
+    def shifted_columns(self) -> list[str]:
+        return shifted_columns(self._schema, self.tally.moments)
+
     def _findings(self) -> list[str]:
         findings = list(self.tally.on_cells)
+        if shifted := self.shifted_columns:
+            findings.append(f"a clearly different mix of values in {listed(shifted)}")
         if self.tally.bare_rows:
             findings.append(bare_rows(self.tally.bare_rows))
         if self.tally.absent:

@@ -2,7 +2,12 @@
 
 import re
 from collections.abc import Callable, Iterable, Sequence
+from itertools import pairwise
 
+import numpy as np
+from scipy import sparse
+
+from distpml.numerics.arrays import Matrix
 from distpml.tables.words import folded, plain
 from distpml.tables.yes_no import say_yes_and_no, yes_or_no
 
@@ -10,12 +15,29 @@ Answer = frozenset[int]  # places among the labels or classes
 
 SEPARATOR = "; "
 _MARKS = ";\n|,/+ "  # what people put between tags, the surest first
+NEW = "new:"  # stands before a tag or a class that the data lacks
+_NEW = re.compile(r"^\s*new\s*:\s*", re.IGNORECASE)
 _GUARD = re.compile(r"""(?:^|(?<=[;\t\n]))'(?=[\s"]*[-=+@＝＋－＠])""")
 
 
 def spelled(answer: Iterable[int], names: Sequence[str]) -> str:
     """The answer as a cell of a run's lists holds it."""
     return SEPARATOR.join(names[place] for place in sorted(answer))
+
+
+def as_cells(answers: Matrix, names: Sequence[str], separator: str = SEPARATOR) -> list[str]:
+    """The same for each line of a 0/1 matrix."""
+    marks = sparse.csr_array(answers != 0)
+    words = np.array(names, dtype=object)[marks.indices].tolist()
+    return [separator.join(words[start:stop]) for start, stop in pairwise(marks.indptr.tolist())]
+
+
+def new_names(cell: str) -> list[str]:
+    """Those that the cell introduces. Only a semicolon or a line break ends one."""
+    pieces = re.split("[;\n]", cell)
+    return [
+        name for piece in pieces if _NEW.match(piece) and (name := unguarded(_NEW.sub("", piece).strip()))
+    ]
 
 
 def unguarded(cell: str) -> str:
@@ -36,14 +58,15 @@ class UnknownName(LookupError):
 class Names:
     """Finds labels by name. The closest spelling wins, and one that fits several finds none."""
 
-    def __init__(self, names: Sequence[str]) -> None:
+    def __init__(self, names: Sequence[str], rename: Callable[[str], str] = str) -> None:
+        self._rename = rename
         forms: list[Callable[[str], str]] = [str, plain, folded, without_zeros]
         if say_yes_and_no(names):
             forms.append(yes_or_no)
         self._lookups = [(form, _unique_places(map(form, names))) for form in forms]
 
     def find(self, word: str) -> int | None:
-        for spelling in (word, unguarded(word)):
+        for spelling in (word, unguarded(word), self._rename(unguarded(_NEW.sub("", word)))):
             for form, places in self._lookups:
                 if (place := places.get(form(spelling))) is not None:
                     return place

@@ -2,18 +2,20 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
+from distpml.data.answers.renaming import renamer
 from distpml.data.dataset import Dataset
-from distpml.data.review.cells import Answer, Names, UnknownName, spelled, unguarded
+from distpml.data.pool import parted, with_pool_rows
+from distpml.data.review.cells import NEW, Answer, Names, UnknownName, new_names, spelled, unguarded
 from distpml.data.review.matching import NoSuchRow, RowFinder
-from distpml.data.review.sheet import Sheet, read_sheet
-from distpml.data.sources import PathLike
+from distpml.data.review.sheet import Sheet
 from distpml.errors import InputError, Note, suggest
 from distpml.numerics.arrays import Array
-from distpml.numerics.sparse_rows import SparseRows
-from distpml.tables.words import counted, folded, quoted
+from distpml.numerics.sparse_rows import SparseRows, stacked
+from distpml.tables.words import counted, folded, listed, quoted
 from distpml.tasks.categorical import Categorical
 
 _OK = "ok"
@@ -26,36 +28,68 @@ _FEWEST_CONFIRMED = 0.05  # the share of answers left unchanged, below which onl
 _OTHER_DATA = "Give the data that the list was made from, with its labels as they were."
 
 
-def with_checked_rows(dataset: Dataset, paths: Sequence[PathLike]) -> Dataset:
+def with_checked_rows(dataset: Dataset, sheets: Sequence[Sheet]) -> Dataset:
     """The data set with the lists' answers, and with facts that say which rows were checked and how.
 
     Args:
-        paths: Filled-in copies of to_verify.csv, one for each round. Where two answer a row, the later wins.
+        sheets: Filled-in lists, one for each round. Where two answer a row, the later wins.
     """
     if not isinstance(dataset.task, Categorical):
         raise InputError("--checked corrects tags or classes, and this target is a number. Leave it out.")
-    reader = _Reader(dataset, dataset.task.picks_one)
-    y = SparseRows(dataset.y).tolil() if dataset.task.is_sparse else dataset.y.copy()
-    answered, checked, drawn = np.zeros((3, len(dataset.y)), bool)
-    for path in paths:
-        sheet = read_sheet(path, dataset.schema)
+    whole = _with_new_names(with_pool_rows(dataset), sheets)
+    reader = _Reader(whole, dataset.task.picks_one)
+    y = SparseRows(whole.y).tolil() if dataset.task.is_sparse else whole.y.copy()
+    answered, checked, drawn = np.zeros((3, len(whole.y)), bool)
+    for sheet in sheets:
         answers = reader.answers(sheet, y)
         is_fair = reader.is_fair(sheet, answers, y)
         for row, (line, answer) in answers.items():
             y[row] = min(answer) if y.ndim == 1 else np.isin(np.arange(y.shape[1]), list(answer))
-            drawn[row] |= is_fair and not answered[row] and folded(sheet.cell("why", line)) == "random"
+            drawn[row] |= is_fair and not answered[row] and sheet.is_random(line)
             checked[row] |= is_fair
             answered[row] = True
     y = SparseRows(y) if dataset.task.is_sparse else y
-    verified = answered if dataset.verified is None else answered | dataset.verified
-    facts = replace(dataset.facts, verified=verified, checked=checked, drawn=drawn)
-    facts = replace(facts, given=dataset.y, given_verified=dataset.verified)
-    changed = len(np.unique((y - dataset.y).nonzero()[0]))
+    pooled = reader.is_unlabelled
+    given = stacked([whole.y[~pooled], y[pooled]]) if pooled.any() else whole.y
+    verified = answered if whole.verified is None else answered | whole.verified
+    facts = replace(whole.facts, verified=verified, checked=checked & ~pooled, drawn=drawn)
+    facts = replace(facts, given=given, given_verified=whole.verified)
+    changed = len(np.unique((y - given).nonzero()[0]))
+    labelled = f", and {(answered & pooled).sum():,} labelled for the first time" * bool(dataset.pool)
     note = Note(
-        f"{counted(answered.sum(), 'row')} checked, {drawn.sum():,} of them at random; {changed:,} changed."
+        f"{counted(answered.sum(), 'row')} checked, {drawn.sum():,} of them at random; "
+        f"{changed:,} changed{labelled}."
     )
+    warnings = (*dataset.warnings, *dict.fromkeys(reader.warnings), note)
+    whole = replace(whole, y=y, facts=facts, warnings=warnings)
+    return parted(whole, answered | ~pooled) if dataset.pool else whole
+
+
+def _with_new_names(dataset: Dataset, sheets: Sequence[Sheet]) -> Dataset:
+    """With the tags or classes that reviewers have added. No row has been given them so far."""
+    rename = renamer(dataset.schema.spellings.get("renames", ()))
+    known = Names(dataset.outputs)
+    cells = (cell for sheet in sheets for cell in sheet.cells["correct"] if known.find(cell) is None)
+    names = (rename(name) for cell in cells for name in new_names(cell))
+    new = {folded(name): name for name in names if known.find(name) is None}
+    if not new:
+        return dataset
+
+    def widened(cells: Array | None) -> Any:
+        if cells is None or cells.ndim == 1:
+            return cells
+        if isinstance(cells, np.ndarray):
+            return np.pad(cells, ((0, 0), (0, len(new))))
+        return SparseRows((cells.data, cells.indices, cells.indptr), (len(cells), cells.shape[1] + len(new)))
+
+    facts = dataset.facts
     return replace(
-        dataset, y=y, facts=facts, warnings=(*dataset.warnings, *dict.fromkeys(reader.warnings), note)
+        dataset,
+        schema=replace(dataset.schema, outputs=(*dataset.outputs, *new.values())),
+        y=widened(dataset.y),
+        truth=widened(dataset.truth),
+        facts=replace(facts, unknown=widened(facts.unknown), unknown_truth=widened(facts.unknown_truth)),
+        warnings=(*dataset.warnings, Note(f"The review has added {listed(new.values())}.")),
     )
 
 
@@ -63,11 +97,11 @@ class _Reader:
     """Matches the lines of a list to the rows of the data, and reads their answers. It gathers warnings."""
 
     def __init__(self, data: Dataset, one_class: bool) -> None:
-        numbers = range(len(data.y)) if data.source_rows is None else data.source_rows.tolist()
         self._data = data
         self._one_class = one_class
-        self._names = Names(data.outputs)
-        self._rows = RowFinder(None if data.ids is None else data.ids.tolist(), numbers)
+        self._names = Names(data.outputs, renamer(data.schema.spellings.get("renames", ())))
+        self._rows = RowFinder(None if data.ids is None else data.ids.tolist(), data.places.tolist())
+        self.is_unlabelled = np.zeros(len(data.y), bool) if data.facts.pooled is None else data.facts.pooled
         self.warnings: list[str] = []
 
     def answers(self, sheet: Sheet, y: Array) -> dict[int, tuple[int, Answer]]:
@@ -87,7 +121,9 @@ class _Reader:
         answers: dict[int, tuple[int, Answer]] = {}
         for line in filled:
             shown = self._shown(sheet, line)
-            answer = self._answer(sheet, line, _answer_of(y, rows[line]) if shown is None else shown)
+            shown = _answer_of(y, rows[line]) if shown is None else shown
+            is_unlabelled = self.is_unlabelled[rows[line]] and not sheet.cell("candidates", line)
+            answer = self._answer(sheet, line, None if is_unlabelled else shown)
             first, earlier = answers.setdefault(rows[line], (line, answer))
             if earlier != answer:
                 raise InputError(
@@ -102,7 +138,9 @@ class _Reader:
         skipped = sum(not cell for cell in sheet.cells["correct"][:reached])
         if skipped < max(_FEWEST_SKIPPED, _MOST_SKIPPED * reached):
             return True
-        confirmed = sum(answer == _answer_of(y, row) for row, (_, answer) in answers.items())
+        confirmed = sum(
+            self.is_unlabelled[row] or answer == _answer_of(y, row) for row, (_, answer) in answers.items()
+        )
         gaps = f"{sheet.table.source}: {skipped:,} lines above the last filled one are empty"
         is_fair = confirmed >= _FEWEST_CONFIRMED * len(answers)
         if is_fair:
@@ -162,7 +200,7 @@ class _Reader:
         self.warnings.append(f"{example} There, ok stands for what the list shows.")
 
     def _differs(self, sheet: Sheet, line: int, row: int, y: Array) -> bool:
-        if "candidates" not in sheet.cells:
+        if "candidates" not in sheet.cells or self.is_unlabelled[row]:
             return False
         known = (_answer_of(self._data.y, row), _answer_of(y, row))
         shown = self._shown(sheet, line)
@@ -179,13 +217,19 @@ class _Reader:
         except UnknownName:
             return frozenset() if folded(cell) == _NONE else None
 
-    def _answer(self, sheet: Sheet, line: int, shown: Answer) -> Answer:
+    def _answer(self, sheet: Sheet, line: int, shown: Answer | None) -> Answer:
         cell = sheet.cell("correct", line)
         place = sheet.table.place(line, "correct")
         kind = "class" if self._one_class else "tag"
         keyword = self._keyword(cell, place, sheet.table.source, kind)
+        if keyword == _OK and shown is None:
+            raise InputError(
+                f"{place}: this row has no {kind} yet that ok could confirm. Write the answer out."
+            )
         try:
-            answer = shown if keyword == _OK else frozenset() if keyword else self._names.answer(cell)
+            answer = (
+                shown if keyword == _OK else None if keyword else self._names.answer(cell)
+            ) or frozenset()
             if not answer and not keyword:
                 raise UnknownName(cell)
         except UnknownName as error:
@@ -198,7 +242,9 @@ class _Reader:
             hint = suggest(word, [*words, *self._data.outputs])
             if "?" in word.strip() and word != "?":
                 hint += " If letters became question marks, save the file as .xlsx or CSV UTF-8."
-            raise InputError(f"{place}: the data has no {kind} {quoted(word)}. {hint}") from None
+            raise InputError(
+                f"{place}: the data has no {kind} {quoted(word)}. {hint} To add it, write {NEW}{word}"
+            ) from None
         if self._one_class and len(answer) != 1:
             raise InputError(
                 f"{place}: {quoted(cell)} leaves {counted(len(answer), 'class')}, and a row has exactly one. "

@@ -21,7 +21,9 @@ def describe_rows(schema: Schema, X: Matrix, texts: Mapping[str, Array], rows: A
     for row in rows.tolist():
         cells = {name: _one_line(texts[name][row]) for name in names if texts[name][row]}
         pieces = [cell if len(names) == 1 else f"{name}: {cell}" for name, cell in cells.items()]
-        shown = pieces or islice(_cells(schema, owners, dense(X[row : row + 1])[0]), _MOST_CELLS)
+        shown = pieces or islice(
+            map(": ".join, _cells(schema, owners, dense(X[row : row + 1])[0])), _MOST_CELLS
+        )
         descriptions.append(" | ".join(shown))
     return descriptions
 
@@ -32,20 +34,24 @@ def describe_columns(schema: Schema, X: Matrix, names: Sequence[str], rows: Arra
     described = []
     shown = np.isin([column.name for column in schema.columns], names)[owners]
     for row in rows.tolist():
-        described.append(
-            " | ".join(_cells(schema, owners, np.where(shown, dense(X[row : row + 1])[0], np.nan)))
-        )
+        values = np.where(shown, dense(X[row : row + 1])[0], np.nan)
+        described.append(" | ".join(map(": ".join, _cells(schema, owners, values))))
     return described
 
 
-def _cells(schema: Schema, owners: Array, values: Array) -> Iterator[str]:
+def fields_of(schema: Schema, X: Matrix, row: int) -> Iterator[tuple[str, str]]:
+    """A row's numbers and categories, each after its column's name."""
+    return _cells(schema, schema.feature_owners, dense(X[row : row + 1])[0])
+
+
+def _cells(schema: Schema, owners: Array, values: Array) -> Iterator[tuple[str, str]]:
     """In a sparse row, such as a bag of words, only what is there says anything."""
     for place in np.flatnonzero(~np.isnan(values) & ((values != 0) | (not schema.sparse))):
         column = schema.columns[owners[place]]
         if column.is_number:
-            yield f"{column.name}: {values[place]:.6g}"
+            yield column.name, f"{values[place]:.6g}"
         elif column.categories and values[place]:
-            yield f"{column.name}: {column.categories[place - (owners == owners[place]).argmax()]}"
+            yield column.name, column.categories[place - (owners == owners[place]).argmax()]
 
 
 def _one_line(text: str) -> str:

@@ -9,6 +9,7 @@ from itertools import compress
 import numpy as np
 
 from distpml.data.answers.labels import read_labels, tag_cells
+from distpml.data.answers.renaming import with_renamed_classes
 from distpml.data.answers.tag_columns import holds_tags
 from distpml.data.review.cells import Names
 from distpml.data.review.notation import Notation, as_json
@@ -81,7 +82,7 @@ class AnswerColumns:
         return np.array_equal(again.given, answers)
 
     def _read_classes(self) -> None:
-        text = self._table.text(self._columns[0])
+        text = with_renamed_classes(self._table, self._columns, self._request.renames).text(self._columns[0])
         codes = category_codes(text, self._names)
         if (codes == UNSEEN).all():
             raise self._unknown(text[0].as_py())
@@ -123,6 +124,11 @@ class AnswerColumns:
     def _flags(self, answers: Array) -> dict[str, Text]:
         cells = np.column_stack([self._table.text(c).to_numpy(zero_copy_only=False) for c in self._columns])
         values = read_labels(self._table, self._columns, self._request, False)[0].to_numpy()
+        if values.shape != cells.shape:
+            raise InputError(
+                f"{self._table.source}: the run merged columns of labels by --rename, so its answers have "
+                "no column to go to. Merge them in the table, and search that."
+            )
         flags = values == 1
         no, yes = (Counter(cells[values == value]).most_common(1) or [(str(value), 0)] for value in (0, 1))
         for column, place in enumerate(self._places):

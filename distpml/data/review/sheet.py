@@ -9,9 +9,9 @@ from distpml.errors import InputError
 from distpml.tables.conventions import Conventions
 from distpml.tables.request import Finder, Request, Roles
 from distpml.tables.table import Table, collect
-from distpml.tables.words import listed
+from distpml.tables.words import TRUE, folded, listed
 
-_COLUMNS = ("row", "id", "candidates", "why", "correct")
+_COLUMNS = ("row", "id", "candidates", "why", "correct", "random")
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,6 +21,9 @@ class Sheet:
 
     def cell(self, column: str, line: int) -> str:
         return self.cells[column][line] if column in self.cells else ""
+
+    def is_random(self, line: int) -> bool:
+        return folded(self.cell("why", line)) == "random" or folded(self.cell("random", line)) in {*TRUE, "1"}
 
 
 def read_sheet(path: PathLike, schema: Schema | None = None) -> Sheet:

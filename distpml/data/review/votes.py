@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from distpml.data.answers.labels import read_labels
+from distpml.data.answers.renaming import with_renamed_classes
 from distpml.data.answers.targets import gaps_or_classes, read_target, target_outcome
 from distpml.data.assemble.fact_columns import FACT_ROLES
 from distpml.data.assemble.id_spellings import find_ids
@@ -163,7 +164,7 @@ def _agree_on_tags(lines: _Lines, roles: Roles, request: Request) -> Agreed:
 
 
 def _agree_on_class(lines: _Lines, roles: Roles, request: Request) -> Agreed:
-    table = lines.table
+    table = with_renamed_classes(lines.table, roles.target, request.renames)
     name = roles.target[0]
     declared = name in roles.categories
     target = read_target(table, name, NumberReader(table, [name], request.decimal), request.task, declared)

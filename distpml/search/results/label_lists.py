@@ -11,7 +11,7 @@ from distpml.features.kinds.embedded import Picture
 from distpml.features.kinds.text import FreeText
 from distpml.metrics.prediction import Prediction
 from distpml.noise.grounds import doubts_classes
-from distpml.noise.listing import list_rows
+from distpml.noise.listing import Listing, list_rows
 from distpml.noise.review import FEWEST_ROWS, Review
 from distpml.numerics.arrays import Array, dense
 from distpml.numerics.sparse_rows import values_at
@@ -77,8 +77,12 @@ def missing(dataset: Dataset, review: Review, beliefs: Array) -> pd.DataFrame:
 
 
 def to_verify(dataset: Dataset, review: Review, beliefs: Array, seed: int) -> pd.DataFrame:
-    """The sheet for a person to fill in: doubtful rows and random ones, with a suggested answer."""
-    listing = list_rows(review, beliefs, seed)
+    """The sheet for a person to fill in: doubtful rows with a suggested answer, and random ones."""
+    return sheet(dataset, review, beliefs, list_rows(review, beliefs, seed))
+
+
+def sheet(dataset: Dataset, review: Review, beliefs: Array, listing: Listing) -> pd.DataFrame:
+    """A random row gets no suggestion, which would draw its answer towards the model's."""
     rows = listing.rows
     candidates = [
         "; ".join(dataset.outputs[label] for label in np.flatnonzero(row))
@@ -89,15 +93,15 @@ def to_verify(dataset: Dataset, review: Review, beliefs: Array, seed: int) -> pd
     return _with_ids(table, dataset).assign(
         why=np.where(listing.at_random, "random", "doubtful"),
         suggested=[
-            spelled(np.flatnonzero(row), dataset.outputs) or no_tag
-            for row in _suggested(review, dense(beliefs[rows]))
+            "" if is_random else spelled(np.flatnonzero(row), dataset.outputs) or no_tag
+            for row, is_random in zip(suggested(review, dense(beliefs[rows])), listing.at_random, strict=True)
         ],
         excerpt=dataset.excerpt(rows),
         correct="",
     )
 
 
-def _suggested(review: Review, believed: Array) -> Array:
+def suggested(review: Review, believed: Array) -> Array:
     """Where rows hardly ever go without a tag, the likeliest one is suggested even if it is unlikely."""
     best = believed.argmax(axis=1)[:, None] == np.arange(believed.shape[1])
     if review.one_class:

@@ -1,0 +1,96 @@
+"""One queue for unlabelled and doubtful rows: those whose answer would teach most, among random ones."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from distpml.data.dataset import Dataset
+from distpml.noise.likeness import RIDGE, likeness, ridge_weights
+from distpml.noise.listing import Listing, doubt_in_bits
+from distpml.numerics.arrays import Array, Matrix
+from distpml.numerics.sparse_rows import mapped
+
+_RESERVED = 150  # rows that are next to be drawn. Were the hard ones picked first, the rest would flatter
+_CANDIDATES = 800
+# In view are so many rows of each kind: the most doubtful, random open ones, and labelled ones.
+_IN_VIEW = 1200
+
+
+@dataclass(frozen=True, eq=False)
+class Queue:
+    """It keeps a few thousand rows in view. Its arrays, and those that its methods take, are of these."""
+
+    rows: Array  # their numbers in the data set, in the order of their lots
+    kernel: Array
+    is_labelled: Array
+    every: int  # so many turns hold one random row
+
+    @classmethod
+    def of(cls, data: Dataset, beliefs: Matrix, is_labelled: Array, is_open: Array, seed: int) -> Self:
+        """A row has the same lot in every round, so each goes on where the last one's random rows ended."""
+        by_lot = np.argsort(np.random.default_rng(seed).random(data.places.max() + 1)[data.places])
+        open_rows = by_lot[is_open[by_lot]]
+        doubtful = open_rows[np.argsort(-_doubt(beliefs)[open_rows], kind="stable")]
+        labelled = by_lot[is_labelled[by_lot]]
+        settled_first = labelled[np.argsort(is_open[labelled], kind="stable")]
+        in_view = np.concatenate([rows[:_IN_VIEW] for rows in (open_rows, doubtful, settled_first)])
+        rows = by_lot[np.isin(by_lot, in_view)]
+        every = 2 if is_labelled.all() else 4  # without a pool, measuring the labels is half of the aim
+        return cls(rows, likeness(data.schema, data.X[rows], beliefs[rows]), is_labelled[rows], every)
+
+    def is_random_turn(self, turn: int) -> bool:
+        """The first is not, since a row without a suggestion is a poor welcome."""
+        return turn % self.every == self.every - 1
+
+    def lines(self, beliefs: Matrix, is_open: Array, teachers: Array, count: int) -> tuple[Array, Array]:
+        """The next random rows, and up to so many others in the order of what they teach."""
+        rows = np.flatnonzero(is_open)
+        drawn, others = np.split(rows, [min(_RESERVED, len(rows) // self.every)])
+        return drawn, self._most_teaching(_doubt(beliefs), others, teachers, count)
+
+    def teachers(self, is_answered: Array) -> Array:
+        """The rows that stand for what is known."""
+        labelled = np.flatnonzero(self.is_labelled & ~is_answered)
+        return np.append(np.flatnonzero(is_answered), labelled[::-1])[: _IN_VIEW + _CANDIDATES // 2]
+
+    def listing(self, beliefs: Matrix, is_open: Array, count: int, one_class: bool) -> Listing:
+        """The first rows for a sheet, by their numbers in the data set. The arguments are of all its rows."""
+        beliefs, is_open = beliefs[self.rows], is_open[self.rows]
+        lines = self.lines(beliefs, is_open, self.teachers(~is_open), count - count // self.every)
+        drawn, picked = (list(line[::-1]) for line in lines)
+        turns: list[tuple[int, bool]] = []
+        while len(turns) < count and (drawn or picked):
+            is_random = bool(drawn) and (self.is_random_turn(len(turns)) or not picked)
+            turns.append(((drawn if is_random else picked).pop(), is_random))
+        rows, at_random = np.array(turns, dtype=int).reshape(-1, 2).T
+        return Listing(self.rows[rows], at_random > 0, doubt_in_bits(beliefs[rows], one_class))
+
+    def _most_teaching(self, doubt: Array, rows: Array, teachers: Array, count: int) -> Array:
+        """An answer teaches by how unsure it is, and by how far it would move the other unsure rows.
+
+        That is the fall of their variance in a Gaussian process. Each pick counts as answered for the next,
+        so rows that are like it fall back.
+        """
+        candidates = rows[np.argsort(-doubt[rows], kind="stable")[:_CANDIDATES]]
+        pupils = rows[:_IN_VIEW]
+        both = np.append(candidates, pupils)
+        known = ridge_weights(
+            self.kernel[np.ix_(teachers, teachers)], self.kernel[np.ix_(teachers, candidates)]
+        )
+        covariance = self.kernel[np.ix_(both, candidates)] - self.kernel[np.ix_(both, teachers)] @ known
+        pupil_doubts = (doubt[pupils][:, None] * (pupils[:, None] != candidates)).astype(np.float32)
+        moved = covariance[len(candidates) :]
+        picks: list[int] = []
+        for _ in range(min(count, len(candidates))):
+            variance = covariance.diagonal() + RIDGE
+            gains = doubt[candidates] * np.einsum("ij,ij,ij->j", pupil_doubts, moved, moved) / variance**2
+            gains[picks] = -1
+            picks.append(pick := int(gains.argmax()))
+            covariance -= np.outer(covariance[:, pick], covariance[pick] / variance[pick])
+        return candidates[picks]
+
+
+def _doubt(beliefs: Matrix) -> Array:
+    """The expected squared error of each row's beliefs."""
+    return mapped(beliefs, lambda cells: cells * (1 - cells)).sum(axis=1)

@@ -139,7 +139,19 @@ def beyond_memory(folder, rows=4_250_000):
     size = sum(pq.read_table(part).nbytes for part in (folder / "train").iterdir())
     print(f"{rows:,} rows, {size / 1e9:.1f} GB in Arrow's memory")
     with simulated_cluster(3, nodes=3, **GRANTED) as (_, cluster):
-        flags = ["--target", "bought", "--trials", "6", "--no-explain", "--out", "run"]
+        flags = [
+            "--target",
+            "bought",
+            "--sample",
+            "30000",
+            "--method",
+            "boosting",
+            "--trials",
+            "3",
+            "--no-explain",
+            "--out",
+            "run",
+        ]
         steps = ["Reading", "Encoding", "Fitting a linear", "Searching", "Boosting"]
         disturbed(folder, cluster, steps, "search", "train", *flags)
         print(json.loads((folder / "run" / "summary.json").read_text())["all_rows"])

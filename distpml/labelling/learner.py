@@ -8,7 +8,7 @@ import numpy as np
 from distpml.data.review.cells import Answer
 from distpml.labelling.rows import Rows
 from distpml.noise.likeness import ridge_weights
-from distpml.noise.queue import Queue
+from distpml.noise.queue import Queue, checks_wanted
 from distpml.numerics.arrays import Array
 
 _LINE = 40  # picked rows
@@ -52,9 +52,18 @@ class Learner:
         kernel = self.queue.kernel
         change = kernel[:, teachers] @ ridge_weights(kernel[np.ix_(teachers, teachers)], surprises)
         beliefs = _moved(beliefs, change, rows.one_class)
-        drawn, picked = self.queue.lines(beliefs, ~is_closed[view], teachers, _LINE)
+        checks = checks_wanted(self._were_wrong(answers))
+        drawn, picked = self.queue.lines(beliefs, ~is_closed[view], teachers, _LINE, checks)
         place_of = {row: place for place, row in enumerate(view.tolist())}
         return Order(view[drawn].tolist(), view[picked].tolist(), place_of, beliefs)
+
+    def _were_wrong(self, answers: Mapping[int, Answer]) -> Array:
+        """For each labelled row that has been checked."""
+        rows = self._rows
+        earlier = np.flatnonzero(rows.is_answered & rows.had_labels)
+        later = [row for row in answers if rows.had_labels[row]]
+        differs = [answers[row] != set(rows.given[[row]].nonzero()[1].tolist()) for row in later]
+        return np.append((rows.given[earlier] != rows.labels[earlier]).sum(axis=1) > 0, differs)
 
     def _in_view(self, is_answered: Array, is_closed: Array) -> Queue:
         rows = self._rows

@@ -8,11 +8,15 @@ import numpy as np
 from distpml.data.dataset import Dataset
 from distpml.noise.likeness import RIDGE, likeness, ridge_weights
 from distpml.noise.listing import Listing, doubt_in_bits
+from distpml.noise.review import Review
 from distpml.numerics.arrays import Array, Matrix
 from distpml.numerics.sparse_rows import mapped
 
 _RESERVED = 150  # rows that are next to be drawn. Were the hard ones picked first, the rest would flatter
 _CANDIDATES = 800
+_FIRST_CHECKS = 5
+_ENOUGH_CHECKS = 50
+_OFTEN_WRONG = 0.1
 # In view are so many rows of each kind: the most doubtful, random open ones, and labelled ones.
 _IN_VIEW = 1200
 
@@ -43,28 +47,41 @@ class Queue:
         """The first is not, since a row without a suggestion is a poor welcome."""
         return turn % self.every == self.every - 1
 
-    def lines(self, beliefs: Matrix, is_open: Array, teachers: Array, count: int) -> tuple[Array, Array]:
-        """The next random rows, and up to so many others in the order of what they teach."""
+    def lines(
+        self, beliefs: Matrix, is_open: Array, teachers: Array, count: int, checks: int
+    ) -> tuple[Array, Array]:
+        """The next random rows, and about so many others in the order of what they teach.
+
+        Every third of these is a labelled row, until there are so many ``checks``.
+        """
         rows = np.flatnonzero(is_open)
         drawn, others = np.split(rows, [min(_RESERVED, len(rows) // self.every)])
-        return drawn, self._most_teaching(_doubt(beliefs), others, teachers, count)
+        doubt = _doubt(beliefs)
+        labelled = others[self.is_labelled[others]]
+        to_check = self._most_teaching(doubt, labelled, teachers, min(checks, count // 3))
+        picked = self._most_teaching(
+            doubt, others[~np.isin(others, to_check)], teachers, count - len(to_check)
+        )
+        return drawn, np.insert(picked, (2 + 2 * np.arange(len(to_check))).clip(max=len(picked)), to_check)
 
     def teachers(self, is_answered: Array) -> Array:
         """The rows that stand for what is known."""
         labelled = np.flatnonzero(self.is_labelled & ~is_answered)
         return np.append(np.flatnonzero(is_answered), labelled[::-1])[: _IN_VIEW + _CANDIDATES // 2]
 
-    def listing(self, beliefs: Matrix, is_open: Array, count: int, one_class: bool) -> Listing:
+    def listing(self, beliefs: Matrix, is_open: Array, count: int, review: Review) -> Listing:
         """The first rows for a sheet, by their numbers in the data set. The arguments are of all its rows."""
         beliefs, is_open = beliefs[self.rows], is_open[self.rows]
-        lines = self.lines(beliefs, is_open, self.teachers(~is_open), count - count // self.every)
+        is_wrong = (review.given != review.labels).sum(axis=1)[review.checked] > 0
+        checks = checks_wanted(is_wrong) if len(is_wrong) else _ENOUGH_CHECKS // 2  # a sheet cannot adapt
+        lines = self.lines(beliefs, is_open, self.teachers(~is_open), count - count // self.every, checks)
         drawn, picked = (list(line[::-1]) for line in lines)
         turns: list[tuple[int, bool]] = []
         while len(turns) < count and (drawn or picked):
             is_random = bool(drawn) and (self.is_random_turn(len(turns)) or not picked)
             turns.append(((drawn if is_random else picked).pop(), is_random))
         rows, at_random = np.array(turns, dtype=int).reshape(-1, 2).T
-        return Listing(self.rows[rows], at_random > 0, doubt_in_bits(beliefs[rows], one_class))
+        return Listing(self.rows[rows], at_random > 0, doubt_in_bits(beliefs[rows], review.one_class))
 
     def _most_teaching(self, doubt: Array, rows: Array, teachers: Array, count: int) -> Array:
         """An answer teaches by how unsure it is, and by how far it would move the other unsure rows.
@@ -72,6 +89,8 @@ class Queue:
         That is the fall of their variance in a Gaussian process. Each pick counts as answered for the next,
         so rows that are like it fall back.
         """
+        if count <= 0 or not len(rows):
+            return rows[:0]
         candidates = rows[np.argsort(-doubt[rows], kind="stable")[:_CANDIDATES]]
         pupils = rows[:_IN_VIEW]
         both = np.append(candidates, pupils)
@@ -81,14 +100,25 @@ class Queue:
         covariance = self.kernel[np.ix_(both, candidates)] - self.kernel[np.ix_(both, teachers)] @ known
         pupil_doubts = (doubt[pupils][:, None] * (pupils[:, None] != candidates)).astype(np.float32)
         moved = covariance[len(candidates) :]
+        at_first = covariance.diagonal() + 1e-6
         picks: list[int] = []
         for _ in range(min(count, len(candidates))):
             variance = covariance.diagonal() + RIDGE
-            gains = doubt[candidates] * np.einsum("ij,ij,ij->j", pupil_doubts, moved, moved) / variance**2
+            own_doubt = doubt[candidates] * covariance.diagonal() / at_first
+            gains = own_doubt * np.einsum("ij,ij,ij->j", pupil_doubts, moved, moved) / variance**2
             gains[picks] = -1
             picks.append(pick := int(gains.argmax()))
             covariance -= np.outer(covariance[:, pick], covariance[pick] / variance[pick])
         return candidates[picks]
+
+
+def checks_wanted(is_wrong: Array) -> int:
+    """How many more labelled rows to check, given how the earlier ones turned out.
+
+    Such a row adds little for itself. But where the labels are often wrong, a few dozen teach the search how.
+    """
+    is_noisy = is_wrong.sum() > _OFTEN_WRONG * len(is_wrong)
+    return max((_ENOUGH_CHECKS if is_noisy else _FIRST_CHECKS) - len(is_wrong), 0)
 
 
 def _doubt(beliefs: Matrix) -> Array:

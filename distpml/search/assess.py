@@ -4,11 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
+from distpml.evaluation.folds import Folds
 from distpml.evaluation.learning_curve import LearningCurve
 from distpml.evaluation.optimism import optimism
 from distpml.evaluation.quality import Quality, Rival, judge_quality, trivial_answer
 from distpml.evaluation.results import Trial
 from distpml.evaluation.uncertainty import Interval, interval
+from distpml.metrics.metric import Metric
 from distpml.metrics.prediction import Prediction
 from distpml.search.conclusion import Conclusion
 from distpml.search.job import Job
@@ -38,7 +40,7 @@ def assess(
     trivial, trivial_in_words = trivial_answer(job.folds, job.dataset.outputs)
     quality, measured_on = _measure(job, end, trivial)
     if curve and measured_on == "checked rows":
-        quality = replace(quality, score=up_to_all_rows(quality.score, job, curve))
+        quality = replace(quality, score=up_to_all_rows(quality.score, job.assessed_by, job.folds, curve))
     if job.judge.is_held_out or not end.choice.numbers:
         return Assessment(quality, measured_on, 0.0, trivial_in_words)
 
@@ -54,10 +56,9 @@ def assess(
     return Assessment(corrected, measured_on, correction, trivial_in_words)
 
 
-def up_to_all_rows(score: Interval, job: Job, curve: LearningCurve) -> Interval:
+def up_to_all_rows(score: Interval, metric: Metric, folds: Folds, curve: LearningCurve) -> Interval:
     """Fits to part of the rows gave the score, so its interval also reaches as far as all rows should."""
-    metric = job.assessed_by
-    gain = curve.gain(metric.name, len(job.folds.splits[0].train), len(job.dataset.y))
+    gain = curve.gain(metric.name, len(folds.splits[0].train), len(folds.everything))
     if score.low is None or score.high is None or metric.sign * gain <= 0:
         return score
     return replace(score, low=score.low + min(gain, 0), high=score.high + max(gain, 0)).within(*metric.bounds)

@@ -16,7 +16,7 @@ from distpml.evaluation.fitting import fit_predictor
 from distpml.evaluation.folds import make_folds
 from distpml.evaluation.refit import fit_everything
 from distpml.methods.catalog import METHODS
-from distpml.model.answers import answer_table
+from distpml.model.answers import Answerer
 from distpml.model.ensemble import Ensemble
 from distpml.model.recipe import Recipe
 from distpml.model.storage import read_model, write_model
@@ -52,7 +52,9 @@ def test_each_method_for_text_finds_a_telling_word_and_is_stored_without_pickle(
     scores, targets = model.predict(X).scores, data.task.targets(y, len(data.outputs))
     assert np.corrcoef(scores[:, 0], targets[:, 0])[0, 1] > 0.5
     assert write_model(model, tmp_path / "model")
-    assert answer_table(read_model(tmp_path / "model"), NewRows(X)).equals(answer_table(model, NewRows(X)))
+    assert (
+        Answerer(read_model(tmp_path / "model")).table(NewRows(X)).equals(Answerer(model).table(NewRows(X)))
+    )
 
 
 @pytest.mark.parametrize(("task", "paper"), [("labels", "wpml3cp"), ("classification", "gorr")])
@@ -109,14 +111,14 @@ def test_every_route_takes_raw_rows(tmp_path):
     data = dataset("labels")
     model = Ensemble(data.schema, [fit_everything(baseline_recipe(data), make_folds(data, 2, 0, 0))])
     assert package_model(model, tmp_path / "model")
-    expected = answer_table(model, NewRows(data.X))
+    expected = Answerer(model).table(NewRows(data.X))
     served = pyfunc.load_model(tmp_path / "model")
     typed = ROWS_AS_GIVEN.assign(
         day=pd.to_datetime(ROWS_AS_GIVEN["day"], dayfirst=True), cast=ROWS_AS_GIVEN["cast"].str.split(", ")
     )
     ROWS_AS_GIVEN.to_csv(tmp_path / "new.csv", index=False)
     typed.to_parquet(tmp_path / "new.parquet")
-    tables = [answer_table(model, *read_new_rows([path], data.schema)) for path in tmp_path.glob("new.*")]
+    tables = [Answerer(model).table(*read_new_rows([path], data.schema)) for path in tmp_path.glob("new.*")]
     for rows in (ROWS_AS_GIVEN, typed):
         tables += [load_model(tmp_path).predict_table(rows), served.predict(rows)]
     request = f'{{"dataframe_records": {ROWS_AS_GIVEN.to_json(orient="records")}}}'

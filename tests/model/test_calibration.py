@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.special import expit, softmax
 
-from distpml.model.calibration import fit_calibration
+from distpml.model.calibration import Guesses, fit_calibration
 from distpml.tasks.catalog import CLASSES, LABELS
 
 FORMS = {"margins": lambda odds: 0.1 * odds + 3, "probabilities": lambda odds: expit(2 * odds)}
@@ -63,8 +63,10 @@ def test_classes_abstain_until_the_precision_holds():
 
 
 def test_chances_learned_from_few_rows_keep_a_wider_margin():
-    scores, chances, _ = draw(np.random.default_rng(0), 3000)
-    few = fit_calibration(LABELS, scores, chances, verified=np.arange(3000) < 200).at_precision(0.8)
+    scores, chances, labels = draw(np.random.default_rng(0), 3000)
+    verified = np.arange(3000) < 200
+    targets = np.where(verified[:, None], labels, chances)
+    few = fit_calibration(LABELS, scores, targets, guesses=Guesses(verified, verified)).at_precision(0.8)
     assert few.precision > fit_calibration(LABELS, scores, chances).at_precision(0.8).precision + 0.02
 
 

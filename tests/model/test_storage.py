@@ -15,7 +15,7 @@ from distpml.data.new_rows.matrix import NewRows
 from distpml.evaluation.folds import make_folds
 from distpml.evaluation.refit import fit_everything
 from distpml.methods.catalog import METHODS
-from distpml.model.answers import answer_table
+from distpml.model.answers import Answerer
 from distpml.model.blend import Blend
 from distpml.model.ensemble import Ensemble
 from distpml.model.old_names import RenamingUnpickler
@@ -34,7 +34,7 @@ def fitted(estimator, demo="demo:regression", **params):
 
 
 def answer_alike(first, second, X):
-    return answer_table(first, NewRows(X)).equals(answer_table(second, NewRows(X)))
+    return Answerer(first).table(NewRows(X)).equals(Answerer(second).table(NewRows(X)))
 
 
 @pytest.mark.parametrize(

@@ -5,11 +5,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from distpml.cli.search import next_round
 from distpml.data.assemble.from_arrays import from_arrays
 from distpml.data.row_facts import RowFacts
 from distpml.evaluation.audit import Audit
 from distpml.noise.review import Review
+from distpml.run.rounds import next_folder, next_round
 from distpml.search.results.label_lists import label_lists
 from tests.noise.simulated import checked
 from tests.reporting.report_runs import job_of, plain_conclusion
@@ -82,7 +82,7 @@ def test_wrong_classes_of_texts_head_the_list():
 @pytest.mark.parametrize(
     ("given", "advised"),
     [
-        ("search a.csv", "search a.csv --checked run/to_verify.csv"),
+        ("search a.csv", "search a.csv --checked run/to_verify.csv --out run-round3"),
         (
             "search a.csv --out run --seed 1",
             "search a.csv --seed 1 --checked run/to_verify.csv --out run-round3",
@@ -93,4 +93,4 @@ def test_wrong_classes_of_texts_head_the_list():
 def test_the_next_round_keeps_the_command_and_takes_a_free_folder(tmp_path, monkeypatch, given, advised):
     monkeypatch.chdir(tmp_path)
     Path("run-round2").mkdir()
-    assert next_round(given.split(), Path("run")) == f"distpml {advised}"
+    assert next_round(given.split(), [Path("run/to_verify.csv")], next_folder(Path("run"))) == advised.split()

@@ -6,7 +6,7 @@ import numpy as np
 
 from distpml.data.schema import Schema
 from distpml.numerics.arrays import Array, Matrix, dense
-from distpml.numerics.views import observed_views
+from distpml.numerics.views import observed_views, view_slices
 
 _MOST_FEATURES = 300
 _MOST_ROWS = 10_000
@@ -31,7 +31,11 @@ def profile_of(schema: Schema, X: Matrix) -> list[list[float]]:
     """For each feature to watch: its place, its two caps, and the training rows' moments."""
     X = X[:: -(-X.shape[0] // _MOST_ROWS)]
     uses = np.asarray((X != 0).sum(axis=0))
-    places = np.sort(np.argsort(-uses, kind="stable")[:_MOST_FEATURES])
+    each = max(_MOST_FEATURES // len(schema.view_sizes), 1)
+    commonest = (
+        view.start + np.argsort(-uses[view], kind="stable")[:each] for view in view_slices(schema.view_sizes)
+    )
+    places = np.sort(np.concatenate(list(commonest)))
     values = _values(schema, X, places)
     is_known = (~np.isnan(values)).sum(axis=0) >= _FEWEST_ROWS
     if not is_known.any():

@@ -68,7 +68,7 @@ class OpenRows:
         is_labelled = np.arange(len(rows.y)) < len(review.verified)
         is_open = ~np.pad(review.verified, (0, int((~is_labelled).sum())))
         queue = Queue.of(rows, self._beliefs, is_labelled, is_open, self.job.folds.seed)
-        listing = queue.listing(self._beliefs, is_open, MOST_LISTED, review.one_class)
+        listing = queue.listing(self._beliefs, is_open, MOST_LISTED, review)
         given = stacked([review.given, 0 * self._beliefs[~is_labelled]])
         table = sheet(rows, replace(review, given=given), self._beliefs, listing)
         why = table["why"].where(is_labelled[listing.rows], "unlabelled")

@@ -7,6 +7,8 @@ import pytest
 from scipy.special import expit
 
 from distpml import load_dataset
+from distpml.data.new_rows.frames import encode
+from distpml.data.new_rows.novelty import Novelty
 from distpml.data.new_rows.shift import moments_of, profile_of, shifted_columns
 from distpml.evaluation.sample import Sample
 from distpml.evaluation.uncertainty import interval
@@ -86,8 +88,9 @@ def test_a_shift_is_told_of_other_rows_and_not_of_like_ones(name):
         schema = replace(data.schema, profile=profile_of(data.schema, data.X[trained]))
         alarms.append(bool(shifted_columns(schema, moments_of(schema, data.X[new]))))
     assert np.mean(alarms) <= 0.02
-    one_kind = np.flatnonzero(data.y == 1 if data.y.ndim == 1 else data.y[:, 0])[:100]
-    halves = moments_of(schema, data.X[one_kind[:20]]) + moments_of(schema, data.X[one_kind[20:]])
+    news = [f"Stocks fell for a day in market {place}, as oil rose" for place in range(60)]
+    other = data.X[data.y == 1][:60] if data.y.ndim == 1 else encode(schema, news, Novelty(schema))
+    halves = moments_of(schema, other[:20]) + moments_of(schema, other[20:])
     assert shifted_columns(schema, halves)
 
 

@@ -54,7 +54,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
         keep=None, text=None, dates=None, lists=None, images=None, encoder=None, date_order=None
     )
     parser.set_defaults(
-        task=None, checked=None, annotator=None, false_labels=None, map_views=None, drop_views=None
+        task=None,
+        checked=None,
+        rename=None,
+        annotator=None,
+        false_labels=None,
+        map_views=None,
+        drop_views=None,
     )
 
 

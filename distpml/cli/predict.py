@@ -108,7 +108,8 @@ def _outcome(model: "Ensemble", promise: "Promise", novelty: "Novelty") -> str:
     if cut := promise.cut:
         now = f"{batch} got an answer, at a probability of {cut.threshold:.3f} or more."
         found = "" if model.categorical_task().picks_one else f", {cut.recall:.0%} of the tags were found"
-        then = f"{cut.precision:.0%} of the answers were right{found}, and {cut.rows:.0%} of the rows got one"
+        answered = f"{cut.rows:.0%} of the rows got an answer"
+        then = f"{cut.precision:.0%} of the answers were right{found}, and {answered}"
     elif (route := promise.route) and route.rows:
         now = f"{batch} need no review, at a confidence of {route.threshold:.3f} or more."
         then = f"{route.rows:.0%} of the rows passed, and {route.accuracy:.0%} of those were wholly right"

@@ -124,7 +124,7 @@ class Schema:
             comma_columns=None if commas is None else tuple(commas),
             separators=tuple(stored.get("separators", ())),
             encoding=stored.get("encoding"),
-            profile=stored.get("profile", ()),
+            profile=stored.get("profile") or (),
             named=stored["named"],
             id_column=stored["id_column"],
             sparse=stored["sparse"],

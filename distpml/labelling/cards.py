@@ -49,7 +49,10 @@ class Cards:
         explainer, outputs = self._explaining
         asked = np.array([outputs.index(name) for name in names if name in outputs], dtype=int)
         [found] = explainer.reasons(self._data.X[row : row + 1], [asked])
-        return {outputs[k]: [explainer.parts.names[each.part] for each in own] for k, own in found.items()}
+        words = {outputs[k]: [explainer.parts.names[each.part] for each in own] for k, own in found.items()}
+        return {
+            name: [word for word in own if len(word) > 1 or not word.isascii()] for name, own in words.items()
+        }
 
     @cached_property
     def _explaining(self) -> tuple[Explainer, tuple[str, ...]] | None:

@@ -25,12 +25,14 @@ class Assessment:
         measured_on: What the judge scores against, or "checked rows" for an estimate from those.
         correction: For having been chosen on the rows that judge it. ``quality`` includes it.
         trivial_answer: That answer, in words.
+        curve: What more rows are worth, where someone is labelling.
     """
 
     quality: Quality
     measured_on: str
     correction: float
     trivial_answer: str
+    curve: LearningCurve | None = None
 
 
 def assess(
@@ -42,7 +44,7 @@ def assess(
     if curve and measured_on == "checked rows":
         quality = replace(quality, score=up_to_all_rows(quality.score, job.assessed_by, job.folds, curve))
     if job.judge.is_held_out or not end.choice.numbers:
-        return Assessment(quality, measured_on, 0.0, trivial_in_words)
+        return Assessment(quality, measured_on, 0.0, trivial_in_words, curve)
 
     flattery = end.choice.flattery if job.metric.name == job.assessed_by.name else 0.0
     correction = _correction(job, trials) - job.assessed_by.sign * flattery
@@ -53,7 +55,7 @@ def assess(
         baseline=_corrected(quality.baseline, correction - baseline_correction),
         trivial=_corrected(quality.trivial, correction),
     )
-    return Assessment(corrected, measured_on, correction, trivial_in_words)
+    return Assessment(corrected, measured_on, correction, trivial_in_words, curve)
 
 
 def up_to_all_rows(score: Interval, metric: Metric, folds: Folds, curve: LearningCurve) -> Interval:

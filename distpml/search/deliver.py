@@ -23,7 +23,6 @@ from distpml.search.results.details import describe
 from distpml.search.results.examples import examples
 from distpml.search.results.explanation import Explanation, typical_values
 from distpml.search.results.label_lists import label_lists
-from distpml.search.results.noise_summary import summarise_noise
 from distpml.search.results.open_rows import OpenRows, pool_table
 from distpml.search.results.summary import summarise, trials_table
 from distpml.search.results.view_worth import sources_of
@@ -61,8 +60,7 @@ def write_results(job: Job, study: Study, end: Conclusion) -> Summary:
         is_safe = package_model(model, draft)
 
     summary = summarise(job, study, end, assessment, needs_trust=not is_safe, groups=tables.get("groups.csv"))
-    noise = summarise_noise(job, end, end.audit, assessment, curve) if end.audit else None
-    return replace(summary, noise=noise, kept_rows=kept_rows(model, dataset), promised=job.settings.promised)
+    return replace(summary, kept_rows=kept_rows(model, dataset))
 
 
 def _tables(job: Job, study: Study, end: Conclusion) -> dict[str, pd.DataFrame]:

@@ -113,7 +113,8 @@ def test_mlflow_has_a_parent_with_the_files_and_a_child_per_trial(folder, summar
 def test_predict_matches_columns_by_name_and_keeps_the_ids(predicted):
     rows, table = predicted
     assert list(table.key) == list(rows.key)
-    assert set(table.columns[1:-1]) == {f"{kind}:{name}" for kind in ("label", "score") for name in NAMES}
+    assert list(table.columns[-3:]) == ["tags", "confidence", "no_features"]
+    assert set(table.columns[1:-3]) == {f"{kind}:{name}" for kind in ("label", "score") for name in NAMES}
 
 
 def test_every_way_to_load_the_model_predicts_alike(folder, summary, client, predicted):
@@ -122,11 +123,14 @@ def test_every_way_to_load_the_model_predicts_alike(folder, summary, client, pre
     rows, table = predicted
     uri = summary["mlflow"]["tracking_uri"]
     packaged = pyfunc.load_model(str(folder / "run" / "model"))
-    assert packaged.metadata.signature.outputs.input_names() == [*table.columns[1:-1], "key", "no_features"]
+    later = ["key", "tags", "confidence", "needs_review", "no_features"]
+    assert packaged.metadata.signature.outputs.input_names() == [*table.columns[1:-3], *later]
+    table = table.drop(columns="tags")  # which the file guards against spreadsheets
     pd.testing.assert_frame_equal(packaged.predict(rows)[table.columns], table)
     for source in (folder / "run", "models:/tagger@champion", f"runs:/{summary['mlflow']['run_id']}/model"):
         pd.testing.assert_frame_equal(
-            load_model(source, tracking_uri=uri).predict_table(rows), table.drop(columns="key")
+            load_model(source, tracking_uri=uri).predict_table(rows).drop(columns="tags"),
+            table.drop(columns="key"),
         )
 
 

@@ -232,7 +232,7 @@ def test_two_projects_may_use_the_same_ids(tmp_path):
 
 def test_an_empty_doccano_label_may_mean_no_tag(tmp_path):
     path, _ = doccano(tmp_path, ballots(TRUTH, 1))
-    assert warned(load_dataset(path, labels="label"), "Left out 2 rows")
+    assert warned(load_dataset(path, labels="label"), "2 unlabelled rows")
     assert len(load_dataset(path, labels="label", blank="no").y) == 20
 
 

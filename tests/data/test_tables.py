@@ -116,7 +116,7 @@ def test_a_thousands_point_far_below_the_first_rows_is_noticed(tmp_path):
 @pytest.mark.parametrize("first", ["1,2,3,a", "0,1,0,a", "1,2,,a", "?,2,3,a", "1.5,2,3,rare", "1,2,3,"])
 def test_no_row_of_a_headerless_file_is_lost(tmp_path, title, first):
     data = load_dataset(write(tmp_path, "a.csv", f"{title}{first}\n4,2,7,b\n9,1,1,a\n2,2,5,b\n"), target=0)
-    assert len(data.y) + warned(data, "Left out 1 row") == 4
+    assert len(data.y) + warned(data, "1 unlabelled row") == 4
     assert not data.schema.named
 
 

@@ -14,7 +14,7 @@ def test_candidates_of_which_one_is_true(tmp_path):
     dataset = load_dataset(path, labels="maybe", truth="truth", **roles)
     assert dataset.task is from_arrays(dataset.X, dataset.y, task="classification").task is CANDIDATE_CLASSES
     same(dataset.y, [[1, 1, 0], [0, 1, 1], [1, 0, 0]])
-    assert warned(dataset, "Left out 1 row")
+    assert warned(dataset, "1 unlabelled row")
     scores = np.eye(3)[[0, 0, 0]]
     answers = Prediction(scores, dataset.task.decide(scores, 0.5))
     assert [dataset.task.metric().compute(y, answers) for y in (dataset.y, dataset.truth)] == [2 / 3, 1 / 3]

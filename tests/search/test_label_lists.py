@@ -36,7 +36,7 @@ def test_tags_are_listed_as_first_given_by_their_row_in_the_users_file():
     listed = lists["to_verify.csv"].sort_values("row")
     assert list(listed) == ["row", "doubt", "candidates", "id", "why", "suggested", "excerpt", "correct"]
     assert listed[["id", "candidates", "suggested"]].to_numpy().tolist() == [
-        ["a", "0; 1", "0; 1"],
+        ["a", "0; 1", ""],  # the random one
         ["c", "1", "1"],
     ]
 
@@ -63,7 +63,7 @@ def test_outcomes_are_no_suspects_and_may_still_be_checked_at_random():
     assert lists["suspects.csv"].empty
     sheet = lists["to_verify.csv"]
     assert set(sheet["why"]) == {"random"}
-    assert sheet["suggested"].tolist() == sheet["candidates"].tolist()
+    assert set(sheet["suggested"]) == {""}
 
 
 def test_wrong_classes_of_texts_head_the_list():

@@ -148,7 +148,7 @@ def test_from_the_file_to_the_lists_the_review_and_new_rows(few_are_many, tmp_pa
     top, scores = stored.predict_top(new, 2), stored.decision_function(new)
     assert_array_equal(top["score"], -np.sort(-scores)[:, :2].ravel())
     assert stored.predict(new).shape == stored.predict_proba(new).shape == (30, TAGS)
-    assert stored.predict_table(new).shape == (30, 2 * TAGS + 1)
+    assert stored.predict_table(new).shape == (30, 2 * TAGS + 3)
     assert evaluate(model, tmp_path / "run", ["new.csv"], Request(), []).metrics["precision_at_1"].value > 0.9
 
 

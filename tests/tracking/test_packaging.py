@@ -3,6 +3,7 @@
 import site
 import subprocess
 import sys
+from dataclasses import fields
 from pathlib import Path
 
 import pandas as pd
@@ -11,9 +12,10 @@ import yaml
 from mlflow import MlflowException, pyfunc
 from mlflow.models import Model, ModelSignature
 from mlflow.pyfunc import scoring_server
-from mlflow.types import ColSpec, Schema
+from mlflow.types import ColSpec, ParamSchema, ParamSpec, Schema
 
 from distpml import load_dataset, load_model
+from distpml.model.answers import Form
 from distpml.tracking.csv_requests import keep_sent_text
 from distpml.tracking.packaging import package_model
 from tests.reporting.report_runs import job_of, plain_conclusion
@@ -50,11 +52,14 @@ def test_the_files_say_what_mlflow_itself_would_write(model, tmp_path, monkeypat
     monkeypatch.setenv("MLFLOW_UV_AUTO_DETECT", "false")
     monkeypatch.setattr("mlflow.utils.environment.warn_dependency_requirement_mismatches", id)  # it is slow
     outputs = Schema([ColSpec("double", "prediction"), ColSpec("boolean", "no_features")])
+    kinds = {float: "double", int: "long", bool: "boolean"}
+    defaults = zip(fields(Form), (0.0, 0.0, 0.0, 0, False, False), strict=True)
+    params = [ParamSpec(flag.name, kinds[type(value)], value) for flag, value in defaults]
     pyfunc.save_model(
         tmp_path,
         loader_module="distpml.tracking.flavor",
         data_path=model / "data" / "distpml",
-        mlflow_model=Model(signature=ModelSignature(outputs=outputs)),
+        mlflow_model=Model(signature=ModelSignature(outputs=outputs, params=ParamSchema(params))),
         pip_requirements=(model / "requirements.txt").read_text().splitlines(),
     )
     ours, theirs = read(model, "MLmodel"), read(tmp_path, "MLmodel")

@@ -86,6 +86,7 @@ function showCard(card, takenBack) {
   find("");
   showContent();
   showTags();
+  showAll();
   $("content").scrollTop = 0;
   if (card.is_random) return;
   post("reasons", { row: card.row, tags: card.offered.slice(0, Math.max(card.suggested.length, 1)) }).then((found) => {
@@ -136,6 +137,17 @@ function showTags() {
   }));
   $("accept").disabled = !chosen.size;
   $("accept-words").textContent = state.one_class || !chosen.size ? "Accept" : `Accept ${counted(chosen.size, "tag")}`;
+}
+
+// A random row offers no tags of its own, so the whole list opens for it.
+function showAll() {
+  const [summary, list] = $("all").children;
+  $("all").hidden = state.names.length <= ALL_SHOWN;
+  $("all").open = state.card.is_random;
+  summary.textContent = `All ${state.names.length.toLocaleString("en")} ${state.one_class ? "classes" : "tags"}`;
+  if (list.children.length === state.names.length) return;
+  const names = state.names.toSorted((a, b) => a.localeCompare(b));
+  list.replaceChildren(...names.map((name) => Object.assign(element("button", name), { tabIndex: -1, onclick: () => toggle(name) })));
 }
 
 function counted(count, noun) {
@@ -243,7 +255,7 @@ $("onward").onclick = () => call("onward");
 $("back").onclick = () => call("back");
 $("find").oninput = () => find($("find").value);
 // After a click, Enter is to accept the row, and not to click again.
-document.addEventListener("click", (event) => event.detail && event.target.closest("button")?.blur());
+document.addEventListener("click", (event) => event.detail && event.target.closest("button, summary")?.blur());
 
 function whileFinding(key) {
   const step = { ArrowDown: 1, ArrowUp: -1 }[key];
@@ -260,7 +272,7 @@ function whileFinding(key) {
 function onRow(event) {
   const { key } = event;
   const button = { Enter: "accept", 0: "none", ArrowRight: "skip", ArrowLeft: "undo" }[key];
-  if ((key === "Enter" || key === " ") && document.activeElement.matches("button")) return false;
+  if ((key === "Enter" || key === " ") && document.activeElement.matches("button, summary")) return false;
   if (button) {
     if (!event.repeat && !$(button).hidden) $(button).click();
   } else if (/^[1-9]$/.test(key)) {

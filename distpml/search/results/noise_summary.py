@@ -18,9 +18,7 @@ _WORTH_LABELLING = 0.005  # in the metric, for so many rows
 _WORTH_CHECKING = 0.1  # errors that are left, per given label
 
 
-def summarise_noise(
-    job: Job, end: Conclusion, audit: Audit, assessment: Assessment, curve: LearningCurve | None
-) -> Noise:
+def summarise_noise(job: Job, end: Conclusion, audit: Audit, assessment: Assessment) -> Noise:
     review = audit.review
     quality = audit.quality
     accuracy = job.settings.promised.get("accuracy", _USUAL_ACCURACY)
@@ -50,7 +48,7 @@ def summarise_noise(
         unattended_rows=route.rows if route and route.rows else None,
         unattended_accuracy=accuracy,
         answered_rows=cut.rows if cut else None,
-        outlook=_outlook(job, curve),
+        outlook=_outlook(job, assessment.curve),
         precision_measured_on=audit.calibration.measured_on,
         doubted=audit.is_doubted,
     )

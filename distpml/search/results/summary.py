@@ -33,6 +33,7 @@ from distpml.search.assess import Assessment
 from distpml.search.conclusion import Conclusion
 from distpml.search.job import Job
 from distpml.search.publishing.entries import versions
+from distpml.search.results.noise_summary import summarise_noise
 from distpml.tuning.limits import OUT_OF_TIME, TIMED_OUT
 from distpml.tuning.study import Study
 
@@ -111,6 +112,8 @@ def summarise(
         model_needs_trust=needs_trust,
         data=_data(dataset, job.fingerprint, beyond.warnings if beyond else ()),
         versions=versions(),
+        noise=summarise_noise(job, end, end.audit, assessment) if end.audit else None,
+        promised=job.settings.promised,
         splits=Splits(
             job.folds.drawn_by, job.folds.repeats, job.judge.test is not None, job.scheme.too_small
         ),

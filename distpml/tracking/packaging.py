@@ -81,7 +81,7 @@ def _description(model: Ensemble) -> dict[str, Any]:
     }
     # No inputs are named: MLflow would drop every column that is not spelled as there, before we see it.
     params = [
-        {"name": name, "type": kind, "default": value, "shape": None}
+        {"name": name, "default": value, "shape": None, "type": kind}
         for name, (kind, value) in _PARAMS.items()
     ]
     signature = {"inputs": None, "outputs": json.dumps(_output_columns(model)), "params": json.dumps(params)}

@@ -10,7 +10,7 @@ from distpml.numerics.calibration_curves import ClassCurve, LabelCurves, fit_lin
 from distpml.numerics.proportions import lower_bound
 from distpml.numerics.sparse_rows import mapped
 from distpml.numerics.weights import effective_weights
-from distpml.tasks.categorical import Calibrated, Categorical
+from distpml.tasks.categorical import Categorical
 
 _MOST_CELLS = 2_000_000
 _MOST_CUTS = 1000
@@ -41,7 +41,7 @@ class Route:
 class Routing:
     """The chance that a row's whole answer is right, and how far it can be trusted."""
 
-    curve: LabelCurves | None  # from the log-odds by its labels' probabilities; none where it has one class
+    curve: LabelCurves  # from the log-odds by the probabilities of its labels, or of its class
     routes: Array  # a line per threshold, from high to low, with the fields of Route
     sure_accuracy: Array  # per threshold, what can be promised
 
@@ -66,9 +66,12 @@ class Calibration:
     def confidence(self, chances: Matrix, answers: Matrix) -> Array:
         """That each row's answer is wholly right. ``answers`` marks its labels, or its class."""
         assert self.routing
-        if self.routing.curve is None:
-            return (chances * answers).sum(axis=1)
-        return self.routing.curve.probabilities(_log_odds(_all_right(chances, answers)))[:, 0]
+        own = (
+            _all_right(chances, answers)
+            if isinstance(self.curves, LabelCurves)
+            else (chances * answers).sum(axis=1)
+        )
+        return self.routing.curve.probabilities(_log_odds(own))[:, 0]
 
     def at_precision(self, precision: float) -> Cut | None:
         """The cut that answers most at this precision or more, if any does."""
@@ -126,18 +129,24 @@ def fit_calibration(
         and guesses.unseen is not None
         and task.calibrate(scores, guesses.unseen, counting.weights, decided)
     )
-    guessed_right = guessed.right if guessed else fitted.chances
+    guessed_cells = guessed.right if guessed else fitted.chances
 
-    cuts, answers, sure_precision = counting.sweep(fitted.chances, fitted.right, guessed_right)
+    cuts, answers, sure_precision = counting.sweep(fitted.chances, fitted.right, guessed_cells)
     positives = max(float((counting.weights * fitted.true_counts).sum()), 1e-9)
     recall = (cuts[:, 1] * answers / positives).clip(0, 1)
     counted = positives**2 / max(float((counting.weights**2 * fitted.true_counts).sum()), 1e-9)
     counted *= counting.worth(fitted.chances, fitted.right) * (guesses.exact.mean() if guesses else 1)
     routing = None
     if task.picks_one:
-        routing = Routing(None, cuts, sure_precision)
+        routing = _routing(fitted.chances[:, 0], fitted.right, guessed.right if guessed else None, counting)
     elif decided is not None:
-        routing = _route_sets(fitted, scores, targets, decided, counting)
+        assert fitted.curves
+        chances = fitted.chances if isinstance(scores, np.ndarray) else fitted.curves.probabilities(scores)
+        unseen = guesses and guesses.unseen
+        guessed_right = None if unseen is None else _all_right(unseen, decided)[:, None]
+        routing = _routing(
+            _all_right(chances, decided), _all_right(targets, decided)[:, None], guessed_right, counting
+        )
     return Calibration(
         measured_on,
         fitted.curves,
@@ -198,19 +207,11 @@ class _Counting:
         return 1 / max(float(sums @ sums / (errors @ errors or 1.0)), 1.0)
 
 
-def _route_sets(
-    fitted: Calibrated, scores: Matrix, targets: Matrix, decided: Matrix, counting: _Counting
-) -> Routing:
-    """Labels err together, so the product of their probabilities is calibrated once more."""
-    assert fitted.curves
-    is_dense = isinstance(scores, np.ndarray)
-    odds = _log_odds(_all_right(fitted.chances if is_dense else fitted.curves.probabilities(scores), decided))
-    right = _all_right(targets, decided)[:, None]
-    curve = fit_line(odds, right, counting.weights)
-    confidence = curve.probabilities(odds)
-    unseen = counting.guesses and counting.guesses.unseen
-    guessed = confidence if unseen is None else _all_right(unseen, decided)[:, None]
-    routes, _, sure = counting.sweep(confidence, right, guessed)
+def _routing(chances: Array, right: Array, guessed: Array | None, counting: _Counting) -> Routing:
+    """Labels err together, and classes keep the model's own probabilities, so ``chances`` are calibrated."""
+    curve = fit_line(_log_odds(chances), right, counting.weights)
+    confidence = curve.probabilities(_log_odds(chances))
+    routes, _, sure = counting.sweep(confidence, right, confidence if guessed is None else guessed)
     return Routing(curve, routes, sure)
 
 

@@ -83,6 +83,6 @@ def _account(changes: "Changes", confidence: float, out: str) -> list[str]:
     if not changes.chances:
         lines.append(
             "This run had too few checked rows to tell how sure a change would be, so it made none of its "
-            "own. Fill in to_verify.csv, and search again with --checked."
+            "own. Check more with `distpml review`, and search again."
         )
     return lines

@@ -118,7 +118,7 @@ def _text(found: "Evaluation") -> str:
         verdict = (
             "The model has got worse than its estimate"
             if found.is_worse
-            else "The model is no worse than its estimate, within chance"
+            else "The model is not clearly worse than its estimate"
         )
         now = number(found.metrics[found.metric].value)
         lines.append(

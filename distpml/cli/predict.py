@@ -117,7 +117,8 @@ def _outcome(model: "Ensemble", promise: "Promise", novelty: "Novelty") -> str:
         return (
             f"Every row needs review: against {against}, no cut can promise an accuracy of "
             f"{promise.share:g}. "
-            "Ask for less, or label more rows."
+            f"The most that the rows at hand prove is {model.calibrated().most_accuracy:g}. Label more to "
+            "raise it."
         )
     if novelty.shifted_columns:
         return f"{now} The rows are unlike the training rows, so the promise does not hold for them."

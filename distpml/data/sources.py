@@ -84,6 +84,7 @@ def _files(location: str) -> list[Path]:
             files = [
                 f for f in files if FORMATS[split_suffix(f)[1]] != "json_records"
             ] or files  # or they are notes
+            files = [file for file in files if file.stat().st_size] or files  # as Spark leaves some parts
             # Predictions that were written beside the data would give its answers away.
             files = [file for file in files if not is_output(file, "predict")] or files
             if all(f.suffix == ".json" for f in files) and (

@@ -69,8 +69,10 @@ class _Corrector:
             doubt = laid.class_doubts(agreed) if one_class else laid.candidate_doubts(agreed)
         else:
             doubt = laid.tag_doubts(agreed)
+        first = laid.first_answers() & ~agreed.any(axis=1, keepdims=True)
+        doubt[first] = 1
         changed = doubt >= self.confidence
-        verified = laid.verified()
+        verified = laid.verified() | first.any(axis=1)
         if not self.chances:  # the other confidences are only a ranking
             changed &= verified[:, None]
         corrected = agreed ^ changed

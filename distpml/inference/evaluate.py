@@ -150,7 +150,7 @@ def _trivial(judge: Judge, metric: str, prediction: Prediction) -> Trivial:
     answers = judge.align_constant(answer)
     scores = sample.measure(answers)
     gain = interval(sample.task.metric(metric), sample, prediction, answers)
-    return Trivial(f"{words} (going by these very rows)", scores[metric], scores, gain)
+    return Trivial(f"{words}, going by these very rows", scores[metric], scores, gain)
 
 
 def _in_blocks(

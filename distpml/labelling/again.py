@@ -78,7 +78,7 @@ class NextRound:
     def _outcome(self) -> dict[str, Any]:
         summary = self.run.read_summary()
         assert summary
-        words = {"verdict": [*verdict(summary), *noise_verdict(summary)]}
+        words = {"findings": noise_verdict(summary), "verdict": verdict(summary)}
         return words | (
             compared(self._before, open_rows(self.run)) if self.run.beliefs.exists() else {"rows": 0}
         )

@@ -14,6 +14,7 @@ from distpml.numerics.sparse_rows import SparseRows
 from distpml.run.beliefs import StoredBeliefs, all_rows_digest
 from distpml.run.folder import MANIFEST, RunFolder
 from distpml.run.source import SOURCE, Source
+from distpml.tasks.catalog import TASKS
 from distpml.tasks.categorical import Categorical
 
 MOST_NAMES = 5000
@@ -40,14 +41,17 @@ class Rows:
 
 def open_rows(run: RunFolder) -> Rows:
     manifest = run.read(MANIFEST) if run.path.is_dir() else None
-    if not manifest or not run.read_summary():
+    if not manifest or not (summary := run.read_summary()):
         raise InputError(f"{run.path} holds no finished search. Name a run folder.")
+    if not isinstance(TASKS[summary.task], Categorical):
+        raise InputError(f"{run.path} predicts a number, and only tags and classes can be reviewed.")
     if SOURCE not in manifest:
         raise InputError(f"{run.path} does not recall its files. Search them with `distpml search`.")
     if not run.beliefs.exists():
         raise InputError(
-            f"{run.path} has no rows to review: it predicts a number, its search had too little time, or an "
-            "earlier release ran it. In the last two cases, delete its model/ and repeat the search."
+            f"{run.path} has no rows to review: its search had too little time, or an earlier release ran "
+            "it. "
+            "Delete its model/, and repeat the search."
         )
     source = Source.of(manifest[SOURCE], run.path)
     seed = manifest["identity"]["seed"]

@@ -73,6 +73,11 @@ class Calibration:
         )
         return self.routing.curve.probabilities(_log_odds(own))[:, 0]
 
+    @property
+    def most_accuracy(self) -> float:
+        """That can be promised, in whole hundredths."""
+        return float(np.floor(100 * self.routing.sure_accuracy.max()) / 100) if self.routing else 0.0
+
     def at_precision(self, precision: float) -> Cut | None:
         """The cut that answers most at this precision or more, if any does."""
         enough = np.flatnonzero(self.sure_precision >= precision)

@@ -57,6 +57,8 @@ class Queue:
         rows = np.flatnonzero(is_open)
         drawn, others = np.split(rows, [min(_RESERVED, len(rows) // self.every)])
         doubt = _doubt(beliefs)
+        others = others[(doubt[others] > 0) | ~self.is_labelled[others]]
+        drawn = drawn if len(others) else rows
         labelled = others[self.is_labelled[others]]
         to_check = self._most_teaching(doubt, labelled, teachers, min(checks, count // 3))
         picked = self._most_teaching(

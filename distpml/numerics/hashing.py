@@ -18,7 +18,8 @@ def row_hashes(X: Matrix) -> Array:
 
     if isinstance(X, np.ndarray):
         step = max(1, _CELLS // X.shape[1])
-        return np.concatenate([mixed(X[start : start + step]) @ weights for start in range(0, len(X), step)])
+        starts = range(0, len(X) or 1, step)
+        return np.concatenate([mixed(X[start : start + step]) @ weights for start in starts])
     terms = np.zeros(1 + len(X.data), np.uint64)
     for start in range(0, len(X.data), _CELLS):
         cells = slice(start, start + _CELLS)

@@ -104,6 +104,8 @@ def methods_paragraph(summary: Summary, views: Sequence[Mapping[str, Any]] = ())
     if used := summary.all_rows:
         if used.learner:
             said[-1] = f"The final model was {used.learner}, trained on {used.trained_rows:,} rows."
+        else:
+            said[-1] += " It was trained on that sample alone."
         said.insert(-1, f"That comparison used a random sample of {used.sample_rows:,} rows.")
     if estimate:
         held = "predefined test rows" if splits.own_test else "rows held out from the search"

@@ -23,8 +23,8 @@ def noise_verdict(summary: Summary) -> list[str]:
         lines.append("Nothing speaks against the given classes, so they are taken as recorded.")
     elif noise.score:
         lines.append(
-            f"Too few of the {noise.random_rows:,} random rows had labels before to tell how many of those "
-            "are wrong."
+            f"How often the given labels are wrong is not measured yet: that takes {FEWEST_ROWS} random rows "
+            "that had labels, and most of the random rows were unlabelled."
         )
     elif noise.verified_rows < summary.data.rows:
         lines += _unmeasured(summary, noise, "classes" if picks_one else "tags")
@@ -42,11 +42,10 @@ def noise_verdict(summary: Summary) -> list[str]:
 
 def outlook_in_words(outlook: Outlook) -> str:
     advice = "Labelling more is worth it" if outlook.is_worth_it else "Labelling more would change little"
-    return (
-        f"{advice}: by the learning curve, {outlook.rows:,} of the "
-        f"{counted(outlook.unlabelled_rows, 'unlabelled row')} "
-        f"should add about {outlook.gain:.3f} to its {outlook.metric}."
-    )
+    rows = counted(outlook.unlabelled_rows, "unlabelled row")
+    rows = f"{outlook.rows:,} of the {rows}" if outlook.rows < outlook.unlabelled_rows else f"the {rows}"
+    gain = f"about {outlook.gain:.3f}" if outlook.gain >= 0.001 else "next to nothing"
+    return f"{advice}: by the learning curve, {rows} should add {gain} to its {outlook.metric}."
 
 
 def _measured(summary: Summary, noise: Noise, false_share: Interval) -> list[str]:

@@ -141,7 +141,7 @@ def _of_trials(summary: Summary) -> str:
 def _of_all_rows(summary: Summary, used: AllRows) -> str:
     if not used.learner:
         why = (
-            f"A model of {used.read_rows:,} rows did no better."
+            f"A model of {used.read_rows:,} rows did worse."
             if used.was_compared
             else "It cannot learn in blocks."
         )

@@ -24,6 +24,7 @@ RESULT_FILES = (
     "missing.csv",
     "to_verify.csv",
     "unlabelled.csv",
+    "labelled.csv",
     "annotators.csv",
     "consensus.csv",
     "views.csv",

@@ -137,6 +137,17 @@ def test_gorr_streams_through_all_rows(distpml):
     assert np.mean(answers(distpml)["prediction"] == TEST["grade"]) > 0.95
 
 
+def test_a_table_of_numbers_alone_says_which_rows_it_left_out(distpml):
+    table = TRAIN[["id", "a", "b"]].assign(y=(TRAIN["a"] * TRAIN["b"]).mask(TRAIN.index % 100 == 0))
+    write_parts(table)
+    Path("parts/empty.parquet").touch()
+    assert "on 11,880 of the 12,000 rows" in distpml(f"search parts --target y --method boosting {QUICK}")
+    assert (
+        "Among all rows: left out 120 rows without an answer."
+        in commands.summary(Path("run"))["data"]["notes"]
+    )
+
+
 def test_the_estimate_is_not_flattered_by_a_subject_s_rows_outside_the_sample(distpml):
     """Only the subject tells the answer, and a feature gives the subject away."""
     random = np.random.default_rng(0)

@@ -175,6 +175,11 @@ def test_only_the_page_may_ask_and_one_button_searches_again(browser, folder):
     assert (summary["noise"]["checked_rows"], summary["estimate"]["measured_on"]) == (90, "checked rows")
     assert summary["data"]["rows"] + len(pd.read_csv(folder / "run-round2/unlabelled.csv")) == 400
 
+    commands.run(folder, "correct", "run-round2", "t.csv", "--out", "fixed.csv")
+    fixed = load_dataset(folder / "fixed.csv", labels="tags", id="key", blank="unknown")
+    assert len(fixed.y) == summary["data"]["rows"]
+    assert fixed.y.sum(axis=1).tolist() == (TICKETS["tags"][fixed.places].str.count(";") + 1).tolist()
+
 
 def test_the_stored_accuracy_routes_alike_by_the_command_python_and_mlflow(searched):
     from mlflow import pyfunc

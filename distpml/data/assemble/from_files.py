@@ -67,7 +67,7 @@ def assemble(name: str, parts: Sequence[Part], request: Request) -> Dataset:
     if not known.all():
         warnings.append(
             Note(
-                f"Not trained on: {counted((~known).sum(), 'unlabelled row')}, whose "
+                f"The data has {counted((~known).sum(), 'unlabelled row')}, whose "
                 f"{'labels are' if 'labels' in answers else 'target is'} unknown; the first is "
                 f"{join.place(int(known.argmin()))}."
             )

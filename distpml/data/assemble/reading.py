@@ -75,15 +75,19 @@ class Reading:
             dataset = _in_file_numbers(dataset, np.flatnonzero(~parted.is_held))
         elif not tests and has_published_split(tables):
             dataset = replace(dataset, warnings=(*dataset.warnings, _PUBLISHED))
+        untested = dataset
         dataset = corrupt(self._with_test(dataset, parted, tests), **self.protocols)
+        on_test = set(dataset.remarks) - set(untested.remarks)
         sheets = [read_sheet(path, dataset.schema) for path in self.checked]
         unused = unused_renames(self.request.renames, _answer_cells(tables, dataset, sheets))
         dataset = replace(dataset, warnings=(*dataset.warnings, *unused))
         if not sheets:
             return dataset
         checked = with_checked_rows(dataset, sheets)
-        has_grown = checked.y.shape != dataset.y.shape or checked.outputs != dataset.outputs
-        return self._with_test(checked, parted, tests) if has_grown else checked
+        if checked.y.shape == dataset.y.shape and checked.outputs == dataset.outputs:
+            return checked
+        remarks = tuple(remark for remark in checked.remarks if remark not in on_test)
+        return self._with_test(replace(checked, notes=(), warnings=remarks), parted, tests)
 
     def _with_test(self, dataset: Dataset, parted: Parted | None, tests: Sequence[Source]) -> Dataset:
         request = scoring_request(self.request, dataset.schema)

@@ -24,6 +24,7 @@ from distpml.numerics.arrays import Array
 from distpml.readers.annotations.lines import as_votes
 from distpml.tables.request import Finder, Request
 from distpml.tables.table import Table, stack
+from distpml.tables.words import listed
 from distpml.tasks.catalog import CLASSES, LABELS, NUMBERS
 
 _SPARE = 1.5  # a CSV file's rows are guessed, so more are drawn than are kept
@@ -115,7 +116,8 @@ def draw_sample(
     tallies = defaultdict[str, list[pa.Table]](list)
     for part in runner.map(pieces, request, partial(_draw, _SPARE * rows / guess, checked), "Reading"):
         if drawn and part.table.columns.keys() != drawn[0].table.columns.keys():
-            raise NeedsAllRows(f"{part.table.source} has other columns than {drawn[0].table.source}")
+            odd = listed(sorted(part.table.columns.keys() ^ drawn[0].table.columns.keys()))
+            raise NeedsAllRows(f"only one of {drawn[0].table.source} and {part.table.source} has {odd}")
         drawn.append(replace(part, tallies={}))
         for name, tally in part.tallies.items():
             tallies[name].append(tally)

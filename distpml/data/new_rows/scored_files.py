@@ -109,7 +109,8 @@ def read_scored_rows(
     if not known.all():
         left_out = counted((~known).sum(), "row")
         first = join.place(int(known.argmin()))
-        warnings.append(Note(f"Left out {left_out} with no answer; the first is {first}."))
+        hint = " If they have no tags, give --blank no." * (request.blank == "unknown")
+        warnings.append(Note(f"Left out {left_out} with no answer; the first is {first}.{hint}"))
     for part in parts:
         if "truth" in part.frames:
             warnings += blank_truth(part.table, part.roles, part.frames["truth"], request)

@@ -16,6 +16,7 @@ from distpml.tables.table import Table, collect
 from distpml.tables.words import quoted
 
 CONSENSUS = "consensus.csv"
+LABELLED = "labelled.csv"
 _OTHER_DATA = "Give the data that the run was made on, with its labels as they were."
 _REWRITE = "To write it anew, delete summary.json and repeat the search."
 
@@ -24,10 +25,10 @@ Lists = Mapping[str, Table | None]  # by file name; None for a list without line
 
 
 def read_lists(run: Path) -> Lists:
-    """Those of suspects.csv, missing.csv and consensus.csv that the run has."""
+    """Those that the run has."""
     if not (run / "suspects.csv").exists():
         raise InputError(f"{run} has no suspects.csv, so it says nothing of its labels. {_REWRITE}")
-    paths = (run / name for name in ("suspects.csv", "missing.csv", CONSENSUS))
+    paths = (run / name for name in ("suspects.csv", "missing.csv", LABELLED, CONSENSUS))
     return {path.name: _read(path) for path in paths if path.exists()}
 
 
@@ -112,6 +113,10 @@ class RunLists:
             agreed[rows[line], self._places(listed, line, cell)] = True
         has_votes = np.isin(self._row_of_line, rows)
         return np.where(has_votes[:, None], agreed[self._row_of_line], given)
+
+    def first_answers(self) -> Array:
+        """Those that a review gave to unlabelled rows."""
+        return self._beliefs(self._lists.get(LABELLED), "label", "confidence") == 1
 
     def verified(self) -> Array:
         """Marks the lines whose listed answers a person has settled."""

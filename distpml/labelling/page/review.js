@@ -69,7 +69,9 @@ function show(next) {
 }
 
 function showCard(card, takenBack) {
-  chosen = new Set(takenBack ?? card.suggested);
+  // A given tag goes only by a key of its own, never by a quick Enter.
+  const kept = card.is_random || state.one_class ? [] : card.given ?? [];
+  chosen = new Set(takenBack ?? [...card.suggested, ...kept]);
   offered = [...new Set([...(state.names.length <= ALL_SHOWN ? state.names : card.offered), ...chosen])];
   reasons = {};
   const noun = state.one_class ? "class" : "tags";
@@ -78,7 +80,7 @@ function showCard(card, takenBack) {
   $("name").textContent = card.id ?? `row ${card.place}`;
   $("hint").textContent = card.is_random
     ? `This row measures the model, so nothing is suggested. Choose its ${noun} yourself, and do not skip it for being hard.`
-    : `The suggested ${state.one_class ? "class is" : "tags are"} ticked. Press a number to change that.`;
+    : `The ${state.one_class ? "suggested class is" : `${card.given ? "given and the " : ""}suggested tags are`} ticked. Press a number to change that.`;
   $("find").placeholder = `Type to find or add a ${state.one_class ? "class" : "tag"}`;
   $("find").ariaLabel = $("find").placeholder;
   $("none").hidden = state.one_class;
@@ -125,10 +127,11 @@ function marked(text) {
 function showTags() {
   const { given, suggested } = state.card;
   $("tags").replaceChildren(...offered.map((name, place) => {
-    const words = Object.hasOwn(reasons, name) && reasons[name].length ? `: ${reasons[name].join(", ")}` : "";
-    const notes = [given?.includes(name) && "given", suggested.includes(name) && `suggested${words}`,
+    const words = Object.hasOwn(reasons, name) && reasons[name].length ? ` for “${reasons[name].join("”, “")}”` : "";
+    const isDoubted = !state.card.is_random && given?.includes(name) && !suggested.includes(name);
+    const notes = [given?.includes(name) && "given", isDoubted && "but doubted", suggested.includes(name) && `suggested${words}`,
       !state.names.includes(name) && "new"].filter(Boolean).join(", ");
-    const label = element("span", [name, element("small", notes)]);
+    const label = element("span", [...breakable(name), element("small", notes, isDoubted ? "doubted" : "")]);
     const button = element("button", place < 9 ? [element("kbd", String(place + 1)), label] : label, "tag");
     button.title = notes;
     button.ariaPressed = chosen.has(name);
@@ -146,8 +149,12 @@ function showAll() {
   $("all").open = state.card.is_random;
   summary.textContent = `All ${state.names.length.toLocaleString("en")} ${state.one_class ? "classes" : "tags"}`;
   if (list.children.length === state.names.length) return;
-  const names = state.names.toSorted((a, b) => a.localeCompare(b));
+  const names = state.names.toSorted((a, b) => a.localeCompare(b, "en", { numeric: true }));
   list.replaceChildren(...names.map((name) => Object.assign(element("button", name), { tabIndex: -1, onclick: () => toggle(name) })));
+}
+
+function breakable(name) {
+  return name.split(/(?<=[_/.])/).flatMap((piece) => [piece, element("wbr")]);
 }
 
 function counted(count, noun) {
@@ -193,11 +200,11 @@ function showMatches() {
 function showProgress() {
   const count = (name) => state.progress[name] ?? 0;
   const answered = count("answered");
-  const goal = Math.min(Math.max(Math.ceil(answered / ROUND), 1) * ROUND, answered + count("open"));
+  const goal = Math.min(ROUND, answered + count("open"));
   $("side").hidden = false;
   $("saved").textContent = answered ? `${counted(answered, "answer")} saved in checked.csv` : "";
   $("answered").textContent = answered.toLocaleString("en");
-  $("of").textContent = `of ${goal.toLocaleString("en")} in this round`;
+  $("of").textContent = answered < goal ? `of ${goal} in this round` : "answers";
   Object.assign($("bar"), { max: goal || 1, value: answered });
   const lines = {
     "Labelled for the first time": count("labelled"),
@@ -229,8 +236,9 @@ function showSearch(search) {
   if (search.status === "running") showSearch.timer = setTimeout(() => call("state"), 1000);
 }
 
-function outcome({ rows, needed, scores, verdict }) {
-  const words = verdict.map((line) => element("p", line));
+function outcome({ rows, needed, scores, findings, verdict }) {
+  const paragraphs = (lines) => lines.map((line) => element("p", line));
+  const words = [...paragraphs(findings), element("details", [element("summary", "The new model in full"), ...paragraphs(verdict)])];
   if (!scores) return [element("p", `A comparison takes ${needed ?? 20} random rows, and there are ${rows}.`), ...words];
   const fixed = (value) => value?.toFixed(3) ?? "–";
   const signed = (value) => (value === null ? "–" : `${value < 0 ? "−" : "+"}${fixed(Math.abs(value))}`);

@@ -12,6 +12,8 @@ from distpml.evaluation.audit import Audit
 from distpml.evaluation.blending import Selection
 from distpml.evaluation.refit import probe_with
 from distpml.evaluation.results import Trial
+from distpml.evaluation.sample import Sample
+from distpml.evaluation.uncertainty import interval
 from distpml.methods.blocks.estimators import BlockModel
 from distpml.methods.blocks.trees import Forest
 from distpml.methods.catalog import METHODS
@@ -102,7 +104,7 @@ def finish(
 
     best = max(candidates, key=lambda each: _merit(job, _answers_of(job, each.judged)), default=None)
     own = end.out_of_fold and end.out_of_fold[judging_split(job.folds).test]
-    if best and (own is None or _merit(job, _answers_of(job, best.judged)) >= _merit(job, own)):
+    if best and (own is None or not _is_clearly_better(job, own, _answers_of(job, best.judged))):
         end = _delivering(job, end, best)
     else:
         best = None
@@ -255,6 +257,19 @@ def _merit(job: Job, prediction: Prediction) -> float:
     metric = job.assessed_by
     score = metric.compute(folds.answers[rows], prediction.without(folds.unknown(rows)), folds.weights(rows))
     return float(np.nan_to_num(metric.sign * score, nan=-np.inf))
+
+
+def _is_clearly_better(job: Job, prediction: Prediction, other: Prediction) -> bool:
+    """A tie goes to all rows: that fit is steadier than a sample's, and is judged here by its halves."""
+    folds = job.folds
+    rows = judging_split(folds).test
+    facts = folds.facts.at(rows)
+    sample = Sample(folds.task, folds.answers[rows], rows, facts.units, facts.weights)
+    lead = interval(
+        job.assessed_by, sample, *(each.without(folds.unknown(rows)) for each in (prediction, other))
+    )
+    ends = [lead.value if end is None else end for end in (lead.low, lead.high)]
+    return all(job.assessed_by.sign * end > 0 for end in ends)
 
 
 def _delivering(job: Job, end: Conclusion, best: Candidate) -> Conclusion:

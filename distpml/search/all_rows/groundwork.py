@@ -10,6 +10,7 @@ import numpy as np
 
 from distpml.data.checks.row_signatures import view_hashes
 from distpml.data.checks.seen_rows import SeenRows
+from distpml.errors import Note
 from distpml.evaluation.folds import Folds
 from distpml.features.kind import is_count
 from distpml.methods.blocks.inputs import InputScale
@@ -83,6 +84,8 @@ def lay_groundwork(job: Job, runner: RayRunner, budget: Budget, progress: Progre
     sample = teacher.lesson(dataset, view_hashes(dataset.schema, dataset.X))
     boosting = Boosting(blocks, linear, targets.loss, sample[stopping], account.rows)
     warnings = account.warnings(dataset.task.output_noun, dataset.task.has_candidates)
+    for warning in warnings:
+        progress.note(f"{'Note' if isinstance(warning, Note) else 'Warning'}: {warning}")
     return Groundwork(
         teacher,
         blocks,
@@ -133,6 +136,7 @@ class _Account:
         self.read = 0
         self.rows = 0
         self._strange = 0
+        self._tested = 0
         self._strays: list[Strays] = []
         self._seen = [seen]
 
@@ -140,6 +144,7 @@ class _Account:
         self.read += block.read
         self.rows += rows
         self._strange += block.strange
+        self._tested += block.tested
         self._strays += block.strays
         if block.seen:
             self._seen.append(block.seen)
@@ -152,6 +157,17 @@ class _Account:
 
     def warnings(self, noun: str, has_tags: bool) -> list[str]:
         warnings = [f"Among all rows: {warning}" for warning in stray_warnings(self._strays)]
+        if self._tested:
+            warnings.append(
+                Note(
+                    f"Among all rows: left out {counted(self._tested, 'row')} with the features of a test "
+                    "row."
+                )
+            )
+        if blank := self.read - self.rows - self._tested - self._strange * (not has_tags):
+            warnings.append(
+                Note(f"Among all rows: left out {counted(max(blank, 0), 'row')} without an answer.")
+            )
         if self._strange:
             fate = "is not learned" if has_tags else "is not learned, and those rows were left out"
             warnings.append(

@@ -36,6 +36,7 @@ class TaughtBlock:
     seen: SeenRows | None = None
     strays: Sequence[Strays] = ()
     strange: int = 0  # rows with a class or a tag that the sample lacks
+    tested: int = 0  # rows that are left out as copies of test rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,9 +78,9 @@ class Teacher:
 
     def teach(self, block: Block) -> TaughtBlock:
         novelty = Novelty(self.schema, unseen_categories=False)
-        rows, hashes, strange = self.read(block, novelty)
+        rows, hashes, strange, tested = self.read(block, novelty)
         if rows is None:
-            return TaughtBlock(block.table.rows, strange=strange)
+            return TaughtBlock(block.table.rows, strange=strange, tested=tested)
         assert rows.facts.source_rows is not None
         return TaughtBlock(
             block.table.rows,
@@ -89,6 +90,7 @@ class Teacher:
             self.seen.of_block(self.schema, rows.X, hashes, rows.y, rows.facts),
             novelty.tally.strays,
             strange,
+            tested,
         )
 
     def lesson(self, rows: ScoredRows | Dataset, hashes: Array) -> Lesson:
@@ -102,12 +104,12 @@ class Teacher:
             self.parts.of_rows(hashes, facts),
         )
 
-    def read(self, block: Block, novelty: Novelty) -> tuple[ScoredRows | None, Array, int]:
-        """The rows with an answer that the model can give, their views' hashes, and the count of others."""
+    def read(self, block: Block, novelty: Novelty) -> tuple[ScoredRows | None, Array, int, int]:
+        """The rows with an answer that the model can give, their views' hashes, and two counts of others."""
         try:
             rows = read_scored_rows([(block.table, None)], self.schema, self.request, novelty=novelty)
         except NothingToScore:
-            return None, np.zeros(0), 0
+            return None, np.zeros(0), 0, 0
         assert rows.facts.source_rows is not None
         places = block.start + rows.facts.source_rows
         known = len(self.schema.outputs)
@@ -126,4 +128,4 @@ class Teacher:
         is_test = np.isin(hashes[:, self.parts.telling_views].sum(axis=1), self.test_hashes)
         kept = np.flatnonzero(~is_test & ~(is_strange & (y.ndim == 1)))
         rows = rows if len(kept) == len(y) else rows.at(kept)
-        return rows if len(kept) else None, hashes[kept], int(is_strange.sum())
+        return rows if len(kept) else None, hashes[kept], int(is_strange.sum()), int(is_test.sum())

@@ -45,7 +45,7 @@ def can_stream(recipe: Recipe, folds: Folds) -> bool:
 
 def batch_of(teacher: Teacher, opening: Array, block: Block) -> Batch | None:
     """Without the ``opening`` rows of the sample, from which the estimator starts."""
-    rows, hashes, _ = teacher.read(block, Novelty(teacher.schema, unseen_categories=False))
+    rows, hashes, *_ = teacher.read(block, Novelty(teacher.schema, unseen_categories=False))
     if rows is None:
         return None
     is_aside = teacher.parts.of_rows(hashes, rows.facts) == ASIDE

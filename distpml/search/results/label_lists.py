@@ -35,19 +35,19 @@ def has_grounds(dataset: Dataset, folds: Folds, unseen: Prediction) -> bool:
 def label_lists(dataset: Dataset, audit: Audit, seed: int) -> dict[str, pd.DataFrame]:
     """The lists by file name. If no label is doubted, none is a suspect, and the rows to check are random."""
     review = audit.review
-    if not audit.is_doubted:
-        as_given = review.given.astype(float)
-        return {
-            "suspects.csv": suspects(dataset, review, as_given)[:0],
-            "to_verify.csv": to_verify(dataset, review, as_given, seed),
-        }
-    tables = {
-        "suspects.csv": suspects(dataset, review, audit.confidences),
-        "to_verify.csv": to_verify(dataset, review, audit.beliefs, seed),
-    }
-    return (
-        tables if review.one_class else tables | {"missing.csv": missing(dataset, review, audit.confidences)}
-    )
+    beliefs = audit.beliefs if audit.is_doubted else review.given.astype(float)
+    tables = {"to_verify.csv": to_verify(dataset, review, beliefs, seed)}
+    confidences = audit.confidences if audit.is_doubted else beliefs
+    if review.pooled is not None and review.pooled.any():
+        rows, labels = np.nonzero(review.labels[review.pooled])
+        first = _cells(dataset, np.flatnonzero(review.pooled)[rows], labels, review.labels)
+        tables["labelled.csv"] = first.assign(verified=1)
+        given = np.flatnonzero(~review.pooled)
+        dataset, review, confidences = dataset.at(given), review[given], confidences[given]
+    tables["suspects.csv"] = suspects(dataset, review, confidences)[: None if audit.is_doubted else 0]
+    if audit.is_doubted and not review.one_class:
+        tables["missing.csv"] = missing(dataset, review, confidences)
+    return tables
 
 
 def suspects(dataset: Dataset, review: Review, beliefs: Array) -> pd.DataFrame:

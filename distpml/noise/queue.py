@@ -33,7 +33,9 @@ class Queue:
     @classmethod
     def of(cls, data: Dataset, beliefs: Matrix, is_labelled: Array, is_open: Array, seed: int) -> Self:
         """A row has the same lot in every round, so each goes on where the last one's random rows ended."""
-        by_lot = np.argsort(np.random.default_rng(seed).random(data.places.max() + 1)[data.places])
+        lots = np.random.default_rng(seed).random(data.places.max() + 1)[data.places]
+        # A large pool stands for new rows as well as all rows do, and its answers also teach.
+        by_lot = np.argsort(lots + is_labelled * (is_labelled.mean() < 0.5))
         open_rows = by_lot[is_open[by_lot]]
         doubtful = open_rows[np.argsort(-_doubt(beliefs)[open_rows], kind="stable")]
         labelled = by_lot[is_labelled[by_lot]]

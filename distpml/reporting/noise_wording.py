@@ -24,7 +24,7 @@ def noise_verdict(summary: Summary) -> list[str]:
     elif noise.score:
         lines.append(
             f"How often the given labels are wrong is not measured yet: that takes {FEWEST_ROWS} random rows "
-            "that had labels, and most of the random rows were unlabelled."
+            "that had labels, and these came from the pool."
         )
     elif noise.verified_rows < summary.data.rows:
         lines += _unmeasured(summary, noise, "classes" if picks_one else "tags")

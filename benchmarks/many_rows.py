@@ -84,7 +84,7 @@ def recipe(train, test):
     part = np.arange(len(y)) % 3
     unseen, new = np.zeros(len(y)), 0
     for held in range(3):
-        ridge = Ridge(alpha=12).fit(wide[part != held], y[part != held])  # the best of 1, 4, 12 and 30
+        ridge = Ridge(alpha=12).fit(wide[part != held], y[part != held])  # the best of 4, 12 and 30
         unseen[part == held] = ridge.predict(wide[part == held])
         new += ridge.predict(new_wide) / 3
     trees = lightgbm.LGBMClassifier(n_estimators=200, n_jobs=2, verbose=-1)

@@ -105,12 +105,12 @@ class OutTable:
     def _write_csv(self, parts: Iterable["Part"]) -> None:
         import pandas as pd
 
-        from distpml.tables.writing import csv_text
+        from distpml.tables.writing import write_csv
 
         with open_out(self.path, self._command) as file:
             for number, part in enumerate(parts):
                 if not number:
-                    file.write(csv_text(pd.DataFrame(columns=list(part.columns))))
+                    write_csv(pd.DataFrame(columns=list(part.columns)), file)
                 file.write(part.content.decode())
 
 

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet
 
 from distpml.errors import InputError
-from distpml.tables.writing import csv_text
+from distpml.tables.writing import csv_lines
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ Packer = Callable[[pd.DataFrame, tuple[int, int]], Part]  # from the rows and th
 
 
 def as_csv(frame: pd.DataFrame, place: tuple[int, int]) -> Part:
-    return Part("", tuple(frame.columns), csv_text(frame, header=False).encode())
+    return Part("", tuple(frame.columns), csv_lines(frame).encode())
 
 
 def as_parquet(frame: pd.DataFrame, place: tuple[int, int]) -> Part:

@@ -10,6 +10,7 @@ from distpml.numerics.views import observed_views, view_slices
 
 _MOST_FEATURES = 300
 _MOST_ROWS = 10_000
+_MOST_NEW_ROWS = 2000  # of a block
 _FEWEST_ROWS = 30
 _COMMON = 0.05  # of the rows, that differ from the usual value. The mean of rarer ones is far from normal
 _TAILS = (0.02, 0.98)  # quantiles, at which values are capped
@@ -51,6 +52,7 @@ def profile_of(schema: Schema, X: Matrix) -> list[list[float]]:
 def moments_of(schema: Schema, X: Matrix) -> Moments:
     if not schema.profile:
         return Moments()
+    X = X[:: 1 + X.shape[0] // _MOST_NEW_ROWS]
     places, low, high = np.transpose(schema.profile)[:3]
     return Moments(_sums(_values(schema, X, places.astype(int)).clip(low, high) - low))
 

@@ -37,6 +37,13 @@ def search(folder, name, words, limit):
         f"{summary['best']['method']}; trials {summary['trials']}",
         flush=True,
     )
+    return summary
+
+
+def advised(folder):
+    """A limit that is too short, and then the one that the result names."""
+    needed = search(folder, "short", EMOTIONS, 10)["seconds_needed"]
+    print("then advised:", search(folder, "advised", EMOTIONS, round(needed))["seconds_needed"])
 
 
 def tall(folder):
@@ -65,6 +72,7 @@ CASES = {
     "emotions-10": lambda folder: search(folder, "emotions-10", EMOTIONS, 10),
     "emotions-30": lambda folder: search(folder, "emotions-30", EMOTIONS, 30),
     "adult-20": lambda folder: search(folder, "adult-20", ADULT, 20),
+    "advised": advised,
     "tall": tall,
     "second-round": second_round,
 }

@@ -24,7 +24,7 @@ _SPARSE_SCORES = 200  # that a row of very many labels counts for
 _AUDIT = 3.0  # seconds to learn from checked rows at the end
 _AUDIT_PER_OUTPUT = 0.02
 _QUEUE = 2.0  # seconds, with the learning curve
-_PER_POOL_ROW = 5e-4
+_PER_POOL_ROW = 3e-4
 
 
 class Costs:

@@ -55,6 +55,7 @@ def test_a_killed_search_resumes_and_extends_with_nothing_lost_or_repeated(tmp_p
 
 
 @pytest.mark.slow
+@pytest.mark.thorough
 def test_kills_and_interrupts_at_every_stage_end_in_the_same_search(tmp_path):
     calm, stormy = tmp_path / "calm", tmp_path / "stormy"
     for folder in (calm, stormy):
@@ -105,6 +106,7 @@ def test_a_bad_fold_fails_its_trial_alone_and_a_lost_worker_is_retried(tmp_path)
 
 
 @pytest.mark.slow
+@pytest.mark.thorough
 def test_a_search_goes_on_without_its_mlflow_server_and_catches_up(tmp_path):
     port, store = commands.free_port(), f"sqlite:///{tmp_path}/server.db"
     search = [*moody_search(tmp_path, seconds=0.1), "--no-prune", "--trials", 25]

@@ -10,7 +10,7 @@ from distpml import load_model
 from tests import commands
 from tests.noise.simulated import tags
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.thorough]
 SEARCH = "search tags.csv --labels tags --id key --method ridge,logistic --folds 3 --trials 2 --out run"
 
 

@@ -1,6 +1,6 @@
 """A table of a million rows, and one of more than memory, searched and scored as a user would.
 
-python -m benchmarks.many_rows million | growth | beyond-memory
+python -m benchmarks.many_rows million | growth [ROWS…] | beyond-memory
 """
 
 import json
@@ -119,14 +119,15 @@ def million(folder):
     print(f"AUC {ours:.4f}, and the recipe's {theirs:.4f} in {time.monotonic() - started:.0f} s")
 
 
-def growth(folder):
-    """The same three trials on a tenth of the million rows, on the million, and on ten times as many."""
+def growth(folder, *sizes):
+    """The same search on a tenth of the million rows, on the million, and on ten times as many."""
+    flags = ["--method", "boosting", "--sample", "20000", "--trials", "1", "--no-explain"]
     costs = []
-    for rows in (100_000, 1_000_000, 10_000_000):
+    for rows in sizes or (100_000, 1_000_000, 10_000_000):
         (own := folder / str(rows)).mkdir()
         write(own / "train", rows, part_rows=min(rows, 250_000))
         print(f"{rows:,} rows")
-        costs.append([*searched(own, "train", "--trials", "3", "--no-explain"), *predicted(own, "train")])
+        costs.append([*searched(own, "train", *flags), *predicted(own, "train")])
         shutil.rmtree(own)
     for ratios in np.divide(costs[1:], costs[:-1]):
         print("search: time {:.1f} ×, memory {:.1f} ×; predict: {:.1f} ×, {:.1f} ×".format(*ratios))

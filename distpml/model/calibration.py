@@ -15,6 +15,7 @@ from distpml.tasks.categorical import Categorical
 _MOST_CELLS = 2_000_000
 _MOST_CUTS = 1000
 _Z = 1.8  # a promise is the lower end of a one-sided interval. Among many cuts some are lucky, so over 95%
+_Z_OF_CELLS = 2.33  # for a precision without checked rows: less broke the promise on small real sets
 _SUREST = 1e-6
 
 
@@ -136,7 +137,8 @@ def fit_calibration(
     )
     guessed_cells = guessed.right if guessed else fitted.chances
 
-    cuts, answers, sure_precision = counting.sweep(fitted.chances, fitted.right, guessed_cells)
+    z = _Z if guesses else _Z_OF_CELLS
+    cuts, answers, sure_precision = counting.sweep(fitted.chances, fitted.right, guessed_cells, z)
     positives = max(float((counting.weights * fitted.true_counts).sum()), 1e-9)
     recall = (cuts[:, 1] * answers / positives).clip(0, 1)
     counted = positives**2 / max(float((counting.weights**2 * fitted.true_counts).sum()), 1e-9)
@@ -157,7 +159,7 @@ def fit_calibration(
         fitted.curves,
         np.insert(cuts, 2, recall, axis=1),
         sure_precision,
-        lower_bound(recall, np.full(len(recall), counted), _Z),
+        lower_bound(recall, np.full(len(recall), counted), z),
         routing,
     )
 
@@ -170,7 +172,7 @@ class _Counting:
     groups: Array | None
     guesses: Guesses | None
 
-    def sweep(self, chances: Array, right: Array, guessed: Array) -> tuple[Array, Array, Array]:
+    def sweep(self, chances: Array, right: Array, guessed: Array, z: float) -> tuple[Array, Array, Array]:
         """For thresholds from high to low: the fields of Route, the answers' weight, and the sure share.
 
         The arguments have a line for each row, and a column for each answer that it may get. Guesses are
@@ -199,7 +201,7 @@ class _Counting:
             smoothed = (share * count + 1) / (count + 2)
             count = 1 / (1 / count + variance / (smoothed * (1 - smoothed)))
         rows = _shares_from(thresholds, chances.max(axis=1), self.weights)
-        sure = lower_bound(share, count * self.worth(chances, right), _Z)
+        sure = lower_bound(share, count * self.worth(chances, right), z)
         return np.column_stack([thresholds, share, rows]), answers, sure
 
     def worth(self, chances: Array, right: Array) -> float:
@@ -216,7 +218,7 @@ def _routing(chances: Array, right: Array, guessed: Array | None, counting: _Cou
     """Labels err together, and classes keep the model's own probabilities, so ``chances`` are calibrated."""
     curve = fit_line(_log_odds(chances), right, counting.weights)
     confidence = curve.probabilities(_log_odds(chances))
-    routes, _, sure = counting.sweep(confidence, right, confidence if guessed is None else guessed)
+    routes, _, sure = counting.sweep(confidence, right, confidence if guessed is None else guessed, _Z)
     return Routing(curve, routes, sure)
 
 

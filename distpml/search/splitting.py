@@ -88,9 +88,7 @@ def splits_table(dataset: Dataset, folds: Folds) -> pd.DataFrame:
     """splits.csv"""
     facts = dataset.facts
     test = dataset.test
-    table = pd.DataFrame(
-        {"row": np.arange(len(dataset.y)) if facts.source_rows is None else facts.source_rows}
-    )
+    table = pd.DataFrame({"row": dataset.places})
     table["id"] = facts.ids
     names = ["part", *(f"part_{repeat}" for repeat in range(2, folds.repeats + 1))]
     for repeat, name in enumerate(names):

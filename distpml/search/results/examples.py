@@ -28,7 +28,7 @@ def examples(job: Job, end: Conclusion, tables: Mapping[str, pd.DataFrame]) -> d
     """Some right and wrong answers, and excerpts of all listed rows, by their numbers in the user's file."""
     dataset = job.dataset
     answered = _answered(job, end)
-    numbers = np.arange(len(dataset.y)) if dataset.source_rows is None else dataset.source_rows
+    numbers = dataset.places
     lists = (tables[name] for name in ("suspects.csv", "missing.csv") if name in tables)
     listed = [row for table in lists for row in table["row"][:MOST_SUSPECTS].tolist()]
     for line in (*answered["right"], *answered["wrong"]):

@@ -94,14 +94,16 @@ def sheet(dataset: Dataset, review: Review, beliefs: Array, listing: Listing) ->
         why=np.where(listing.at_random, "random", "doubtful"),
         suggested=[
             "" if is_random else spelled(np.flatnonzero(row), dataset.outputs) or no_tag
-            for row, is_random in zip(suggested(review, dense(beliefs[rows])), listing.at_random, strict=True)
+            for row, is_random in zip(
+                _suggested(review, dense(beliefs[rows])), listing.at_random, strict=True
+            )
         ],
         excerpt=dataset.excerpt(rows),
         correct="",
     )
 
 
-def suggested(review: Review, believed: Array) -> Array:
+def _suggested(review: Review, believed: Array) -> Array:
     """Where rows hardly ever go without a tag, the likeliest one is suggested even if it is unlikely."""
     best = believed.argmax(axis=1)[:, None] == np.arange(believed.shape[1])
     if review.one_class:

@@ -13,6 +13,9 @@ if TYPE_CHECKING:
 _ROLES = (
     "labels",
     "target",
+    "duration",
+    "event",
+    "horizon",
     "task",
     "truth",
     "verified",
@@ -34,7 +37,7 @@ _ROLES = (
     "uncertain",
 )
 _REPEATABLE = ("ignore", "keep", "categories", "text", "dates", "lists", "images")
-_SPLITS = ("test", "test_where", "known_groups", "order_by", "fold_column", "weight")
+_SPLITS = ("subgroup", "test", "test_where", "known_groups", "order_by", "fold_column", "weight")
 _PROTOCOLS = ("false_labels", "map_views", "drop_views")
 _widths = with_commas(int, "list the widths of the new views, such as 60,90")
 
@@ -60,6 +63,15 @@ SAMPLE = flag(
     "from all rows in blocks. `all` holds them all (default: by the table's size, the memory and --time)",
     type=_rows_or_all,
 )
+HORIZON = flag(
+    "T",
+    "a time, in the duration's unit, at which risks are given and judged; repeat it",
+    type=float,
+    action="append",
+)
+SUBGROUP = flag(
+    "COL", "also give the score for each value of this column, with its interval; repeat it", action="append"
+)
 _LABEL_CELLS = {
     "--tag-separator": flag("TEXT", "what stands between the tags in a cell (default: detected)"),
     "--blank": flag(
@@ -79,6 +91,13 @@ ANSWERS = Group(
             "or several 0/1 columns (tag_*)",
         ),
         "--target": flag("COL", "predict one class or number per row"),
+        "--duration": flag("COL", "predict the time to an event: how long each row was followed"),
+        "--event": flag(
+            "COL[=VALUE]",
+            "whether that time ended in the event; VALUE names the event where the column is not 0/1 or "
+            "yes/no",
+        ),
+        "--horizon": HORIZON,
         "--task": flag(
             None,
             "whether the target is a class or a number (default: guessed from its values). With labels, "
@@ -117,7 +136,7 @@ COLUMNS = Group(
             default=[],
         ),
         "--group": flag("COL", "never split rows that have the same value, such as a patient or a hospital"),
-        "--ignore": flag("COLS", "columns to leave out", action="append"),
+        "--ignore": flag("COLS", "columns or views to leave out", action="append"),
         "--keep": flag(
             "COLS",
             "columns to use as features though they would be held back: one that seems to give the answer "

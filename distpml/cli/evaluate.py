@@ -7,7 +7,14 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from distpml.cli.data_options import SPLITS, add_format_options, add_label_options, format_keywords
+from distpml.cli.data_options import (
+    HORIZON,
+    SPLITS,
+    SUBGROUP,
+    add_format_options,
+    add_label_options,
+    format_keywords,
+)
 from distpml.cli.on_ray import add_ray_options, blocks_on_ray, is_ray_asked
 from distpml.cli.run_options import add_encoder_source, add_tracking_uri, encoder_source
 
@@ -20,6 +27,8 @@ _EXAMPLES = """examples:
 _ROLES = {
     "labels": "COLS",
     "target": "COL",
+    "duration": "COL",
+    "event": "COL[=VALUE]",
     "truth": "COLS",
     "id": "COL",
     "group": "COL",
@@ -42,6 +51,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="score only these rows; repeat it",
     )
     add("--known-groups", **SPLITS.flags["--known-groups"])
+    add("--subgroup", **SUBGROUP)
+    add("--horizon", **HORIZON, default=[])
     add("--json", action="store_true", help="print JSON, for programs")
     add("--trust", action="store_true", help="load the model even if that may run code stored in it")
     add_ray_options(parser)
@@ -66,15 +77,16 @@ def _evaluate(args: argparse.Namespace) -> None:
     from distpml.inference.evaluate import evaluate
     from distpml.inference.load_model import load_ensemble
     from distpml.reporting.wording import plain
-    from distpml.tables.request import Request, Roles
+    from distpml.tables.request import Request, Roles, event_and_values
 
-    model = load_ensemble(args.model, args.tracking_uri, args.trust)
+    model = load_ensemble(args.model, args.tracking_uri, args.trust).at_horizons(args.horizon)
     conditions = list(map(Condition.parse, args.test_where))
-    roles = Roles.from_keywords(
-        test_where=[each.column for each in conditions], **{role: getattr(args, role) for role in _ROLES}
-    )
+    named = {role: getattr(args, role) for role in (*_ROLES, "subgroup")}
+    named["target"] = named.pop("duration") or args.target
+    named["event"], event_values = event_and_values(args.event)
+    roles = Roles.from_keywords(test_where=[each.column for each in conditions], **named)
     labels = {name: getattr(args, name) for name in ("tag_separator", "blank", "uncertain")}
-    request = Request(roles, **labels, **format_keywords(args))
+    request = Request(roles, event_values=event_values, **labels, **format_keywords(args))
     with encoder_source(args):
         found = evaluate(
             model,
@@ -92,7 +104,7 @@ def _evaluate(args: argparse.Namespace) -> None:
 
 def _text(found: "Evaluation") -> str:
     from distpml.reporting.terminal import table
-    from distpml.reporting.wording import against_trivial, span
+    from distpml.reporting.wording import against_trivial, by_subgroup, span
     from distpml.tables.digits import number
     from distpml.tables.words import counted
 
@@ -124,6 +136,7 @@ def _text(found: "Evaluation") -> str:
         lines.append(
             f"{verdict}: {found.metric} is {now} here, against {number(estimate.value)} ({span(estimate)})."
         )
+    lines += by_subgroup(found.subgroups, None)
     if route := found.route:
         lines.append(
             f"{route.rows:.0%} of these rows need no review, and {route.accuracy:.0%} of those are wholly "

@@ -84,6 +84,8 @@ def _roles(found: "Inspection", args: argparse.Namespace) -> list[list[str]]:
     ]
     if found.task.has_candidates:
         rows.append(["labels", args.labels or _some(found.outputs)])
+    elif args.event:
+        rows += [["duration", args.duration], ["event", args.event]]
     else:
         rows.append(["target", args.target or "as the data declares"])
     if found.true_labels_per_row is not None:

@@ -20,6 +20,10 @@ _SHOWN_FILES = (
     "annotators.csv",
     "views.csv",
     "groups.csv",
+    "subgroups.csv",
+    "equation.csv",
+    "cohort.csv",
+    "out_of_fold.csv",
     "splits.csv",
     "trials.csv",
 )

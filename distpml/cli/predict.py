@@ -7,7 +7,7 @@ from dataclasses import fields, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from distpml.cli.data_options import add_format_options, format_keywords
+from distpml.cli.data_options import HORIZON, add_format_options, format_keywords
 from distpml.cli.on_ray import add_ray_options, blocks_on_ray, is_ray_asked
 from distpml.cli.out_file import OUT_HELP, OutTable
 from distpml.cli.run_options import add_encoder_source, add_tracking_uri, encoder_source
@@ -38,6 +38,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
         action="store_true",
         help="add `why`: up to three words or columns that counted most for each answer",
     )
+    add(
+        "--interval",
+        type=share,
+        metavar="0.9",
+        help="add `low` and `high` for a number, or `possible` for a class: right for this share of new rows",
+    )
+    add("--horizon", **HORIZON, default=[])
     cuts = parser.add_argument_group("the cut", "By default, that of the search, or else the model's own.")
     add = cuts.add_mutually_exclusive_group().add_argument
     add(

@@ -14,6 +14,7 @@ from distpml.cli.data_options import (
     LAYOUT,
     SAMPLE,
     SPLITS,
+    SUBGROUP,
     load_keywords,
 )
 from distpml.cli.groups import Group, add_groups, flag, moved_first, switch
@@ -46,7 +47,18 @@ Results go to stdout and progress to stderr. The exit status is 0 when done,
 The flags that most searches need are at the top: distpml search --help | less
 To see how a file is understood before searching: distpml inspect DATA"""
 _MOST_NEEDED = (
-    *("data", "--labels", "--target", "--id", "--view", "--time", "--out", "--checked"),
+    *(
+        "data",
+        "--labels",
+        "--target",
+        "--duration",
+        "--event",
+        "--id",
+        "--view",
+        "--time",
+        "--out",
+        "--checked",
+    ),
     *("--test", "--group", "--order-by"),
 )
 _TRIALS = Group(
@@ -68,7 +80,7 @@ _TRIALS = Group(
         "--metric": flag(
             "M",
             "what trials are ranked by, such as micro_f1, auc or mae (default: average_precision for labels, "
-            "accuracy for classes, rmse for numbers)",
+            "accuracy for classes, rmse for numbers, c_index for times to an event)",
         ),
         "--method": flag(
             "A,B",
@@ -101,6 +113,20 @@ _PROMISES = Group(
         "--precision": flag("P", "answer only so that this share of the answers is right", type=share),
     },
 )
+_REVIEWERS = Group(
+    "what a reviewer asks for",
+    {
+        "--subgroup": SUBGROUP,
+        "--reference": flag(
+            "VIEWS",
+            "also search a model of these views or columns alone, and give the gain over it with its "
+            "interval",
+            type=names,
+            action="extend",
+            default=[],
+        ),
+    },
+)
 _FOLDS = {
     "--folds": flag(
         "K", "cross-validation folds (default: 5, or one per group if there are 2 to 10)", type=int
@@ -114,14 +140,14 @@ _FOLDS = {
     "--holdout": flag(
         "0.2",
         "the share of the rows kept back to assess the model; 0 keeps none (default: 0.2; but 0 with your "
-        "own test set or folds, and 0 on under 500 rows or 50 groups, except with --order-by)",
+        "own test set or folds, and 0 on under 500 rows, 500 events or 50 groups, except with --order-by)",
         type=float,
     ),
 }
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.usage = "%(prog)s DATA… (--labels COLS | --target COL) [options]"
+    parser.usage = "%(prog)s DATA… (--labels COLS | --target COL | …) [options]"
     parser.description = f"{__doc__}\n\n{_EXAMPLES}"
     parser.epilog = _EPILOG
     groups = (
@@ -129,6 +155,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         Group(SPLITS.title, {**SPLITS.flags, **_FOLDS}),
         ANSWERS,
         _PROMISES,
+        _REVIEWERS,
         COLUMNS,
         LAYOUT,
         results_group("runs/<data>-<fingerprint>"),
@@ -169,6 +196,7 @@ def run(args: argparse.Namespace) -> None:
             command=list(map(hide_passwords, args.argv)),
         ),
         promised=promised,
+        reference=args.reference,
     )
     budget = Budget(settings.seconds, args.started)
     with ExitStack() as stack:

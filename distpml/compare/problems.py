@@ -19,6 +19,7 @@ from distpml.errors import InputError, Note, suggest
 from distpml.numerics.arrays import Array
 from distpml.tables.request import KIND_ROLES, SPLIT_ROLES
 from distpml.tasks.catalog import CLASSES, NUMBERS, TASKS
+from distpml.tasks.categorical import Categorical
 from distpml.tuning.yaml_file import Section
 
 _DATA_FOLDER = "$DISTPML_DATA"
@@ -136,7 +137,7 @@ def _located(entry: Section, file: str, home: Path) -> str:
 def _with_one_label(entry: Section, dataset: Dataset, label: str, task: Any) -> Dataset:
     """One label, or one class against the rest, as a yes-or-no class or as the number 0 or 1."""
     names = dataset.outputs
-    if dataset.task == NUMBERS:
+    if not isinstance(dataset.task, Categorical):
         raise entry.error("one_label", f"one_label needs labels or classes, and {dataset.name} has numbers.")
     if task not in (CLASSES, NUMBERS):
         raise entry.error("task", f"with one_label, the task is classification or regression, not {task!r}.")

@@ -39,7 +39,8 @@ class Dataset:
     """Features in their original units, and text as counts, with what is to be learned from them.
 
     ``X`` is a C-contiguous float array or a CSR array with sorted indices, and NaN marks what is missing.
-    ``y`` holds 0/1 candidates of shape (rows, labels), indices into ``outputs``, or numbers.
+    ``y`` holds 0/1 candidates of shape (rows, labels), indices into ``outputs``, numbers, or
+    each row's time and event.
     Very many labels are a CSR array.
 
     >>> from distpml import load_dataset
@@ -64,6 +65,7 @@ class Dataset:
     notes: tuple[str, ...] = ()  # on how the data was read
     population: "Population | None" = field(default=None, repr=False)  # of which these rows are a sample
     pool: Pool | None = field(default=None, repr=False)  # no part of ``X``
+    excluded: tuple[str, ...] = field(default=(), repr=False)  # the files' columns that have no use
 
     def __post_init__(self) -> None:
         """The steps of reading hand on all their remarks together, as warnings."""

@@ -6,6 +6,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from distpml.data.answers.renaming import read_renames
 from distpml.data.assemble.held_rows import Condition
 from distpml.data.assemble.reading import Reading
@@ -16,7 +18,7 @@ from distpml.encoders import embedding
 from distpml.errors import InputError
 from distpml.features.kinds.date import Date
 from distpml.tables.dates import ORDERS
-from distpml.tables.request import Columns, Request, Roles, column_patterns
+from distpml.tables.request import Columns, Request, Roles, column_patterns, event_and_values
 from distpml.tasks.catalog import CLASSES, LABELS, NUMBERS
 
 _LEAST_SAMPLE = 1000
@@ -26,6 +28,10 @@ def load_dataset(
     *sources: PathLike,
     labels: Columns = None,
     target: str | int | None = None,
+    duration: str | int | None = None,
+    event: str | int | None = None,
+    horizon: float | Sequence[float] | None = None,
+    subgroup: Columns = None,
     task: str | None = None,
     truth: Columns = None,
     verified: str | int | None = None,
@@ -77,6 +83,10 @@ def load_dataset(
         sources: The data. Files with the same columns are more rows, and the others are joined as views.
         labels: The tags to predict: one column of tags (``cat;dog``), or several 0/1 columns.
         target: The column with one class or number per row, in place of ``labels``.
+        duration: For the time to an event, the column that says how long each row was followed.
+        event: The column that says whether that ended in the event. ``"COL=VALUE"`` names the event's value.
+        horizon: The times at which risks are given and judged. By default, one in the midst of the events.
+        subgroup: Columns for each of whose values a search also gives the score. They stay features.
         task: "classification", "regression" or "labels". By default, the answers tell. With ``labels``,
             "classification" means that exactly one of a row's labels is true.
         truth: The true labels or classes, to assess the model by. They are never trained on.
@@ -93,7 +103,7 @@ def load_dataset(
         order_by: A column of dates or times. Rows are tested only if they are later than those trained on.
         fold_column: The column with each row's fold, for your own folds.
         weight: The column that says how much each row counts.
-        ignore: Columns to leave out.
+        ignore: Columns or views to leave out.
         keep: Columns to use although they seem to give the answer away, or are named like an id.
         categories: Columns of codes, taken as written even if they look like numbers.
         text: Columns to read as free text.
@@ -136,6 +146,19 @@ def load_dataset(
     """
     if labels is not None and target is not None:
         raise InputError("Give --labels for sets of labels or --target for one answer per row, not both.")
+    if any(each is not None for each in (duration, event, horizon)):
+        _check_survival(
+            duration,
+            event,
+            labels=labels,
+            target=target,
+            task=task,
+            truth=truth,
+            annotator=annotator,
+            checked=checked,
+        )
+        target, task = duration, NUMBERS
+    event, event_values = event_and_values(event)
     _check_choice("--task", task, [CLASSES, NUMBERS, LABELS])
     _check_choice("--decimal", decimal, [".", ","])
     _check_choice("--date-order", date_order, ORDERS)
@@ -160,6 +183,8 @@ def load_dataset(
         test_where=[condition.column for condition in conditions],
         labels=labels,
         target=target,
+        event=event,
+        subgroup=subgroup,
         truth=truth,
         verified=verified,
         id=id,
@@ -191,6 +216,8 @@ def load_dataset(
         uncertain,
         find_encoders(encoder, has_images=bool(roles.images)),
         read_renames(rename) if rename else (),
+        event_values,
+        np.ravel(() if horizon is None else horizon).astype(float).tolist(),
     )
     protocols = {
         "false_labels": false_labels or 0,
@@ -219,6 +246,18 @@ def load_dataset(
 
 def _several(given: Any) -> list[Any]:
     return [given] if isinstance(given, str | os.PathLike) else list(given or ())
+
+
+def _check_survival(duration: Any, event: Any, **others: Any) -> None:
+    if duration is None or event is None:
+        raise InputError(
+            "The time to an event takes both --duration COL, for how long each row was followed, and "
+            "--event COL, for whether that ended in the event."
+        )
+    if given := [f"--{name}" for name, value in others.items() if value is not None]:
+        raise InputError(
+            f"--duration and --event are the outcome, and {given[0]} does not go with them. Leave it out."
+        )
 
 
 def _check_choice(flag: str, value: str | None, choices: Sequence[str]) -> None:

@@ -51,8 +51,11 @@ def _joined(first: RowFacts, second: RowFacts, more: int) -> RowFacts:
         ours, theirs = getattr(first, each.name), getattr(second, each.name)
         if hasattr(ours, "shape"):
             arrays[each.name] = _padded(ours, more) if theirs is None else stacked([ours, theirs])
-    texts = {name: np.concatenate([cells, second.texts[name]]) for name, cells in first.texts.items()}
-    return RowFacts(**arrays, texts=texts)
+    texts, subgroups = (
+        {name: np.concatenate([cells, theirs[name]]) for name, cells in ours.items()}
+        for ours, theirs in ((first.texts, second.texts), (first.subgroups, second.subgroups))
+    )
+    return RowFacts(**arrays, texts=texts, subgroups=subgroups)
 
 
 def _padded(values: Array, rows: int) -> Array:

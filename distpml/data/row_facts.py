@@ -30,10 +30,14 @@ class RowFacts:
     unknown: Array | None = None  # (rows, labels): true where nobody knows. The answer there holds 0
     unknown_truth: Array | None = None  # likewise for the truth; (rows,) where it has only whole rows
     texts: Mapping[str, Array] = field(default_factory=dict)  # the cells of the counted columns, by name
+    subgroups: Mapping[str, Array] = field(default_factory=dict)  # likewise, of those to give scores by
 
     def at(self, rows: Array | slice) -> Self:
         arrays = {name: known[rows] for name, known in vars(self).items() if hasattr(known, "shape")}
-        return replace(self, **arrays, texts={name: cells[rows] for name, cells in self.texts.items()})
+        texts, subgroups = (
+            {name: cells[rows] for name, cells in each.items()} for each in (self.texts, self.subgroups)
+        )
+        return replace(self, **arrays, texts=texts, subgroups=subgroups)
 
     @property
     def units(self) -> Array | None:
@@ -60,5 +64,12 @@ class RowFacts:
     def for_fitting(self) -> "RowFacts":
         """Those that may reach a trial."""
         return replace(
-            self, ids=None, group_names=None, folds=None, source_rows=None, unknown_truth=None, texts={}
+            self,
+            ids=None,
+            group_names=None,
+            folds=None,
+            source_rows=None,
+            unknown_truth=None,
+            texts={},
+            subgroups={},
         )

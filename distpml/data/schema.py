@@ -18,14 +18,14 @@ from distpml.tables.request import Request
 from distpml.tasks.catalog import TASKS
 from distpml.tasks.task import Task
 
-SPELLINGS = ("missing", "blank", "uncertain", "tag_separator", "renames")
+SPELLINGS = ("missing", "blank", "uncertain", "tag_separator", "renames", "event_values")
 
 
 @dataclass(frozen=True)
 class Schema:
     task: Task
     columns: tuple[Column, ...]  # a declared view's columns stand together
-    outputs: tuple[str, ...]  # the labels' or the classes' names; for regression, the target's
+    outputs: tuple[str, ...]  # the labels' or the classes' names; for regression, the target's; or times
     named: bool = True  # False where the source has no column names, and columns go by position
     id_column: str | None = None
     sparse: bool = False  # whether the matrix is CSR; new rows are given the same form
@@ -42,6 +42,7 @@ class Schema:
     separators: tuple[str, ...] = ()  # between the cells of the training files
     encoding: str | None = None  # of the training files, if it had to be named
     profile: Sequence[Sequence[float]] = ()  # of the training rows: see `new_rows/shift.py`
+    follow_up: float | None = None  # for a time to an event, the longest time
 
     def spelled_as_before(self, request: Request) -> Request:
         """What the request for new rows leaves unsaid is as it was in training."""
@@ -111,7 +112,8 @@ class Schema:
     def from_dict(cls, stored: dict[str, Any]) -> Self:
         commas = stored.get("comma_columns")
         return cls(
-            task=TASKS[stored["task"]],
+            task=TASKS[stored["task"]].with_outputs(stored["outputs"]),
+            follow_up=stored.get("follow_up"),
             columns=tuple(map(Column.from_dict, stored["columns"])),
             outputs=tuple(stored["outputs"]),
             answer_columns=tuple(stored.get("answer_columns", ())),

@@ -17,6 +17,7 @@ from distpml.metrics.prediction import Prediction
 from distpml.model.blend import Blend
 from distpml.numerics.arrays import Array
 from distpml.numerics.cuts import false_rate, label_cuts
+from distpml.tasks.categorical import Categorical
 from distpml.tasks.classes import class_weights
 
 MOST_MEMBERS = 10
@@ -126,8 +127,9 @@ class _Stacker:
         return blend
 
     def _cells(self, rows: Array) -> int:
-        """How many errors these rows show. Two classes have only one between them."""
-        return int(rows.sum()) // self.folds.repeats * max(len(self.folds.outputs) - 1, 1)
+        """How many errors these rows show. Two classes have one between them, and so has a curve of risks."""
+        per_row = max(len(self.folds.outputs) - 1, 1) if isinstance(self.folds.task, Categorical) else 1
+        return int(rows.sum()) // self.folds.repeats * per_row
 
     def _errors(self, scores: Array, targets: Array) -> Array:
         """``scores`` has the shape (members, rows, outputs)."""

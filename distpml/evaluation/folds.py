@@ -34,7 +34,9 @@ HELD = -1
 @dataclass(frozen=True, eq=False)
 class Folds:
     task: Task
-    outputs: Array  # what estimators are to call the classes; for labels and numbers only its length counts
+    outputs: (
+        Array  # what estimators are to call the classes, or the times of risks; else only its length counts
+    )
     view_sizes: tuple[int, ...]
     view_units: tuple[str, ...]
     X: Matrix
@@ -189,7 +191,7 @@ def lay_out(dataset: Dataset, division: Division, seed: int, classes: Array | No
     taught = [*(split.train for split in splits), *[searched, before_holdout] * bool(len(held))]
     return Folds(
         task=dataset.task,
-        outputs=np.arange(len(dataset.outputs)) if classes is None else classes,
+        outputs=dataset.task.fit_outputs(len(dataset.outputs)) if classes is None else classes,
         view_sizes=dataset.view_sizes,
         view_units=dataset.schema.view_units,
         X=dataset.X[rows],

@@ -18,6 +18,7 @@ from distpml.model.predictor import Predictor
 from distpml.model.recipe import Recipe
 from distpml.numerics.arrays import Array, Matrix
 from distpml.numerics.memo import remembering
+from distpml.tables.words import counted, listed
 
 _HISTORY_POINTS = 200
 
@@ -73,12 +74,15 @@ def _history(estimator: object) -> list[float]:
     return [float(value) for value in history[:_HISTORY_POINTS] if np.isfinite(value)]
 
 
-def require_defined(metric: Metric, folds: Folds, name: str) -> None:
+def require_defined(metric: Metric, folds: Folds, name: str, group_names: Array | None = None) -> None:
     """Refuse a metric that no model could have on some fold, such as AUC where one class is absent."""
     if fold := undefined_fold(metric, folds):
         lack = folds.task.why_undefined
         if (weights := folds.weights(folds.splits[fold - 1].test)) is not None and not weights.any():
             lack = "no row with any weight"
+        if group_names is not None:
+            own = group_names[folds.rows[folds.splits[fold - 1].test]]
+            lack += f" among the {counted(len(own), 'row')} of {listed(dict.fromkeys(own.tolist()))}"
         remedy = "Join it to another fold" if folds.drawn_by == "the user" else "Lower --folds"
         raise InputError(
             f"{name}: {metric.name} is undefined on fold {fold}, which has {lack}. "

@@ -19,6 +19,7 @@ from distpml.data.sources import find_sources
 from distpml.errors import InputError, only_notes, require_answers, without_notes
 from distpml.evaluation.judge import Judge
 from distpml.evaluation.sample import Sample
+from distpml.evaluation.subgroups import SubgroupScore, score_subgroups
 from distpml.evaluation.uncertainty import Interval, interval
 from distpml.inference.earlier_training import earlier_overlap
 from distpml.inference.in_blocks import model_objection, pieces_for_ray
@@ -54,6 +55,7 @@ class Evaluation:
     estimate: Interval | None = None  # of ``metric``, by the search
     is_worse: bool | None = None  # than that, beyond chance
     route: Route | None = None  # what the stored accuracy's cut does on these rows
+    subgroups: Sequence[SubgroupScore] = ()
 
 
 def evaluate(
@@ -106,6 +108,9 @@ def evaluate(
         estimate=estimate,
         is_worse=is_worse(metrics[name], estimate, task.metric(name).sign) if estimate else None,
         route=_routed(model, sample, prediction),
+        subgroups=score_subgroups(task.metric(name), sample, prediction, rows.facts.subgroups)
+        if name
+        else (),
     )
 
 
@@ -160,8 +165,8 @@ def _in_blocks(
     sources = find_sources(data)
 
     def objection() -> str | None:
-        if conditions or request.roles.annotator:
-            return "--test-where and --annotator need all rows at once"
+        if conditions or request.roles.annotator or request.roles.subgroup or schema.follow_up:
+            return "--test-where, --annotator, --subgroup and times to an event need all rows at once"
         if not model.seen or schema.form or schema.task.is_sparse:
             return "the model is of an earlier release, takes its rows untouched, or has very many labels"
         return model_objection(

@@ -200,7 +200,7 @@ def _merged(parts: Sequence[Part], cells: Sequence[dict[str, Text]], join: Join)
     merged: dict[str, Text] = {}
     for part, own in zip(parts, cells, strict=True):
         roles = part.roles
-        shared = {*roles.labels, *roles.target, *roles.truth, *roles.verified, *roles.group}
+        shared = {*roles.labels, *roles.target, *roles.event, *roles.truth, *roles.verified, *roles.group}
         view_of = {column.name: column.view for column in part.features.columns} if part.features else {}
         for name, text in own.items():
             if id_column and name == part.id_column and join.ids is not None:

@@ -21,7 +21,7 @@ class Method:
 
     name: str
     summary: str
-    estimators: Mapping[str, str]  # task ("labels", "classification", "regression") → "module:Class"
+    estimators: Mapping[str, str]  # a task's name → "module:Class"
     cost: Callable[[Size], float]  # rough seconds for one fit on one core; a formula, so searches repeat
     needs_views: bool = False  # suits only data with several views
     needs_verified: bool = False  # ``fit`` takes ``verified=``, and cannot do without

@@ -1,5 +1,6 @@
 """The table of answers that `distpml predict`, `load_model` and MLflow give for new rows."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,6 +11,7 @@ from distpml.data.new_rows.novelty import lacks_features
 from distpml.data.review.cells import as_cells
 from distpml.data.schema import Schema
 from distpml.errors import InputError
+from distpml.metrics.prediction import Prediction
 from distpml.model.ensemble import Ensemble
 from distpml.model.promises import Promise, keep_promise
 from distpml.model.reasons import Explainer
@@ -31,10 +33,14 @@ class Form:
     top: int | None = None
     probabilities: bool = False
     explain: bool = False
+    interval: float | None = None
+    horizon: Sequence[float] = ()
 
     def __post_init__(self) -> None:
         if sum(each is not None for each in (self.precision, self.recall, self.accuracy, self.top)) > 1:
             raise InputError("Give only one of precision, recall, accuracy and top.")
+        if self.top is not None and self.interval is not None:
+            raise InputError("Give top or interval, not both.")
         if self.top is not None and self.top < 1:
             raise InputError(f"top is a whole number from 1, not {self.top!r}.")
 
@@ -43,8 +49,9 @@ class Answerer:
     """A model, set to answer in one form. Without a cut of its own, the form gets the one that is stored."""
 
     def __init__(self, model: Ensemble, form: Form | None = None) -> None:
-        self._model = model
         self._form = form = form or Form()
+        self._model = model = model.at_horizons(form.horizon)
+        self._conformal = None if form.interval is None else model.intervals(form.interval)
         asked = {
             name: share
             for name in ("precision", "recall", "accuracy")
@@ -67,7 +74,12 @@ class Answerer:
             table, row_of_line = _best_labels(self._model, rows, self._form.top, self._form.probabilities)
             routed = pd.DataFrame()
         else:
-            table, routed = self._decisions(rows.X)
+            prediction = self._model.predict(rows.X)
+            table, routed = self._decisions(rows.X, prediction)
+            if self._conformal and (share := self._form.interval):
+                routed = pd.concat(
+                    [routed, self._conformal.table(rows.X, prediction, schema.outputs, share)], axis=1
+                )
             row_of_line = np.arange(len(table))
         if self._explainer:
             table["why"] = self._explainer.why(rows.X[row_of_line], _answered_outputs(table, schema))
@@ -89,13 +101,12 @@ class Answerer:
             return 0
         return int(table.filter(regex="^(label:|prediction$)").pipe(_has_answer).sum())
 
-    def _decisions(self, X: Matrix) -> tuple[pd.DataFrame, pd.DataFrame]:
+    def _decisions(self, X: Matrix, prediction: Prediction) -> tuple[pd.DataFrame, pd.DataFrame]:
         """Each row's answer and scores, and its routing. Below a cut, no label or class is given."""
         model = self._model
         task = model.schema.task
         names = model.schema.outputs
         cut, route = self.promise.cut, self.promise.route
-        prediction = model.predict(X)
         table = task.table(prediction, names)
         routed = pd.DataFrame()
         is_routed = route or (model.routing and not model.categorical_task().picks_one)

@@ -2,17 +2,20 @@
 
 import warnings
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
+from distpml.data.answers.durations import require_followed, time_names
 from distpml.data.checks.seen_rows import SeenRows
 from distpml.data.schema import Schema
 from distpml.errors import InputError
 from distpml.metrics.prediction import Prediction
 from distpml.model.blend import Blend
 from distpml.model.calibration import Calibration, Routing
+from distpml.model.conformal import Conformal
 from distpml.model.predictor import Predictor
 from distpml.numerics.arrays import Array, Matrix
 from distpml.tasks.categorical import Categorical
+from distpml.tasks.survival import Survival
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +26,7 @@ class Ensemble:
     calibration: Calibration | None = None  # none for numbers, and in models of the first format
     seen: SeenRows | None = None  # none in models of the first two formats
     promised: Mapping[str, float] = field(default_factory=dict)  # the search's precision or accuracy
+    conformal: Conformal | None = None  # for numbers and classes, from the third format on
 
     @property
     def routing(self) -> Routing | None:
@@ -40,10 +44,35 @@ class Ensemble:
             scores if self.schema.task.scores_are_probabilities else self.calibrated().probabilities(scores)
         )
 
+    def at_horizons(self, horizons: Sequence[float]) -> "Ensemble":
+        """The same model, giving its risks at these times in place of the search's."""
+        schema = self.schema
+        if not len(horizons):
+            return self
+        if not isinstance(schema.task, Survival):
+            raise InputError("--horizon is for a model of the time to an event. Leave it out.")
+        require_followed(horizons, schema.follow_up or float("inf"))
+        outputs = time_names([*dict.fromkeys(horizons), *schema.task.grid])
+        task = schema.task.with_outputs(outputs)
+        members = [replace(member, outputs=task.times) for member in self.members]
+        return replace(self, schema=replace(schema, task=task, outputs=outputs), members=members)
+
+    def intervals(self, share: float) -> Conformal:
+        if self.conformal is None:
+            raise InputError(
+                "--interval is for a model of numbers or classes, and this one has none. If an earlier "
+                "release stored it, delete the run's model/ folder and repeat its search, which keeps the "
+                "trials."
+            )
+        self.conformal.require_rows_for(share)
+        return self.conformal
+
     def categorical_task(self) -> Categorical:
         """The task, for whatever needs probabilities of labels or classes."""
         if not isinstance(task := self.schema.task, Categorical):
-            raise InputError("This model predicts a number, so it has no probabilities, precision or recall.")
+            raise InputError(
+                "This model predicts a number or a time, so it has no probabilities, precision or recall."
+            )
         return task
 
     def calibrated(self) -> Calibration:

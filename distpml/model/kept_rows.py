@@ -75,7 +75,7 @@ def _holds_rows(member: Predictor, dataset: Dataset) -> bool:
 
 
 def _parts(estimator: Any) -> Iterator[Any]:
-    """Every object within it, once."""
+    """Every object within it, once. Our own classes may name ``summaries``, which are sums over rows."""
     waiting = [estimator]
     visited = set()
     while waiting:
@@ -89,7 +89,8 @@ def _parts(estimator: Any) -> Iterator[Any]:
         elif isinstance(value, list | tuple | set):
             waiting += value
         elif not _is_table(value):
-            waiting += getattr(value, "__dict__", {}).values()
+            skipped = getattr(value, "summaries", ()) if type(value).__module__.startswith("distpml.") else ()
+            waiting += [part for name, part in getattr(value, "__dict__", {}).items() if name not in skipped]
 
 
 def _is_table(value: Any) -> bool:

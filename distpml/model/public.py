@@ -1,8 +1,10 @@
 """The public face of a delivered model: it takes raw rows, and answers in the user's own names."""
 
 import warnings
+from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from distpml.data.new_rows.frames import as_frame, encode, frame_ids
@@ -59,8 +61,8 @@ class Model:
             rows: The new rows.
 
         Returns:
-            A class or a number per row. For labels, a matrix of 0 and 1 with a column for each of
-            ``classes_``.
+            A class, a number or a risk score per row. For labels, a matrix of 0 and 1 with a column for each
+            of ``classes_``.
         """
         prediction = self._ensemble.predict(self._encode(rows))
         decided = prediction.decided
@@ -112,6 +114,8 @@ class Model:
         top: int | None = None,
         probabilities: bool = False,
         explain: bool = False,
+        interval: float | None = None,
+        horizon: float | Sequence[float] = (),
     ) -> pd.DataFrame:
         """Give the table that ``distpml predict`` writes. The keywords are that command's flags.
 
@@ -124,15 +128,22 @@ class Model:
             top: Give a line for each of so many best labels of a row instead.
             probabilities: Whether to add each label's probability.
             explain: Whether to add ``why``, with the words or columns that counted most.
+            interval: Add ``low`` and ``high`` for a number, or ``possible`` for a class, which are right for
+                this share of new rows.
+            horizon: For the time to an event, give the risks at these times in place of the search's.
 
         Returns:
             ``label:<name>`` for each label, or ``prediction``; ``score:<name>`` for each label or class;
             ``tags`` and ``confidence`` for labels; with an accuracy, those two and ``needs_review``; and
-            ``no_features``, which is true where every cell that the model reads is empty.
+            ``no_features``, which is true where every cell that the model reads is empty. For the time to an
+            event, ``risk``, ``risk:<T>`` for each horizon and ``median`` take the place of ``prediction``.
         """
         rows = as_frame(rows)
         ids = frame_ids(self._schema, rows) if with_id else None
-        answerer = Answerer(self._ensemble, Form(precision, recall, accuracy, top, probabilities, explain))
+        form = Form(
+            precision, recall, accuracy, top, probabilities, explain, interval, np.ravel(horizon).tolist()
+        )
+        answerer = Answerer(self._ensemble, form)
         table = answerer.table(NewRows(self._encode(rows), ids))
         return table.set_axis(rows.index) if isinstance(rows, pd.DataFrame) and top is None else table
 

@@ -29,7 +29,7 @@ def write_model(model: Ensemble, folder: Path) -> bool:
     if model.seen:
         model.seen.write(folder / _SEEN)
     parts: dict[str, Any] = {"members": model.members, "blend": model.blend, "calibration": model.calibration}
-    parts["promised"] = dict(model.promised)
+    parts |= {"promised": dict(model.promised), "conformal": model.conformal}
     try:
         with packed_vocabularies([member.estimator for member in model.members]):
             content = skops_io.dumps(parts, compression=ZIP_DEFLATED, compresslevel=1)
@@ -60,6 +60,7 @@ def read_model(folder: Path, trust: bool = False, shipped_with: Path | None = No
             parts.get("calibration"),
             seen,
             parts.get("promised", {}),
+            parts.get("conformal"),
         )
     except ImportError as error:
         raise InputError(f"{folder}: the model needs code that is not here: {error}. {_OWN_MODULE}") from None

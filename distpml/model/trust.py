@@ -13,6 +13,7 @@ _KNOWN_PACKAGES = (
     "distpml.methods.",
     "distpml.model.blend.",
     "distpml.model.calibration.",
+    "distpml.model.conformal.",
     "distpml.model.correction.",
     "distpml.model.predictor.",
     "distpml.numerics.",

@@ -1,16 +1,16 @@
 """Figures as SVG that needs no style sheet, so that the page's own can be saved and used elsewhere."""
 
-import base64
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from markupsafe import Markup
 
-from distpml.reporting.charts import Axis
+from distpml.reporting.charts import Axis, axis_over
 from distpml.reporting.wording import plain
 
 _BLUE = "#3f7fc1"
 _GREY = "#8b95a1"
+_COLOURS = (_BLUE, "#3a9c82", "#d07a2c")
 _LEFT = 58
 _TOP = 26
 _RIGHT = 14
@@ -37,11 +37,10 @@ class Figure:
         )
 
     @property
-    def address(self) -> str:
-        file = plain(
+    def file(self) -> str:
+        return plain(
             self.svg(f'xmlns="http://www.w3.org/2000/svg" width="{self.width}" height="{self.height}"')
         )
-        return f"data:image/svg+xml;base64,{base64.b64encode(file.encode()).decode()}"
 
 
 def plot(
@@ -53,8 +52,15 @@ def plot(
     dots: Points = (),
     guide: Points = (),
     width: int = 300,
+    band: Points = (),
+    series: Mapping[str, Points] | None = None,
+    counts: Sequence[Sequence[int]] = (),
 ) -> Figure:
-    """``guide`` is a dashed line: what chance, or perfection, would give."""
+    """``guide`` is a dashed line: what chance, or perfection, would give.
+
+    ``band`` has a place, a low and a high for each point. ``series`` are further lines, named in a legend,
+    and ``counts`` has the number at risk in each of them, at each tick.
+    """
     height = 290
 
     def across(share: float) -> float:
@@ -76,9 +82,38 @@ def plot(
         _path(placed(guide), _GREY, 'stroke-dasharray="4 4"'),
         _path(placed(line), _BLUE, 'stroke-width="2"'),
     ]
+    if band:
+        outline = placed([*((a, low) for a, low, _ in band), *((a, high) for a, _, high in band[::-1])])
+        through = " ".join(f"{a},{b}" for a, b in outline)
+        shapes += [Markup('<polygon points="{}" fill="{}" opacity=".15"/>').format(through, _BLUE)]
+    series = series or {}
+    shapes += [_text(_LEFT, height + _LINE - 6, "Number at risk", "start")] * bool(counts)
+    for place, ((name, points), colour) in enumerate(zip(series.items(), _COLOURS, strict=False)):
+        top = height + _LINE * (place + bool(counts)) + 12
+        key = [(2, top - 4), (20, top - 4)] if counts else [(_LEFT, top - 4), (_LEFT + 18, top - 4)]
+        shapes += [_path(own, colour, 'stroke-width="2"') for own in (placed(points), key)]
+        if counts:
+            shapes += [
+                _text(across(at), top, f"{n:,}") for (at, _), n in zip(x.ticks, counts[place], strict=True)
+            ]
+            legend = _LEFT + 10 + place * 120
+            shapes += [_path([(legend, down(6)), (legend + 18, down(6))], colour, 'stroke-width="2"')]
+            shapes += [_text(legend + 24, down(6) + 4, name, "start")]
+        else:
+            shapes += [_text(_LEFT + 24, top, name, "start")]
+    below = _LINE * (len(series) + bool(counts))
     dot = Markup('<circle cx="{}" cy="{}" r="3" fill="{}" opacity=".6"/>')
     shapes += [dot.format(a, b, _BLUE) for a, b in placed(dots)]
-    return Figure(f"{y_title} against {x_title}", width, height, Markup("").join(shapes))
+    return Figure(f"{y_title} against {x_title}", width, height + below, Markup("").join(shapes))
+
+
+def calibration_plot(points: Points, x_title: str, y_title: str, are_chances: bool = True) -> Figure:
+    """Each point has a mean prediction, what was observed and, if known, the ends of its interval."""
+    reach = axis_over([value for point in points for value in point[:4]] + [0] * are_chances)
+    line = [point[:2] for point in points]
+    band = [(point[0], point[2], point[3]) for point in points if len(point) > 2]
+    diagonal = [(reach.low, reach.low), (reach.high, reach.high)]
+    return plot(reach, reach, x_title, y_title, line, line, diagonal, band=band)
 
 
 def bars(title: str, lines: Sequence[tuple[str, float, str]]) -> Figure:

@@ -1,7 +1,9 @@
 """A run as one HTML page, with no script and nothing to fetch."""
 
+import base64
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import cache
 from math import isclose, isfinite
@@ -11,11 +13,12 @@ from typing import Any
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
-from distpml.reporting.advice import methods_paragraph, next_steps, what_matters
+from distpml.reporting.advice import next_steps, what_matters
 from distpml.reporting.charts import Axis, axis_over, history
-from distpml.reporting.figures import bars, plot
+from distpml.reporting.figures import Figure, bars, calibration_plot, plot
 from distpml.reporting.importance import FEWEST_TRIALS, importances
 from distpml.reporting.noise_wording import noise_verdict
+from distpml.reporting.paper import methods_paragraph, outcome_in_words, tripod_items
 from distpml.reporting.summary import Leader, Summary
 from distpml.reporting.wording import against_trivial, plain, span, verdict, with_spread
 from distpml.tables.digits import digits, number
@@ -28,6 +31,7 @@ _COLOURS = 6  # further methods are grey
 _MOST_ERRORS = 5
 
 Rows = Sequence[Mapping[str, Any]]
+_offered: ContextVar[dict[str, str]] = ContextVar("offered")
 
 
 @dataclass(frozen=True)
@@ -42,9 +46,27 @@ class StoredRun:
     forgotten: Rows = ()
     features: Rows = ()
     features_by_output: Rows = ()
+    cohort: Rows = ()
+    equation: Rows = ()
 
 
-def render(run: StoredRun) -> str:
+def render_with_figures(run: StoredRun) -> tuple[str, dict[str, str]]:
+    """The page, and the SVG of each figure that it offers for saving, by name."""
+    figures: dict[str, str] = {}
+    token = _offered.set(figures)
+    try:
+        return _render(run), figures
+    finally:
+        _offered.reset(token)
+
+
+def _offer(figure: Figure, name: str) -> str:
+    """The address from which the page saves the figure."""
+    _offered.get()[name] = figure.file
+    return f"data:image/svg+xml;base64,{base64.b64encode(figure.file.encode()).decode()}"
+
+
+def _render(run: StoredRun) -> str:
     summary = run.summary
     places = {line.method: place for place, line in enumerate(summary.leaderboard)}
     scored = [line for line in summary.leaderboard if isinstance(line, Leader)]
@@ -64,6 +86,8 @@ def render(run: StoredRun) -> str:
             matters=what_matters(summary),
             next_steps=next_steps(summary),
             methods=methods_paragraph(summary, run.views),
+            tripod=tripod_items(summary, run.views, run.details),
+            outcome=outcome_in_words(summary),
             is_useful=bool(
                 (e := summary.estimate)
                 and (not e.trivial or against_trivial(summary.assessed_by, e.value, e.trivial)[1])
@@ -101,6 +125,9 @@ def _templates() -> Environment:
         "plot": plot,
         "zip": lambda *columns: list(zip(*columns, strict=True)),
         "bars": bars,
+        "offer": _offer,
+        "calibration_plot": calibration_plot,
+        "Axis": Axis,
         "unit": Axis(-0.02, 1.02),
         "with_spread": with_spread,
         "fewest_trials": FEWEST_TRIALS,

@@ -6,6 +6,7 @@ from typing import Any, Self
 
 from pydantic import TypeAdapter
 
+from distpml.evaluation.subgroups import SubgroupScore
 from distpml.evaluation.uncertainty import Interval
 
 
@@ -87,6 +88,17 @@ class Estimate:
     metric: str | None = None  # the summary's, unless a scorer chose the model
     weighted: bool = False
     groups: Sequence[GroupScore] = ()  # unless they are many
+    subgroups: Sequence[SubgroupScore] = ()
+
+
+@dataclass(frozen=True)
+class Reference:
+    """The model of only some views, which was searched on the same split."""
+
+    views: Sequence[str]
+    score: float
+    difference: Interval  # the model's score minus this one
+    folder: str  # its run folder, within this one
 
 
 @dataclass(frozen=True)
@@ -95,6 +107,7 @@ class Splits:
     repeats: int = 1
     own_test: bool = False  # the holdout is the user's test rows, which the model is not fitted to
     too_small: bool = False  # for a holdout, so that by default all rows were searched
+    few_events: bool = False  # and that for its events, though it has rows enough
 
 
 @dataclass(frozen=True)
@@ -165,6 +178,20 @@ class Explained:
     clear_count: int
     refitted: str  # the method that the views' worth is of
     lacks_refits: bool = False  # some of those fits are missing
+    planned_folds: int = 0  # more than ``folds`` where time ran out
+    alone: Sequence[str] = ()  # the first of the columns that go with the answer on their own
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What is predicted."""
+
+    columns: Sequence[str]  # for a time to an event, the duration's and the event's
+    outputs: int
+    event: str = ""  # the rarer of two classes, or the values that were named as the event
+    events: int | None = None
+    horizons: Sequence[float] = ()
+    median_follow_up: float | None = None  # by the reverse Kaplan–Meier estimate
 
 
 @dataclass(frozen=True)
@@ -175,6 +202,10 @@ class DataSummary:
     features: int
     warnings: list[str]
     notes: Sequence[str] = ()
+    outcome: Outcome | None = None
+    excluded: Sequence[str] = ()  # the files' columns that have no use
+    group_column: str | None = None
+    incomplete_rows: int | None = None  # that lack a view or a number
 
 
 @dataclass(frozen=True)
@@ -217,6 +248,9 @@ class Summary:
     promised: Mapping[str, float] = field(default_factory=dict)  # --accuracy or --precision
     all_rows: AllRows | None = None
     seconds_needed: float | None = None  # the --time that would have sufficed, where this one did not
+    subgroup_columns: Sequence[str] = ()
+    reference: Reference | None = None
+    has_equation: bool = False  # a linear model is as good as the best, and equation.csv has it
 
     @property
     def assessed_by(self) -> str:

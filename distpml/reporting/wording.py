@@ -3,11 +3,12 @@
 import re
 from collections.abc import Sequence
 
+from distpml.evaluation.subgroups import SubgroupScore
 from distpml.evaluation.uncertainty import Interval
-from distpml.reporting.summary import AllRows, Baseline, Estimate, GroupScore, Summary, Trivial
+from distpml.reporting.summary import AllRows, Baseline, Estimate, GroupScore, Reference, Summary, Trivial
 from distpml.tables.digits import number
-from distpml.tables.words import counted, quoted
-from distpml.tasks.catalog import METRICS
+from distpml.tables.words import counted, listed, quoted
+from distpml.tasks.catalog import METRICS, TASKS
 
 _MOST_GROUPS = 10  # that are each named
 _ROUNDING = 1e-9
@@ -29,7 +30,7 @@ def with_spread(mean: float, spread: float) -> str:
     return f"{number(mean)} ± {number(round(spread, 3) if abs(mean) >= 0.01 else spread)}"
 
 
-def span(found: Interval | Estimate, signed: bool = False) -> str:
+def span(found: Interval | Estimate | SubgroupScore, signed: bool = False) -> str:
     if found.low is None or found.high is None:
         return "no interval"
     return f"{number(found.low, signed)} to {number(found.high, signed)}"
@@ -46,11 +47,13 @@ def verdict(summary: Summary) -> list[str]:
     if summary.picked and estimate.source == "holdout":
         lines.append("If you compare several refits on these rows, the best one's figures will be too good.")
     if summary.splits.too_small:
+        why = "has too few events" if summary.splits.few_events else "is too small"
         lines.append(
-            "The data is too small for a holdout to say much, so all rows were used. For one, give --holdout."
+            f"The data {why} for a holdout to say much, so all rows were used. For one, give --holdout."
         )
     if estimate.groups:
         lines.append(_groups(estimate.groups))
+    lines += by_subgroup(estimate.subgroups)
     if trivial := estimate.trivial:
         line, is_beaten = against_trivial(metric, estimate.value, trivial)
         lines.insert(len(lines) if is_beaten else 0, line)
@@ -63,6 +66,12 @@ def verdict(summary: Summary) -> list[str]:
         and "no time for" not in lines[-1]
     ):
         lines.append(f"Time ran out before {', '.join(summary.out_of_time)} had a complete trial.")
+    if summary.has_equation:
+        is_own = not summary.ensemble and summary.best.method == TASKS[summary.task].baseline
+        which = "The model is linear" if is_own else "That linear model is within noise of the best"
+        lines.append(f"{which}, and equation.csv gives it as an equation.")
+    if summary.reference:
+        lines.append(_gain(summary, summary.reference))
     if summary.kept_rows:
         lines.append(f"{summary.kept_rows} Share it only with those who may see the data.")
     return lines
@@ -193,6 +202,36 @@ def _groups(groups: Sequence[GroupScore]) -> str:
     if len(groups) <= _MOST_GROUPS or not scored:
         return f"By group: {', '.join(map(said, groups[:_MOST_GROUPS]))}."
     return f"The {len(groups)} groups range from {said(scored[0])} to {said(scored[-1])}."
+
+
+def by_subgroup(scores: Sequence[SubgroupScore], most: int | None = _MOST_GROUPS) -> list[str]:
+    """A sentence for each column."""
+
+    def said(line: SubgroupScore) -> str:
+        score = "undefined" if line.score is None else f"{number(line.score)} ({span(line)})"
+        return f"{quoted(line.value)} {score}"
+
+    lines = []
+    for column in dict.fromkeys(line.column for line in scores):
+        own = [line for line in scores if line.column == column]
+        more = f", and {len(own) - most} more in subgroups.csv" if most and len(own) > most else ""
+        lines.append(f"By {quoted(column)}: {', '.join(map(said, own[:most]))}{more}.")
+    return lines
+
+
+def _gain(summary: Summary, reference: Reference) -> str:
+    lead = reference.difference
+    start = f"A model of {listed(reference.views)} alone has {number(reference.score)}. "
+    start += f"The difference is {number(lead.value, True)}"
+    if lead.low is None:
+        return f"{start}, without an interval: {lead.why_none}."
+    helps = lead.value * METRICS[summary.assessed_by].sign > 0
+    judgement = (
+        "no gain is shown"
+        if _may_be_zero(lead)
+        else f"the other features {'add to it' if helps else 'do harm'}"
+    )
+    return f"{start} ({span(lead, True)}): {judgement}."
 
 
 def _comparison(summary: Summary, baseline: Baseline) -> str:

@@ -32,11 +32,16 @@ RESULT_FILES = (
     "features_by_output.csv",
     "splits.csv",
     "groups.csv",
+    "subgroups.csv",
+    "out_of_fold.csv",
+    "cohort.csv",
+    "equation.csv",
     "details.json",
     "report.html",
 )
 _JSON_RESULTS = ("summary.json", "details.json", "results.json")  # any other JSON is a working file
 MANIFEST = "search.json"
+FIGURES = "figures"  # a folder
 SEARCH = "search"  # the command that a run's results count as outputs of, whichever one wrote them
 
 

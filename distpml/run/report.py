@@ -10,9 +10,10 @@ from typing import Any
 import pandas as pd
 
 from distpml.errors import InputError
-from distpml.reporting.page import MOST_SUSPECTS, StoredRun, render
+from distpml.outputs import writing_folder
+from distpml.reporting.page import MOST_SUSPECTS, StoredRun, render_with_figures
 from distpml.reporting.summary import Summary
-from distpml.run.folder import RunFolder
+from distpml.run.folder import FIGURES, SEARCH, RunFolder
 from distpml.tables.writing import harmless
 
 _QUOTING = ("examples", "excerpts", "thumbnails", "scatter")
@@ -22,7 +23,10 @@ _PROTECTION = re.compile(r"""^'(?=[\t\n]|\s*[-=+@＝＋－＠])|(?<=[;\t\n])'(?=
 def write_report(folder: RunFolder, summary: Summary | None = None, examples: bool = True) -> Path:
     """``summary`` stands in for summary.json, which a search writes last."""
     run = _stored_run(folder, summary or _stored_summary(folder))
-    page = render(run if examples else replace(run, details=without_rows(run.details)))
+    page, figures = render_with_figures(run if examples else replace(run, details=without_rows(run.details)))
+    with writing_folder(folder.path / FIGURES, SEARCH) as draft:
+        for name, svg in figures.items():
+            (draft / f"{name}.svg").write_text(svg, encoding="utf-8")
     with folder.writing("report.html") as file:
         file.write(page)
     return folder.path / "report.html"
@@ -75,6 +79,8 @@ def _stored_run(folder: RunFolder, summary: Summary) -> StoredRun:
         unsettled("missing.csv"),
         _read(folder.path / "features.csv", features, MOST_SUSPECTS),
         _read(folder.path / "features_by_output.csv", features),
+        _read(folder.path / "cohort.csv", {}),
+        _read(folder.path / "equation.csv", dict.fromkeys(("coefficient", "ratio", "size"), _number)),
     )
 
 

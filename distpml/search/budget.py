@@ -84,6 +84,10 @@ class Budget:
         finally:
             self._reserved = 0.0
 
+    def part(self, share: float) -> "Budget":
+        """For a search within this one, which begins now."""
+        return Budget(max(share * self.left, 1) if self.is_limited else None, time.monotonic())
+
     def begin_fitting(self, costs: "Costs") -> None:
         """The data is read, and the job is open."""
         self.costs = costs

@@ -15,6 +15,7 @@ from distpml.data.raw_rows import Form
 from distpml.data.schema import Schema
 from distpml.evaluation.audit import Audit, calibrate_on
 from distpml.evaluation.blending import Selection
+from distpml.evaluation.conformal import Hidden
 from distpml.evaluation.folds import Folds
 from distpml.evaluation.refit import Probe
 from distpml.evaluation.results import Trial
@@ -22,12 +23,14 @@ from distpml.metrics.prediction import Prediction
 from distpml.model.calibration import Calibration
 from distpml.model.ensemble import Ensemble
 from distpml.model.predictor import Predictor
+from distpml.numerics.arrays import Array
 from distpml.reporting.summary import AllRows
 from distpml.search.chances import first_model
 from distpml.search.choose import Chosen
 from distpml.search.fits import DriverFits, Fits
 from distpml.search.gather import Gathered, Unseen, gather
 from distpml.search.job import Job
+from distpml.search.reference import Searched
 from distpml.search.results.label_lists import has_grounds
 from distpml.tasks.categorical import Categorical
 
@@ -62,6 +65,9 @@ class Conclusion:
         unfinished: The trial whose settings the model has, if the choice has no numbers.
         explanation: Which features and views the model rests on.
         beyond_sample: None unless the data set is a sample.
+        hidden: Predictions with each view hidden, of rows that the model is fitted to.
+        linear: The baseline, fitted to all rows, if it can be written as an equation.
+        reference: What --reference found.
     """
 
     model: Ensemble
@@ -75,6 +81,16 @@ class Conclusion:
     unfinished: Trial | None = None
     explanation: "Explanation | None" = None
     beyond_sample: BeyondSample | None = None
+    hidden: Hidden | None = None
+    linear: Predictor | None = None
+    reference: Searched | None = None
+
+    def unseen(self, job: Job) -> tuple[Array, Prediction] | None:
+        """Stored rows, each with its prediction by a fit that did not see it: all, or else the holdout."""
+        if self.out_of_fold:
+            return job.folds.everything, self.out_of_fold
+        is_whole = job.judge.source == "holdout" and job.judge.scored.all() and job.judge.unknown is None
+        return (job.folds.holdout, self.prediction) if is_whole else None
 
 
 def conclude(job: Job, chosen: Chosen, fits: Fits) -> Conclusion:
@@ -96,6 +112,8 @@ def conclude(job: Job, chosen: Chosen, fits: Fits) -> Conclusion:
         out_of_fold=gathered.model.out_of_fold,
         audit=audit,
         unfinished=chosen.unfinished,
+        hidden=gathered.hidden,
+        linear=gathered.linear,
     )
 
 
@@ -115,6 +133,7 @@ def with_model(
         without_view=[job.judge.align(prediction) for prediction in judged.without_view],
         out_of_fold=out_of_fold,
         audit=audit,
+        hidden=Hidden(job.folds.holdout, judged.without_view) if job.judge.source == "holdout" else None,
     )
 
 

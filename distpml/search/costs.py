@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from statistics import fmean
 
+from distpml.evaluation.conformal import splits_to_hide
 from distpml.evaluation.refit import spare_splits
 from distpml.evaluation.results import Trial
 from distpml.methods import text_costs
 from distpml.runtime.fork_server import seconds_to_first_fold
 from distpml.search.job import Job
 from distpml.search.spaces import size_of
-from distpml.tasks.categorical import Categorical
 from distpml.tasks.classes import Classes
 
 GROWTH = 1.4  # a fit's time rises with this power of its rows
@@ -25,6 +25,7 @@ _AUDIT = 3.0  # seconds to learn from checked rows at the end
 _AUDIT_PER_OUTPUT = 0.02
 _QUEUE = 2.0  # seconds, with the learning curve
 _PER_POOL_ROW = 3e-4
+_PER_SUBGROUP_COLUMN = 0.5
 
 
 class Costs:
@@ -49,6 +50,7 @@ class Costs:
         self._per_row = _PER_ROW + _PER_SCORE * scores * folds.repeats
         learns = folds.facts.checked is not None and not folds.task.is_sparse
         self._auditing = _AUDIT + _AUDIT_PER_OUTPUT * len(folds.outputs) if learns else 0.0
+        self._auditing += _PER_SUBGROUP_COLUMN * len(job.dataset.facts.subgroups)
         if pool := job.dataset.pool:
             self._auditing += _QUEUE + _PER_POOL_ROW * len(pool)
         if isinstance(folds.task, Classes) and job.dataset.schema.has_counts:  # for a second opinion
@@ -56,7 +58,7 @@ class Costs:
 
         reuses_folds = job.judge.source == "folds" and self._views == 1
         judging = () if reuses_folds else job.judge.splits
-        listing = spare_splits(folds) if isinstance(folds.task, Categorical) else ()
+        listing = (*spare_splits(folds), *(splits_to_hide(folds) if job.judge.test else ()))
         self._final_sizes = [self._rows, *(len(split.train) for split in (*judging, *listing))]
 
     def starting_ray(self) -> float:

@@ -9,6 +9,7 @@ import numpy as np
 
 from distpml.errors import SearchError
 from distpml.evaluation.blending import Selection
+from distpml.evaluation.conformal import Hidden, has_intervals, splits_to_hide
 from distpml.evaluation.folds import Folds
 from distpml.evaluation.refit import Probe, probe_with, spare_splits
 from distpml.metrics.prediction import Prediction
@@ -16,7 +17,7 @@ from distpml.model.predictor import Predictor
 from distpml.model.recipe import Recipe
 from distpml.search.fits import Fits
 from distpml.search.job import Job
-from distpml.tasks.categorical import Categorical
+from distpml.search.results.equation import suits_an_equation
 
 Recipes = Mapping[int | None, Recipe]  # by trial number; None for a recipe that is no trial's
 
@@ -26,7 +27,7 @@ class Unseen:
     """A model's predictions, each by a fit that did not see the row."""
 
     judged: Probe  # of the judge's rows, not yet aligned
-    out_of_fold: Prediction | None  # of ``folds.everything``; None for numbers, or if it would cost too much
+    out_of_fold: Prediction | None  # of ``folds.everything``; None if it would cost too much
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,8 @@ class Gathered:
     members: list[Predictor]  # fitted to all rows
     model: Unseen
     baseline: Unseen | None
+    hidden: Hidden | None = None  # never of the user's test rows, which no fit may learn from
+    linear: Predictor | None = None  # the baseline, fitted to all rows, if it can be written as an equation
 
 
 def gather(job: Job, fits: Fits, choice: Selection, recipes: Recipes, baseline: Recipes) -> Gathered:
@@ -56,16 +59,30 @@ def gather(job: Job, fits: Fits, choice: Selection, recipes: Recipes, baseline: 
         _start_out_of_fold(job, fits, number, recipe, judged[number]) for number, recipe in recipes.items()
     ]
 
-    plain = None
+    to_hide = splits_to_hide(job.folds) if job.judge.test else job.judge.splits
+    hiding = judged
+    if job.judge.test:
+        hiding = {
+            number: fits.probe(recipe, to_hide, hide_views) for number, recipe in recipes.items() if to_hide
+        }
+
+    plain = linear = None
     for number, recipe in baseline.items():
         with suppress(SearchError):  # the model is worth delivering without the comparison
+            whole = fitted.get(number) or (fits.fit(recipe) if suits_an_equation(job.dataset) else None)
             plain = _baseline(job, fits, number, recipe, judged.get(number))
+            linear = whole() if whole else None
 
     probes = [wait() for wait in judged.values()]
     members = [wait() for wait in fitted.values()]
     predictions = [wait() for wait in out_of_fold if wait]
     combined = choice.combine(predictions) if len(predictions) == len(recipes) else None
-    return Gathered(members, Unseen(_combined(choice, probes), combined), plain)
+    model = Unseen(_combined(choice, probes), combined)
+    hidden = None
+    if hiding and has_intervals(job.folds):
+        probe = _combined(choice, [wait() for wait in hiding.values()]) if job.judge.test else model.judged
+        hidden = Hidden(np.concatenate([split.test for split in to_hide]), probe.without_view)
+    return Gathered(members, model, plain, hidden, linear)
 
 
 def _baseline(
@@ -102,10 +119,8 @@ def _start_judged(
 def _start_out_of_fold(
     job: Job, fits: Fits, number: int | None, recipe: Recipe, judged: Callable[[], Probe]
 ) -> Callable[[], Prediction] | None:
-    """Start predicting every row of the search, to audit the labels or to vie with a model of all rows."""
+    """Start predicting every row of the search."""
     folds = job.folds
-    if not (isinstance(folds.task, Categorical) or job.dataset.population):
-        return None
     match job.judge.source:
         case "folds":
             parts = [judged]

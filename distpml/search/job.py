@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from distpml.data.dataset import Dataset
+from distpml.data.some_columns import only_these
 from distpml.errors import InputError, require_answers
 from distpml.evaluation.folds import Folds, lay_out
 from distpml.evaluation.judge import Judge
@@ -57,7 +58,9 @@ def open_job(dataset: Dataset, settings: Settings, classes: Array | None = None)
     """Begin or resume a run, and hold its folder meanwhile. Wrong input leaves nothing on disk."""
     assessed_by = dataset.task.metric(settings.metric)
     if settings.promised and not isinstance(dataset.task, Categorical):
-        raise InputError("--accuracy and --precision are for tags or classes, and this target is a number.")
+        raise InputError("--accuracy and --precision are for tags or classes, and this outcome is neither.")
+    if settings.reference:
+        only_these(dataset, settings.reference)  # to refuse a wrong name before there is a folder
     metric = scorer_metric(next(iter(settings.scorers))) if settings.scorers else assessed_by
     own = read_spaces(settings.spaces)
     dataset = in_form_for(dataset, settings, own)
@@ -77,7 +80,7 @@ def open_job(dataset: Dataset, settings: Settings, classes: Array | None = None)
     division = draw(dataset, settings, scheme)
     folds = lay_out(dataset, division, settings.seed, classes)
     if not settings.scorers:
-        require_defined(metric, folds, dataset.name)
+        require_defined(metric, folds, dataset.name, dataset.facts.group_names)
 
     with folder.locked():
         manifest = open_manifest(

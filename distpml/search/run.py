@@ -1,6 +1,7 @@
 """A search, step by step: a plain model, the trials, a better model, the run folder, and MLflow."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -21,8 +22,9 @@ from distpml.search.label_form import stepping_aside
 from distpml.search.publishing import entries
 from distpml.search.publishing.publish import publish
 from distpml.search.quick_model import QuickModel, fit_plain, fits_of
+from distpml.search.reference import TIME_SHARE, Searched, reference_job
 from distpml.search.trials import trial_budget
-from distpml.tables.words import counted
+from distpml.tables.words import counted, listed
 from distpml.tracking.mirror import QUICK_FAILURE, Mirror
 from distpml.tuning.limits import DEFAULT_TRIALS
 from distpml.tuning.study import Study
@@ -34,26 +36,33 @@ _FITS_TO_IMPROVE = 5  # of the plain model's: a better one takes rungs, a fold a
 class SearchResult:
     summary: Summary
     trials: Sequence[Trial]
-    model: Ensemble | None  # none if the stored model stays
+    concluded: tuple[Job, Conclusion] | None  # none if the stored model stays
     params: Mapping[int, dict[str, Any]]  # by trial: the values themselves, where a trial has their JSON
     unregistered: SearchError | None = None  # to raise, once the user has the model
 
+    @property
+    def model(self) -> Ensemble | None:
+        return self.concluded[1].model if self.concluded else None
 
-def run_search(job: Job, progress: Progress, budget: Budget) -> SearchResult:
-    """Begin the job or go on with it, and leave its results in its folder and in MLflow."""
+
+def run_search(job: Job, progress: Progress, budget: Budget, anew: bool = False) -> SearchResult:
+    """Begin the job or go on with it, and leave its results in its folder and in MLflow.
+
+    With ``anew``, a model is concluded even if the folder has one.
+    """
     study = Study(job.folder.study, job.metric.name, job.metric.sign, job.outdated)
     mirror = Mirror(job.destination, entries.search_entry(job), study.finished(), progress.note)
     budget.begin_fitting(Costs(job))
     budget.logging = lambda: mirror.seconds_behind
     _say_what_is_searched(job, study, progress)
-    stored = job.folder.read_summary() if job.folder.model.exists() else None
+    stored = job.folder.read_summary() if job.folder.model.exists() and not anew else None
 
     with environment(QUICK_FAILURE):
         try:
             summary = stored
-            model = None
+            concluded = None
             if not (stored and _asks_nothing_more(job, study, stored)):
-                summary, model = _search(job, study, stored, mirror, progress, budget)
+                summary, concluded = _search(job, study, stored, mirror, progress, budget)
             assert summary
             summary, unregistered = publish(job, summary, mirror, progress, budget.logging_deadline)
         except BaseException as error:
@@ -62,22 +71,23 @@ def run_search(job: Job, progress: Progress, budget: Budget) -> SearchResult:
 
     spaces = {space.name: space for space in job.spaces}
     params = {each.number: spaces[each.method].params(each.point) for each in study.proposals[study.first :]}
-    return SearchResult(summary, study.finished(), model, params, unregistered)
+    return SearchResult(summary, study.finished(), concluded, params, unregistered)
 
 
 def _search(
     job: Job, study: Study, stored: Summary | None, mirror: Mirror, progress: Progress, budget: Budget
-) -> tuple[Summary, Ensemble | None]:
+) -> tuple[Summary, tuple[Job, Conclusion] | None]:
     """Each model replaces the one before only if it is better: the stored one, the plain one, a trial's."""
     if budget.is_limited:
         mirror.start()  # it opens its store on another core
     search = partial(_search_rows_in_memory, job, study, stored, mirror, progress, budget)
-    if job.dataset.population:
-        from distpml.search.all_rows.steps import learn_from_all_rows
+    with _reference_first(job, progress, budget) as reference:
+        if job.dataset.population:
+            from distpml.search.all_rows.steps import learn_from_all_rows
 
-        found = learn_from_all_rows(job, study, search, budget, progress)
-    else:
-        found = search()
+            found = learn_from_all_rows(job, study, search, budget, progress)
+        else:
+            found = search()
 
     if found is None or (stored and _has_fewer_rows(found[1], stored)):
         assert stored
@@ -87,7 +97,29 @@ def _search(
     from distpml.search.deliver import write_results
 
     job, conclusion = found
-    return write_results(job, study, conclusion), conclusion.model
+    return write_results(job, study, replace(conclusion, reference=reference)), found
+
+
+@contextmanager
+def _reference_first(job: Job, progress: Progress, budget: Budget) -> Iterator[Searched | None]:
+    """Searches the reference, if there is one, on a Ray that then stays up for the job itself."""
+    if not job.settings.reference:
+        yield None
+        return
+    from distpml.runtime.session import open_session
+
+    compute = job.settings.compute
+    with open_session(compute.cpus, compute.address):
+        progress.note(f"Searching the reference first: {listed(job.settings.reference)} alone.")
+        with reference_job(job) as own:
+            result = run_search(own, progress, budget.part(TIME_SHARE), anew=True)
+        assert result.concluded
+        judged, end = result.concluded
+        estimate = result.summary.estimate
+        progress.note("Searching with all features.")
+        yield Searched(
+            judged.judge, end.prediction, estimate.correction if estimate else 0.0, own.folder.path.name
+        )
 
 
 def _search_rows_in_memory(
@@ -140,6 +172,8 @@ def _asks_nothing_more(job: Job, study: Study, stored: Summary) -> bool:
     is_current = sum(stored.trials.values()) == len(study.record())
     is_whole = stored.best.number is not None and not stored.seconds_needed
     is_as_asked = (stored.ensemble_allowed, stored.promised) == (job.settings.ensemble, job.settings.promised)
+    told = list(stored.subgroup_columns), list(stored.reference.views if stored.reference else ())
+    is_as_asked &= told == (list(job.dataset.facts.subgroups), list(job.settings.reference))
     return is_current and is_whole and is_as_asked
 
 

@@ -60,6 +60,7 @@ class Settings:
     # The command line's alone:
     source: Source | None = None
     promised: Mapping[str, float] = field(default_factory=dict)  # an accuracy or a precision, to store
+    reference: Sequence[str] = ()  # the views of a second model, to measure the gain over
     explain: bool = False
     examples: bool = True  # whether the report may quote rows
     # SearchCV's alone:

@@ -9,6 +9,7 @@ from distpml.data.dataset import Dataset
 from distpml.errors import InputError, Question
 from distpml.evaluation.folds import HELD, Folds
 from distpml.evaluation.splits import Division, Split, divide, fold_names, given_division
+from distpml.run.folder import MANIFEST, RunFolder
 from distpml.search.settings import Settings
 from distpml.tables.words import counted, listed, quoted
 
@@ -17,6 +18,7 @@ USUAL_HOLDOUT = 0.2
 # For a holdout: a fifth of fewer says too little.
 _FEWEST_ROWS = 500
 _FEWEST_GROUPS = 50
+_FEWEST_EVENTS = 500  # a hundred are the least for judging a model (Collins et al., 2016)
 _MOST_LEFT_OUT = 10  # groups, that each become a fold
 
 
@@ -25,6 +27,7 @@ class Scheme:
     folds: int
     holdout: float
     too_small: bool = False  # for the holdout that it would have had by default
+    few_events: bool = False  # and only for that reason
 
 
 def choose_scheme(dataset: Dataset, settings: Settings) -> Scheme:
@@ -48,16 +51,35 @@ def choose_scheme(dataset: Dataset, settings: Settings) -> Scheme:
     groups = facts.group_count or len(dataset.y)
     by_time = facts.times is not None  # the latest rows then show how the model ages, however few they are
     too_small = not by_time and (len(dataset.y) < _FEWEST_ROWS or groups < _FEWEST_GROUPS)
-    too_small &= holdout is None and not dataset.test
+    is_event = dataset.task.is_event(dataset.y if facts.given is None else facts.given, len(dataset.outputs))
+    few_events = is_event is not None and int(is_event.sum()) < _FEWEST_EVENTS
+    few_events &= not (too_small or by_time or dataset.population or _had_a_holdout(settings))
+    too_small = (too_small or few_events) and holdout is None and not dataset.test
     if holdout is None:
         holdout = 0.0 if too_small or dataset.test else USUAL_HOLDOUT
     one_each = facts.groups is not None and 2 <= groups <= _MOST_LEFT_OUT and not holdout and not by_time
-    folds = folds or (groups if one_each else USUAL_FOLDS)
+    folds = folds or (_groups_to_score(dataset, settings) if one_each else USUAL_FOLDS)
     if settings.repeats > 1 and one_each and folds == groups:
         raise InputError(
             f"Each of the {groups} groups is a fold, so repeats would be alike. Leave out --repeats."
         )
-    return Scheme(folds, holdout, too_small)
+    return Scheme(folds, holdout, too_small, too_small and few_events)
+
+
+def _had_a_holdout(settings: Settings) -> bool:
+    """A run that is resumed keeps its split."""
+    manifest = RunFolder(settings.out).read(MANIFEST) if settings.out and settings.out.is_dir() else None
+    return bool(manifest and manifest["identity"]["holdout"])
+
+
+def _groups_to_score(dataset: Dataset, settings: Settings) -> int:
+    """Each is a fold. One that has no score of its own, such as a site without events, joins another."""
+    task, groups = dataset.task, dataset.facts.groups
+    assert groups is not None and dataset.facts.group_count
+    metric = task.metric(settings.metric)
+    answers = (dataset.y[np.flatnonzero(groups == group)] for group in np.unique(groups))
+    scored = sum(np.isfinite(metric.compute(y, task.perfect(y, len(dataset.outputs)))) for y in answers)
+    return int(np.clip(scored, 2, dataset.facts.group_count))
 
 
 def draw(dataset: Dataset, settings: Settings, scheme: Scheme) -> Division:

@@ -43,7 +43,7 @@ from distpml.sklearn.arguments import (
 )
 from distpml.sklearn.data import for_own_estimator, picks_columns, with_weights, without_questions
 from distpml.sklearn.results import cv_results
-from distpml.tasks.catalog import METRICS, TASKS
+from distpml.tasks.catalog import TASKS
 from distpml.tasks.categorical import Categorical
 from distpml.tasks.classes import Classes
 from distpml.tasks.task import Task
@@ -291,7 +291,7 @@ class SearchCV(BaseEstimator):
         prediction = self.task_.widened(self._predict(X), outputs)
         if len(y) != len(prediction.scores):
             raise InputError(f"y has {len(y)} rows, but X has {len(prediction.scores)}.")
-        return METRICS[self.summary_["metric"]].gain(y, prediction, weights)
+        return self.task_.metric(self.summary_["metric"]).gain(y, prediction, weights)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

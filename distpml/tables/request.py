@@ -14,8 +14,8 @@ from distpml.tables.words import is_id_name, is_untitled, name_key
 CORRECTION = "correction:"  # starts the columns in which `distpml correct` says what it changed
 KIND_ROLES = ("categories", "text", "dates", "lists", "images")
 SPLIT_ROLES = ("order_by", "fold_column", "weight", "test_where")
-_ANSWER_ROLES = ("labels", "target", "truth", "verified")
-ROLES = (*_ANSWER_ROLES, "id", "group", "annotator", "ignore", "keep", *KIND_ROLES, *SPLIT_ROLES)
+_ANSWER_ROLES = ("labels", "target", "event", "truth", "verified")
+ROLES = (*_ANSWER_ROLES, "subgroup", "id", "group", "annotator", "ignore", "keep", *KIND_ROLES, *SPLIT_ROLES)
 
 # A column's repeats and summaries are called Labels#2 and hb#mean. Its name stands for them too.
 _OFFSHOOT = re.compile(r"(.+)#(\d+|mean|min|max|count)", re.DOTALL)
@@ -23,7 +23,7 @@ _OFFSHOOT = re.compile(r"(.+)#(\d+|mean|min|max|count)", re.DOTALL)
 Names = tuple[str, ...]
 Columns: TypeAlias = str | int | Sequence[str | int] | None
 
-ONE_COLUMN = ("target", "verified", "id", "group", "annotator", "order_by", "fold_column", "weight")
+ONE_COLUMN = ("target", "event", "verified", "id", "group", "annotator", "order_by", "fold_column", "weight")
 
 
 def flag_of(role: str) -> str:
@@ -36,6 +36,14 @@ def column_patterns(columns: Columns) -> Names:
         names = next(csv.reader([" ".join(columns.splitlines())], skipinitialspace=True), [])
         return tuple(name.strip() for name in names if name.strip()) or ("",)
     return _one(columns) if columns is None or isinstance(columns, int) else tuple(map(str, columns))
+
+
+def event_and_values(flag: str | int | None) -> tuple[str | None, Names]:
+    """From ``COL`` or ``COL=VALUE,VALUE``."""
+    if flag is None:
+        return None, ()
+    column, _, values = str(flag).partition("=")
+    return column.strip(), column_patterns(values) if values.strip() else ()
 
 
 def _one(column: str | int | None) -> Names:
@@ -65,6 +73,8 @@ class Roles:
     weight: Names = ()
     test_where: Names = ()
     views: Mapping[str, Names] = field(default_factory=dict)
+    event: Names = ()  # with it, the target is a duration
+    subgroup: Names = ()
 
     @classmethod
     def from_keywords(cls, views: Mapping[str, Columns] | None = None, **roles: Any) -> Self:
@@ -74,15 +84,18 @@ class Roles:
             views={name: column_patterns(columns) for name, columns in (views or {}).items()},
         )
 
+    def flag_of(self, role: str) -> str:
+        return flag_of("duration" if role == "target" and self.event else role)
+
     def by_flag(self) -> Iterator[tuple[str, Names]]:
-        yield from ((flag_of(role), getattr(self, role)) for role in ROLES)
+        yield from ((self.flag_of(role), getattr(self, role)) for role in ROLES)
         yield from ((f"--view {view}", names) for view, names in self.views.items())
 
     def not_features(self) -> set[str]:
         """A column that splits the rows stays a feature if it is kept, or its kind is given too."""
         wanted = {*self.keep, *self.text, *self.dates, *self.lists}
         splitting = {*self.group, *self.order_by, *self.test_where} - wanted
-        others = set(ROLES) - {*KIND_ROLES, "keep", "group", "order_by", "test_where"}
+        others = set(ROLES) - {*KIND_ROLES, "keep", "group", "order_by", "test_where", "subgroup"}
         taken = splitting | {name for role in others for name in getattr(self, role)}
         return taken - (set(self.id) & {*self.images, *self.keep})  # a file's name may well name its row
 
@@ -120,6 +133,8 @@ class Request:
     uncertain: str | None = None  # what −1 says beside 0 and 1: "yes", "no" or "unknown"
     encoders: Mapping[str, Any] = field(default_factory=dict)  # by what they take
     renames: Sequence[Sequence[str]] = ()  # of tags and classes: an old name, folded, and its new one
+    event_values: Names = ()  # those that mark an event, where the user named them
+    horizons: Sequence[float] = ()
     model: ModelInputs | None = None
     with_answers: bool = False  # the new rows are to be scored against their labels or target
     is_sent: bool = False  # to a served model, by a program: no row is padding, and no image lies beside it

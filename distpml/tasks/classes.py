@@ -48,6 +48,10 @@ class Classes(OneClass):
     def outcomes(self, y: Array) -> Array:
         return y
 
+    def is_event(self, y: Array, outputs: int) -> Array | None:
+        """The rarer of two classes."""
+        return y == np.bincount(y, minlength=2).argmin() if outputs == 2 else None
+
     def why_unlearnable(self, y: Array, names: Sequence[str]) -> tuple[str, str] | None:
         if len(np.unique(y)) != 1:
             return None

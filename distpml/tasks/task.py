@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -66,6 +66,10 @@ class Task(str, ABC):
         """The task whose methods learn this one."""
         return self.value
 
+    def with_outputs(self, names: Sequence[str]) -> Self:
+        """The task of a model with these outputs, where its scores or metrics depend on them."""
+        return self
+
     # Describing and checking the data
 
     @abstractmethod
@@ -105,6 +109,10 @@ class Task(str, ABC):
         """
         return np.zeros(len(y), dtype=int)
 
+    def is_event(self, y: Array, outputs: int) -> Array | None:
+        """Marks the rows with the outcome that is sought, if there is one. A score rests on them."""
+        return None
+
     def why_unlearnable(self, y: Array, names: Sequence[str]) -> tuple[str, str] | None:
         """The cause and the remedy, if no model could be fitted to these rows."""
         return None
@@ -121,6 +129,10 @@ class Task(str, ABC):
     def adapted(self, estimator: Any) -> Any:
         """The estimator, wrapped if it cannot learn this task as it is."""
         return estimator
+
+    def fit_outputs(self, outputs: int) -> Array:
+        """What an estimator is to call them."""
+        return np.arange(outputs)
 
     def fit_target(self, y: Array, outputs: Array) -> Array:
         """What an estimator is given to learn. It may write to it."""
@@ -143,6 +155,14 @@ class Task(str, ABC):
     @abstractmethod
     def table(self, prediction: Prediction, names: Sequence[str]) -> pd.DataFrame:
         """The prediction, in the user's own names."""
+
+    def given_table(self, y: Array, names: Sequence[str]) -> pd.DataFrame:
+        """The given answers, to stand beside that table."""
+        return pd.DataFrame({"given": y}) if y.ndim == 1 else pd.DataFrame(y).add_prefix("given:")
+
+    def output_titles(self, names: Sequence[str]) -> Sequence[str]:
+        """What a feature is said to raise or lower."""
+        return names
 
     def spelled(self, table: pd.DataFrame, names: Sequence[str]) -> pd.DataFrame:
         """That table, with its answers written as in the training files."""

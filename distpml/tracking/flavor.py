@@ -10,6 +10,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from mlflow import MlflowException, artifacts
 
@@ -73,7 +74,9 @@ class _Served:
 
     def predict(self, model_input: Any, params: Any = None) -> pd.DataFrame:
         try:
-            flags = {name: value for name, value in (params or {}).items() if value}  # 0 is their default
+            flags = {
+                name: value for name, value in (params or {}).items() if np.any(value)
+            }  # 0 is their default
             text = sent_text(model_input)
             if text is not None:
                 return self._predict_csv(text, Answerer(self._ensemble, Form(**flags)))

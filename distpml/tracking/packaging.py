@@ -30,6 +30,8 @@ _PARAMS = {  # of `Form`. MLflow drops any that it is not told of, and wants a d
     **dict.fromkeys(("precision", "recall", "accuracy"), ("double", 0.0)),
     "top": ("long", 0),
     **dict.fromkeys(("probabilities", "explain"), ("boolean", False)),
+    "interval": ("double", 0.0),
+    "horizon": ("double", []),
 }
 
 
@@ -81,7 +83,7 @@ def _description(model: Ensemble) -> dict[str, Any]:
     }
     # No inputs are named: MLflow would drop every column that is not spelled as there, before we see it.
     params = [
-        {"name": name, "default": value, "shape": None, "type": kind}
+        {"name": name, "default": value, "shape": [-1] if value == [] else None, "type": kind}
         for name, (kind, value) in _PARAMS.items()
     ]
     signature = {"inputs": None, "outputs": json.dumps(_output_columns(model)), "params": json.dumps(params)}
@@ -98,6 +100,10 @@ def _output_columns(model: Ensemble) -> list[dict[str, Any]]:
     optional = {schema.id_column: "string"} if schema.id_column else {}
     if model.routing:
         optional |= {"tags": "string", "confidence": "double", NEEDS_REVIEW: "boolean"}
+    if model.conformal:
+        optional |= (
+            {"low": "double", "high": "double"} if model.conformal.difficulty else {"possible": "string"}
+        )
     taken = {column["name"] for column in columns}
     columns += [_column(kind, name, required=False) for name, kind in optional.items() if name not in taken]
     return [*columns, _column("boolean", NO_FEATURES)]

@@ -107,7 +107,10 @@ class SearchRuns:
 
     def attach(self, files: Iterable[Path]) -> None:
         for path in files:
-            self._client.log_artifact(self.run_id, str(path))
+            if path.is_dir():
+                self._client.log_artifacts(self.run_id, str(path), path.name)
+            else:
+                self._client.log_artifact(self.run_id, str(path))
 
     def deliver(self, delivery: Delivery) -> str | None:
         """Log the result. Returns the model's version, if it was to be registered."""

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from distpml.data.answers.durations import require_positive
 from distpml.data.answers.labels import align_truth, read_labels
 from distpml.data.answers.renaming import with_renamed_classes
 from distpml.data.answers.tag_columns import holds_tags
@@ -20,7 +21,7 @@ from distpml.tables.numbers import plain_numbers
 from distpml.tables.request import Request
 from distpml.tables.table import Table, as_text
 from distpml.tables.words import counted, listed
-from distpml.tasks.catalog import CLASSES, LABELS, NUMBERS
+from distpml.tasks.catalog import CLASSES, LABELS, NUMBERS, SURVIVAL
 
 
 def read_answers(table: Table, names: Sequence[str], schema: Schema, request: Request) -> pd.DataFrame:
@@ -31,10 +32,14 @@ def read_answers(table: Table, names: Sequence[str], schema: Schema, request: Re
             return frame
         no = np.where(frame.isna().any(axis=1), np.nan, 0.0)
         return frame.assign(**dict.fromkeys(_unmentioned(frame, schema) * holds_tags(table, names), no))
-    if schema.task == NUMBERS:
-        conventions = request.conventions.renamed(schema.outputs[0], names[0])
+    if schema.task in (NUMBERS, SURVIVAL):
+        own = schema.answer_columns[0] if schema.task == SURVIVAL else schema.outputs[0]
+        conventions = request.conventions.renamed(own, names[0])
         reader = number_reader(table, names, replace(request, conventions=conventions))
-        return read_target(table, names[0], reader, NUMBERS, False)[["number"]]
+        numbers = read_target(table, names[0], reader, NUMBERS, False)[["number"]]
+        if schema.task == SURVIVAL:
+            require_positive(table, names[0], numbers["number"].to_numpy())
+        return numbers
     text = with_renamed_classes(table, names, request.renames).text(names[0])
     codes = category_codes(text, schema.outputs)
     return pd.DataFrame(
@@ -52,6 +57,8 @@ def as_targets(
     answers: pd.DataFrame, schema: Schema, source: str
 ) -> tuple[Array, tuple[str, ...], list[str]]:
     """``y``, the outputs that it counts by, and warnings."""
+    if schema.task == SURVIVAL:
+        return answers[["number", "event"]].to_numpy(dtype=float), schema.outputs, []
     if schema.task == NUMBERS:
         if list(answers) != ["number"]:
             raise InputError(

@@ -1,4 +1,4 @@
-"""The columns that say how rows are split and weighed: their group, time, fold and weight."""
+"""The columns that say how rows are split, weighed and scored: their group, fold, weight and the like."""
 
 import re
 from collections.abc import Callable, Mapping
@@ -6,20 +6,22 @@ from collections.abc import Callable, Mapping
 import numpy as np
 import pandas as pd
 
+from distpml.data.answers.durations import read_events
 from distpml.data.row_facts import RowFacts
 from distpml.errors import InputError, NothingToScore
 from distpml.features.cells import Cells
 from distpml.features.kind import UnusableError
 from distpml.features.kinds.date import read_moments
 from distpml.numerics.arrays import Array
-from distpml.tables.categories import ABSENT, category_codes, gap_warnings, missing_cells
+from distpml.tables.categories import ABSENT, category_codes, gap_warnings, missing_cells, vocabulary
 from distpml.tables.new_numbers import number_reader
 from distpml.tables.numbers import NumberReader
 from distpml.tables.request import Request, Roles
 from distpml.tables.table import Table, as_text
 from distpml.tables.words import MISSING, counted, folded, quoted
 
-FACT_ROLES = ("group", "order_by", "fold_column", "weight")
+FACT_ROLES = ("group", "order_by", "fold_column", "weight", "event", "subgroup")
+_MOST_SUBGROUPS = 50
 _NEVER_TESTED = MISSING | {"-1", "train", "training"}
 # As years. 11.2012 is a number too, but not one that rises with time.
 _PERIODS: dict[str, Callable[[re.Match[str]], float]] = {
@@ -49,12 +51,23 @@ def read_fact_columns(
         columns["fold_column"] = _read_folds(table, name)
     for name in roles.weight:
         columns["weight"] = _read_weights(table, name, _reader(table, name, roles, request))
-    return {role: pd.DataFrame({role: cells}) for role, cells in columns.items()}, warnings
+    for name in roles.event:
+        columns["event"], remarks = read_events(table, name, request.event_values)
+        warnings += remarks
+    frames = {role: pd.DataFrame({role: cells}) for role, cells in columns.items()}
+    if roles.subgroup:
+        frames["subgroup"] = pd.DataFrame(
+            {
+                name: _read_subgroups(table, name, _reader(table, name, roles, request))
+                for name in roles.subgroup
+            }
+        )
+    return frames, warnings
 
 
 def gather_facts(frames: Mapping[str, pd.DataFrame], exact_groups: bool) -> tuple[RowFacts, list[str]]:
     """From those frames, once the files are joined."""
-    cells = {role: frames[role][role] for role in FACT_ROLES if role in frames}
+    cells = {role: frames[role][role] for role in FACT_ROLES if role in frames and role != "subgroup"}
     warnings = []
     facts: dict[str, Array] = {}
     if "group" in cells:
@@ -79,7 +92,8 @@ def gather_facts(frames: Mapping[str, pd.DataFrame], exact_groups: bool) -> tupl
             raise InputError(f"The file with --weight lacks {counted(unknown, 'row')}. Give each a weight.")
         if not facts["weights"].any():
             raise NothingToScore("--weight is 0 in every row. Check the column.")
-    return RowFacts(**facts), warnings  # type: ignore[arg-type]
+    subgroups = {name: own.to_numpy() for name, own in frames.get("subgroup", {}).items()}
+    return RowFacts(**facts, subgroups=subgroups), warnings  # type: ignore[arg-type]
 
 
 def group_codes(groups: pd.Series, exact: bool) -> Array:
@@ -124,6 +138,21 @@ def _read_folds(table: Table, name: str) -> pd.Series:
             f"--test-where {quoted(f'{name}={kept[0]}')}."
         )
     return cells.map({cell: "" if word in _NEVER_TESTED else word for cell, word in words.items()})
+
+
+def _read_subgroups(table: Table, name: str, reader: NumberReader) -> pd.Series:
+    """Numbers, or else each word in its usual spelling."""
+    text = table.text(name)
+    words = vocabulary(text).words
+    if any(map(str.isdecimal, "".join(words[:_MOST_SUBGROUPS]))) and not reader.read(name).words.any():
+        return pd.Series(reader.read(name).values, dtype=float)
+    if len(words) > _MOST_SUBGROUPS:
+        raise InputError(
+            f"{table.source}: --subgroup {quoted(name)} has {len(words):,} values, past the limit of "
+            f"{_MOST_SUBGROUPS}. Name a column of categories or of numbers."
+        )
+    codes = category_codes(text, words)
+    return pd.Series(np.array([*words, None], dtype=object)[np.where(codes < 0, -1, codes)], dtype=object)
 
 
 def _read_weights(table: Table, name: str, reader: NumberReader) -> Array:

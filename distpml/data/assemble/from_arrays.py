@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from distpml.data.answers.durations import survival_outcome
 from distpml.data.answers.labels import plain_marks, read_flags
 from distpml.data.answers.tag_sets import LABEL_TYPE
 from distpml.data.answers.targets import Answers, check_classes, guess_task
@@ -31,7 +32,8 @@ from distpml.tables.frames import cell_text
 from distpml.tables.matrices import canonical, narrowest
 from distpml.tables.numbers import NumberReader
 from distpml.tables.request import Columns, Finder, Request, Roles, column_patterns
-from distpml.tasks.catalog import CANDIDATE_CLASSES, CLASSES, LABELS, MANY_LABELS, NUMBERS
+from distpml.tasks.catalog import CANDIDATE_CLASSES, CLASSES, LABELS, MANY_LABELS, NUMBERS, SURVIVAL
+from distpml.tasks.survival import as_times_and_events
 
 
 def from_arrays(
@@ -50,8 +52,8 @@ def from_arrays(
 
     Numbers that look like an id are kept in a matrix, in a view, and with ``keep_numbers``.
     """
-    if task not in (None, LABELS, CLASSES, NUMBERS):
-        raise InputError(f"task is one of {LABELS}, {CLASSES}, {NUMBERS}, not {task!r}.")
+    if task not in (None, LABELS, CLASSES, NUMBERS, SURVIVAL):
+        raise InputError(f"task is one of {LABELS}, {CLASSES}, {NUMBERS}, {SURVIVAL}, not {task!r}.")
     table = rows_table(X, "X", set())
     width = len(table.columns)
     if table.rows < 2 or not width:
@@ -98,6 +100,7 @@ def from_arrays(
         outcome.outputs,
         named=has_names(X),
         layouts=layouts,
+        follow_up=float(outcome.y[:, 0].max()) if outcome.task == SURVIVAL else None,
         comma_columns=reader.comma_columns(column.name for column in features.columns),
     )
     require_used(wishes.encoders, schema, plan.warnings)
@@ -136,6 +139,10 @@ def _outcome(y: Any, rows: int, task: str | None) -> Answers:
         shape = y.shape if hasattr(y, "shape") else np.shape(y)
     except ValueError as error:
         raise InputError("The rows of y differ in length. Give label sets as a 0/1 matrix.") from error
+    if task == SURVIVAL or getattr(getattr(y, "dtype", None), "names", None):
+        if shape[0] != rows:
+            raise InputError(f"y has {shape[0]} rows, but X has {rows}. Give a time and an event for each.")
+        return survival_outcome(as_times_and_events(y), "y", (), ())
     if len(shape) == 2 and shape[1] > 1:
         return _label_outcome(y, rows, task)
     if task == LABELS:

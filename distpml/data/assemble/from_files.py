@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from distpml.data.answers.durations import survival_outcome
 from distpml.data.answers.labels import align_truth
 from distpml.data.answers.tag_columns import holds_tags
 from distpml.data.answers.tag_sets import LABEL_TYPE, as_sparse, holds_sets, label_names, spread
@@ -54,10 +55,13 @@ def assemble(name: str, parts: Sequence[Part], request: Request) -> Dataset:
             known &= (answers["labels"] == 1).any(axis=1).to_numpy()
     elif "target" in answers:
         known = answers["target"]["text"].notna().to_numpy()
+        if "event" in answers:
+            known = known & answers["event"]["event"].notna().to_numpy()
     else:
         names = listed((name for part in parts for name in part.table.variables or part.table.columns), 12)
         raise InputError(
-            f"{files}: say what to learn, with --labels COLS or --target COL. There are {names}."
+            f"{files}: say what to learn, with --labels COLS or --target COL, or with --duration and "
+            f"--event. There are {names}."
         )
     if known.sum() < 2:
         raise InputError(
@@ -74,7 +78,9 @@ def assemble(name: str, parts: Sequence[Part], request: Request) -> Dataset:
         )
         answers = {role: frame[known] for role, frame in answers.items()}
     outcome = (
-        _label_outcome(parts, answers, task) if "labels" in answers else _target_outcome(parts, answers, task)
+        _label_outcome(parts, answers, task)
+        if "labels" in answers
+        else _target_outcome(parts, answers, request)
     )
 
     warnings += unknown_truth_notes(outcome.unknown_truth)
@@ -95,7 +101,12 @@ def assemble(name: str, parts: Sequence[Part], request: Request) -> Dataset:
         named=all(part.table.named for part in parts if part.features),
         id_column=next((part.id_column for part in parts if part.id_column), None),
         layouts=tuple(layout(part) for part in parts if not part.table.named and not part.table.variables),
-        answer_columns=tuple(dict.fromkeys(n for p in parts for n in (*p.roles.labels, *p.roles.target))),
+        answer_columns=tuple(
+            dict.fromkeys(
+                n for role in ("labels", "target", "event") for p in parts for n in getattr(p.roles, role)
+            )
+        ),
+        follow_up=float(outcome.y[:, 0].max()) if "event" in answers else None,
         group_column=next((name for part in parts for name in part.roles.group), None),
         spellings=_spellings(parts, request),
         weight_column=next((name for part in parts for name in part.roles.weight), None),
@@ -142,7 +153,18 @@ def assemble(name: str, parts: Sequence[Part], request: Request) -> Dataset:
         facts=facts,
         warnings=tuple(dict.fromkeys([*warnings, *outcome.warnings, *remarks])),
         pool=pool,
+        excluded=tuple(dict.fromkeys(name for part in parts for name in _excluded(part))),
     )
+
+
+def _excluded(part: Part) -> list[str]:
+    """The columns that are no features, and have no other use either."""
+    used = {
+        column.name.removeprefix(f"{column.view}:")
+        for column in (part.features.columns if part.features else ())
+    }
+    used |= {*replace(part.roles, ignore=()).not_features(), part.id_column or ""}
+    return [name for name in part.table.columns if name not in used and not part.table.variables]
 
 
 def _pool_facts(answers: dict[str, pd.DataFrame], known: Array, exact_groups: bool) -> RowFacts:
@@ -192,7 +214,12 @@ def _answers(parts: Sequence[Part], role: str) -> list[pd.DataFrame | None]:
     return frames
 
 
-def _target_outcome(parts: Sequence[Part], answers: dict[str, pd.DataFrame], task: str | None) -> Answers:
+def _target_outcome(parts: Sequence[Part], answers: dict[str, pd.DataFrame], request: Request) -> Answers:
+    task = request.task
+    if "event" in answers:
+        y = np.column_stack([answers["target"]["number"], answers["event"]["event"]]).astype(float)
+        name = next(name for part in parts for name in part.roles.event)
+        return survival_outcome(y, name, request.event_values, request.horizons)
     if task == LABELS:
         raise InputError("A target is one class or number per row. For sets of labels use --labels.")
     roles = next(part.roles for part in parts if part.roles.target)

@@ -21,9 +21,11 @@ from distpml.data.assemble.held_rows import (
 )
 from distpml.data.assemble.roles import check_patterns, read_part
 from distpml.data.assemble.stack_files import Tables, read_tables
+from distpml.data.assemble.whole_views import without_ignored_views
 from distpml.data.blocks.pieces import NeedsAllRows
 from distpml.data.blocks.sample import Sample, draw_sample
 from distpml.data.checks.copies import with_copies
+from distpml.data.checks.follow_up import half_outcomes
 from distpml.data.checks.giveaways.asking import with_giveaways
 from distpml.data.checks.giveaways.outcomes import beside_the_answers
 from distpml.data.checks.subjects import with_subjects
@@ -62,8 +64,16 @@ class Reading:
         trained = without_test_files(found, tests)
         sample = self._draw(trained or found) if self.sample else None
         tables = sample.tables if sample else read_tables(trained or found, self.request)
+        tables, roles = without_ignored_views(tables, self.request.roles)
+        return replace(self, request=replace(self.request, roles=roles))._read(
+            name, tables, tests, sample, not trained
+        )
+
+    def _read(
+        self, name: str, tables: Tables, tests: Sequence[Source], sample: Sample | None, same_files: bool
+    ) -> Dataset:
         self._check(tables)
-        parted = self._parted(tables, tests, same_files=not trained)
+        parted = self._parted(tables, tests, same_files)
         if parted and (emptied := [table.source for table, _ in parted.kept if not table.rows]):
             raise InputError(f"{emptied[0]}: every row would be a test row, and none is left to learn from.")
         dataset = self._assembled(name, parted.kept if parted else tables)
@@ -149,6 +159,10 @@ class Reading:
         else:
             parts = [read_part(table, view, request) for table, view in tables]
             dataset = assemble(name, parts, request)
+        if halves := half_outcomes(parts) if request.task is None else []:
+            return replace(
+                dataset, warnings=(*dataset.warnings, *remarks, *halves)
+            )  # the leaks follow from it
         dataset = with_copies(replace(dataset, warnings=(*dataset.warnings, *remarks)))
         kept = {name for part in parts for name in part.roles.keep}
         return with_giveaways(dataset, kept, beside_the_answers(parts))

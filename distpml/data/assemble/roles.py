@@ -6,6 +6,7 @@ from itertools import combinations
 
 import pandas as pd
 
+from distpml.data.answers.durations import require_positive
 from distpml.data.answers.labels import blank_meaning, doubtful_blanks, read_flags, read_labels
 from distpml.data.answers.renaming import with_renamed_classes
 from distpml.data.answers.tag_sets import label_names
@@ -20,13 +21,13 @@ from distpml.features.recognition import Chooser, choose_kind
 from distpml.numerics.arrays import Array
 from distpml.numerics.sparse_rows import are_many
 from distpml.tables.numbers import NumberReader
-from distpml.tables.request import CORRECTION, KIND_ROLES, ONE_COLUMN, ROLES, Finder, Request, Roles, flag_of
+from distpml.tables.request import CORRECTION, KIND_ROLES, ONE_COLUMN, ROLES, Finder, Request, Roles
 from distpml.tables.table import Table
 from distpml.tables.words import listed, quoted
 
 ONLY_VIEW = "features"
 OTHER_VIEW = "other"
-_EXCLUSIVE = ("labels", "target", "truth", "verified", "id", "annotator", "fold_column", "weight")
+_EXCLUSIVE = ("labels", "target", "event", "truth", "verified", "id", "annotator", "fold_column", "weight")
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,11 +81,11 @@ def resolve_roles(table: Table, asked: Roles) -> Roles:
     for role in ONE_COLUMN:
         if len(names := found[role]) > 1:
             raise InputError(
-                f"{table.source}: {flag_of(role)} takes one column, but matches {listed(names)}."
+                f"{table.source}: {asked.flag_of(role)} takes one column, but matches {listed(names)}."
             )
     views = {view: finder.find_all(patterns) for view, patterns in asked.views.items()}
     views = {view: names for view, names in views.items() if names}
-    exclusive = {flag_of(role): found[role] for role in _EXCLUSIVE}
+    exclusive = {asked.flag_of(role): found[role] for role in _EXCLUSIVE}
     kinds = {f"--{role}": found[role] for role in KIND_ROLES}
     keeping = {"--keep": found["keep"], "--ignore": finder.find_all(asked.ignore)}
     for uses in (exclusive, kinds, keeping, {f"--view {view}": names for view, names in views.items()}):
@@ -154,6 +155,8 @@ def read_part(table: Table, view: str | None, request: Request, choose: Chooser 
     for name in roles.target:
         answers["target"] = read_target(table, name, reader, request.task, name in roles.categories)
         target = answers["target"]["text"]
+        if request.roles.event:
+            require_positive(table, name, answers["target"]["number"].to_numpy())
         if name not in roles.categories:
             warnings += gaps_or_classes(table, name, answers["target"], request.task)
         if not (table.named or table.variables or table.open_ended) and request.header is None:

@@ -104,14 +104,14 @@ def require_same_order(tables: Sequence[Table], roles: Sequence[Roles]) -> None:
 
 def _spared(roles: Roles) -> set[str]:
     """Answers that several files give are compared once the rows are joined."""
-    return {*roles.ignore, *roles.labels, *roles.target}
+    return {*roles.ignore, *roles.labels, *roles.target, *roles.event}
 
 
 def _usable(table: Table, roles: Roles) -> list[str]:
     """The columns that may be the id."""
     if roles.id:
         return list(roles.id)
-    taken = {*roles.labels, *roles.target, *roles.truth, *roles.verified}
+    taken = {*roles.labels, *roles.target, *roles.event, *roles.truth, *roles.verified}
     taken |= {*roles.annotator, *roles.fold_column, *roles.weight}
     if (index := row_names(table)) and only_count(table, index):
         taken.add(index)

@@ -43,7 +43,9 @@ class Sample:
     def placed(self, dataset: Dataset) -> Dataset:
         """The data set that was made of the sample, with its rows numbered as in the files."""
         if dataset.task.key not in (CLASSES.key, LABELS.key, NUMBERS.key):
-            raise NeedsAllRows("candidate classes and very many labels are learned in memory")
+            raise NeedsAllRows(
+                "times to an event, candidate classes and very many labels are learned in memory"
+            )
         if (dataset.facts.group_count or _FEWEST_GROUPS) < _FEWEST_GROUPS:
             raise NeedsAllRows(f"fewer than {_FEWEST_GROUPS} groups leave none for a holdout")
         if len(dataset.pool or ()) > len(dataset.y):

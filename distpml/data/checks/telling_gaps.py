@@ -7,6 +7,7 @@ from distpml.numerics.arrays import Array
 from distpml.numerics.views import observed_views
 from distpml.tables.words import quoted
 from distpml.tasks.categorical import Categorical
+from distpml.tasks.survival import Survival
 
 _LEVEL = 0.05  # the chance of any warning, where views are missing at random
 # On either side; as a correlation.
@@ -22,6 +23,8 @@ def telling_gaps(dataset: Dataset) -> list[str]:
         if _FEWEST_ROWS <= has.sum() <= len(has) - _FEWEST_ROWS:
             patterns.setdefault(np.packbits(has).tobytes(), view)
     compare, describe = (_of_outputs, _shares) if isinstance(task, Categorical) else (_of_numbers, _medians)
+    if isinstance(task, Survival):
+        compare, describe = _of_events, _rates
     is_binary = task.class_count(len(dataset.outputs)) == 2  # both classes then make the same test
     warnings = []
     for view in patterns.values():
@@ -43,6 +46,21 @@ def _shares(name: str, without: float, within: float) -> str:
 
 def _medians(name: str, without: float, within: float) -> str:
     return f"the median {name} is {without:,.4g} without it, and {within:,.4g} with it"
+
+
+def _rates(name: str, without: float, within: float) -> str:
+    return f"the rate of events without it is {without / within:.2g} times that with it"
+
+
+def _of_events(dataset: Dataset, lacks: Array) -> tuple[Array, Array, Array]:
+    """By the log-rank test. The last are each side's events, over those that its times lead one to expect."""
+    from scipy.stats import pearsonr
+
+    scores = dataset.task.screened(dataset.y)
+    events = dataset.y[:, 1]
+    test = pearsonr(lacks.astype(float), scores)
+    rates = [[(events[side].sum() + 0.5) / ((events - scores)[side].sum() + 0.5)] for side in (lacks, ~lacks)]
+    return np.array([test.pvalue]), np.array([test.statistic]), np.array(rates)
 
 
 def _of_outputs(dataset: Dataset, lacks: Array) -> tuple[Array, Array, Array]:

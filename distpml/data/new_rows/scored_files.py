@@ -32,6 +32,7 @@ from distpml.tables.request import Finder, Names, Request, Roles
 from distpml.tables.table import Table
 from distpml.tables.words import counted, listed, quoted
 from distpml.tasks.classes import Classes
+from distpml.tasks.survival import Survival
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +48,9 @@ class _AnsweredTable:
 def scoring_request(request: Request, schema: Schema) -> Request:
     """A ``model_request`` that also names the answers, ids, groups and weights, by default as trained."""
     roles = request.roles
+    if isinstance(schema.task, Survival):
+        duration, event = schema.answer_columns[:1], schema.answer_columns[-1:]
+        roles = replace(roles, target=roles.target or duration, event=roles.event or event)
     answers = roles.labels or roles.target or schema.answer_columns
     # Arrays and the first format record no columns. The outputs then name them, unless those are classes.
     if not answers and schema.named and not isinstance(schema.task, Classes):
@@ -93,6 +97,8 @@ def read_scored_rows(
     join = join_tables([part.table for part in parts], [part.roles for part in parts])
     frames = _merged_frames(parts, join, files)
     answers = _answers_to_score(frames, request, files)
+    if request.roles.event:
+        answers = _with_events(answers, frames, request, files)
     known = answers.notna().any(axis=1).to_numpy()
     if not known.any():
         raise NothingToScore(
@@ -179,6 +185,17 @@ def _answers_to_score(frames: dict[str, pd.DataFrame], request: Request, files: 
             "A list of ids alone needs the name of their column in its first line."
         )
     return answers
+
+
+def _with_events(
+    times: pd.DataFrame, frames: dict[str, pd.DataFrame], request: Request, files: str
+) -> pd.DataFrame:
+    if "event" not in frames:
+        raise InputError(
+            f"{files}: the column {listed(request.roles.event)} is missing. Add it, or give --event."
+        )
+    both = times.assign(event=frames["event"]["event"])
+    return both.mask(both.isna().any(axis=1), axis=0)
 
 
 def _match(part: _AnsweredTable, schema: Schema, sources: Sequence[Source]) -> MatchedTable:

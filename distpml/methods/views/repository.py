@@ -38,6 +38,8 @@ class Repository:
     there is one, each view explains. Supervision moves both, through ``shifts`` and ``tilt``.
     """
 
+    summaries = ("links", "target_links", "starts", "shifts", "uncertainties")  # these hold no rows
+
     def __init__(
         self,
         X: Matrix,

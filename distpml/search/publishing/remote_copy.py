@@ -11,7 +11,7 @@ import pandas as pd
 
 from distpml.features.kinds.text import FreeText
 from distpml.reporting.summary import FailedMethod, Summary
-from distpml.run.folder import MANIFEST, RESULT_FILES, RunFolder
+from distpml.run.folder import FIGURES, MANIFEST, RESULT_FILES, RunFolder
 from distpml.run.report import without_rows, write_report
 from distpml.search.job import Job
 from distpml.tables.words import counted
@@ -23,13 +23,13 @@ def files_for_store(job: Job, summary: Summary) -> Iterator[list[Path]]:
     if not job.destination.withholds_rows:
         names = [*RESULT_FILES, MANIFEST, job.folder.study.name]
         if not job.settings.examples:
-            names.remove("to_verify.csv")
-        yield _present(job.folder, names)
+            names = [name for name in names if name not in ("to_verify.csv", "out_of_fold.csv")]
+        yield _present(job.folder, [*names, FIGURES])
         return
     with tempfile.TemporaryDirectory(prefix="distpml-") as scratch:
         copy = RunFolder(Path(scratch))
         _write_figures(job.folder, summary, copy)
-        yield _present(copy, list(RESULT_FILES))
+        yield _present(copy, [*RESULT_FILES, FIGURES])
 
 
 def private_content(job: Job, summary: Summary) -> str:
@@ -70,7 +70,7 @@ def _only_figures(summary: Summary) -> Summary:
     return replace(
         summary,
         data=replace(summary.data, warnings=warnings, notes=()),
-        estimate=summary.estimate and replace(summary.estimate, groups=()),
+        estimate=summary.estimate and replace(summary.estimate, groups=(), subgroups=()),
         explained=None,
         leaderboard=[
             replace(line, error=without_message(line.error)) if isinstance(line, FailedMethod) else line

@@ -8,24 +8,31 @@ from typing import Any
 import numpy as np
 from sklearn import metrics
 
+from distpml.evaluation.risk_checks import Risks
+from distpml.evaluation.sample import Sample
 from distpml.metrics.prediction import Prediction
 from distpml.model.calibration import Calibration
 from distpml.numerics.arrays import Array, dense
+from distpml.search.results.risks import calibration_line, decisions, weights_and_units
+from distpml.tables.words import quoted
 from distpml.tasks.categorical import Categorical
 
 _MOST_CELLS = 300_000
 _POINTS = 120
-_BINS = 10
-_FEWEST_IN_BIN = 10
 _MOST_CLASSES = 12
 _MOST_PAIRS = 10
 _PAIRED_ROWS = 5000
 
 
 def curves(
-    task: Categorical, names: Sequence[str], y: Array, prediction: Prediction, calibration: Calibration | None
+    task: Categorical,
+    names: Sequence[str],
+    sample: Sample,
+    prediction: Prediction,
+    calibration: Calibration | None,
 ) -> dict[str, Any]:
     """The curves of the rarer of two classes, or else those of all labels or classes pooled."""
+    y = sample.y
     found: dict[str, Any] = {"confusions": _confusions(names, y, prediction.decided)}
     rows = np.random.default_rng(0).permutation(len(y))[: max(_MOST_CELLS // len(names), 1)]
     truth = dense(y[rows]) > 0 if y.ndim == 2 else y[rows, None] == np.arange(len(names))
@@ -41,18 +48,24 @@ def curves(
         known &= np.arange(2) == rarer
     truth = truth[known]
     chances = dense(scores)[known]
-    if truth.all() or not truth.any():
+    weights, units = (each[rows][known.nonzero()[0]] for each in weights_and_units(sample))
+    risks = Risks(chances, truth, weights, units)
+    if not risks.has_both:
         return found
-    false, true, _ = metrics.roc_curve(truth, chances)
-    precision, recall, _ = metrics.precision_recall_curve(truth, chances)
+    false, true, _ = metrics.roc_curve(truth, chances, sample_weight=weights)
+    precision, recall, _ = metrics.precision_recall_curve(truth, chances, sample_weight=weights)
+    has_chances = calibration or task.scores_are_probabilities
     found["curves"] = {
         "of": None if rarer is None else names[rarer],
         "roc": _thinned(false, true),
         "auc": float(metrics.auc(false, true)),
         "precision": _thinned(recall[:-1], precision[:-1]),
-        "share": float(truth.mean()),
-        "calibration": _bins(truth, chances) if calibration or task.scores_are_probabilities else [],
+        "share": risks.share,
+        "calibration": risks.calibration(by_rank=rarer is not None) if has_chances else [],
+        "line": calibration_line(risks) if task.scores_are_probabilities else None,
     }
+    if rarer is not None and has_chances:
+        found["decisions"] = [decisions(risks, quoted(names[rarer]))]
     return found
 
 
@@ -61,14 +74,6 @@ def _thinned(x: Array, y: Array) -> list[list[float]]:
     length = np.cumsum(np.hypot(np.diff(x, prepend=x[0]), np.diff(y, prepend=y[0])))
     kept = np.unique(np.searchsorted(length, np.linspace(0, length[-1], _POINTS)).clip(max=len(x) - 1))
     return list(np.column_stack([x, y])[kept].round(4).tolist())
-
-
-def _bins(truth: Array, chances: Array) -> list[list[float]]:
-    """A calibration curve: for each bin, the mean chance and the share that came true."""
-    count = _BINS if len(truth) >= 300 else _BINS // 2
-    bins = np.minimum(chances * count, count - 1).astype(int)
-    full = [bins == each for each in range(count) if np.sum(bins == each) >= _FEWEST_IN_BIN]
-    return [[float(chances[own].mean()), float(truth[own].mean())] for own in full]
 
 
 def _confusions(names: Sequence[str], y: Array, decided: Array) -> dict[str, Any]:

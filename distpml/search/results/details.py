@@ -16,7 +16,10 @@ from distpml.numerics.views import observed_views
 from distpml.search.conclusion import Conclusion
 from distpml.search.job import Job
 from distpml.search.results.curves import curves
+from distpml.search.results.risks import of_numbers, of_survival
 from distpml.tasks.categorical import Categorical
+from distpml.tasks.numbers import Numbers
+from distpml.tasks.survival import Survival
 
 _MOST_POINTS = 600
 _MOST_PATTERNS = 12
@@ -48,7 +51,11 @@ def describe(job: Job, end: Conclusion) -> dict[str, Any]:
         **{name: sections[name]() for name in dataset.task.findings},
     }
     if isinstance(dataset.task, Categorical):
-        details |= curves(dataset.task, judge.outputs, sample.y, prediction, end.model.calibration)
+        details |= curves(dataset.task, judge.outputs, sample, prediction, end.model.calibration)
+    if isinstance(dataset.task, Survival):
+        details |= of_survival(dataset.task, sample, prediction)
+    if isinstance(dataset.task, Numbers):
+        details["calibration"] = of_numbers(sample, prediction)
     if len(dataset.view_sizes) > 1:
         details["missing"] = _missing(job, sample, prediction)
     return details

@@ -11,6 +11,7 @@ import pandas as pd
 
 from distpml.data.schema import Schema
 from distpml.evaluation.importance import MOST_OUTPUTS, Subject
+from distpml.evaluation.results import Trial
 from distpml.features.kind import PLAIN, is_count
 from distpml.metrics.prediction import Prediction
 from distpml.model.recipe import Recipe
@@ -18,6 +19,7 @@ from distpml.numerics.arrays import Matrix, dense
 from distpml.numerics.views import observed_views
 from distpml.search.conclusion import Conclusion
 from distpml.search.job import Job
+from distpml.search.results.alone import telling_alone
 from distpml.search.results.feature_tables import feature_tables
 from distpml.search.results.view_worth import MOST_SOURCES, Views, folds_for_views, sources_of, view_worth
 from distpml.tuning.proposer import Proposer
@@ -31,6 +33,8 @@ _MOST_FOLDS = 10
 _ENOUGH_ROWS = 3000
 _FITS_PER_FOLD = 3.0  # what measuring a blend's features comes to
 _ANSWERING_SECONDS = 1.5  # for a fold's thousands of edited rows, however few it has itself
+_VIEWS_SHARE = 0.35  # of the time, which the features leave
+_SENDING = 0.02  # seconds
 _EXPLAINED_COLUMNS = 60
 _TYPICAL_ROWS = 5000
 
@@ -42,16 +46,16 @@ class Explanation:
     worth: pd.DataFrame | None = None  # of each source
     refitted: str = ""  # the method that it is of
     lacks_refits: bool = False
+    planned_folds: int = 0
+    alone: Sequence[str] = ()  # the columns that go with the answer on their own
 
 
 def explaining_seconds(job: Job, fold_seconds: float, slots: int) -> float:
     """What it takes, if a fold takes so long."""
     if not job.settings.explain:
         return 0.0
-    sources = len(set(sources_of(job.dataset.schema)))
-    refits = (2 * sources + 1) * folds_for_views(job.folds) * (1 < sources <= MOST_SOURCES)
     features = (_FITS_PER_FOLD * fold_seconds + _ANSWERING_SECONDS) * _fold_count(job)
-    return 1 + (features + (fold_seconds + 0.1) * refits) / slots
+    return 1 + (features + (fold_seconds + 0.1) * _refits(job)) / slots
 
 
 def explain(
@@ -72,10 +76,11 @@ def explain(
     deadline = time.monotonic() + seconds
     limits = replace(proposer.rules.limits, seconds=None)
 
-    def run(task: str, recipe: Recipe, calls: Sequence[tuple[Any, ...]]) -> list[Any]:
-        """None for each that has no answer."""
+    def run(task: str, recipe: Recipe, calls: Sequence[tuple[Any, ...]], share: float = 1.0) -> list[Any]:
+        """None for each that has no answer once that share of the time is up."""
+        end = deadline - (1 - share) * seconds if seconds < inf else inf
         started = [fold_task.submit(task, recipe, proposer.folds, *each, limits=limits) for each in calls]
-        return [fold_task.collect(each, limits, _left(deadline)).value for each in started]
+        return [fold_task.collect(each, limits, _left(end)).value for each in started]
 
     outputs = np.arange(len(schema.outputs))
     if len(outputs) > MOST_OUTPUTS:
@@ -83,10 +88,12 @@ def explain(
         outputs = np.sort(np.argsort(-carriers, kind="stable")[:MOST_OUTPUTS])
     subject = Subject(schema, recipes, end.choice, end.model.calibration, outputs)
     shared = session.share(subject)
-    measured = run(_PARTS, recipes[0], [(shared, fold) for fold in range(_fold_count(job))])
-    measured = [each for each in measured if each is not None]
     members = [proposer.study.trials[number] for number in end.choice.numbers]
-    main = job.metric.ranked(members)[0].number  # a blend's weights may be nearly equal
+    main = _to_refit(
+        job,
+        [*members, *filter(None, [end.baseline_trial])],
+        _VIEWS_SHARE * seconds * max(session.slots(limits), 1),
+    )
 
     def refit(sets: Sequence[Views], count: int) -> dict[Views, Sequence[Prediction]]:
         calls = [(views, fold) for views in sets for fold in range(count) if _left(deadline) != 0]
@@ -94,10 +101,30 @@ def explain(
         by_set = {views: found[place * count :][:count] for place, views in enumerate(sets)}
         return {views: parts for views, parts in by_set.items() if len(parts) == count and None not in parts}
 
+    planned = _fold_count(job)
+    measured = run(
+        _PARTS, recipes[0], [(shared, fold) for fold in range(planned)], 1 - _VIEWS_SHARE * bool(_refits(job))
+    )
+    measured = [each for each in measured if each is not None]
     tables = feature_tables(subject, folds, measured) if measured else {}
     worth = view_worth(schema, folds, job.assessed_by, refit)
     lacks = worth is None and 1 < len(set(sources_of(schema))) <= MOST_SOURCES
-    return Explanation(tables, len(measured), worth, proposer.study.trials[main].method, lacks)
+    method = proposer.study.trials[main].method
+    return Explanation(tables, len(measured), worth, method, lacks, planned, telling_alone(schema, folds))
+
+
+def _refits(job: Job) -> int:
+    sources = len(set(sources_of(job.dataset.schema)))
+    return (2 * sources + 1) * folds_for_views(job.folds) * (1 < sources <= MOST_SOURCES)
+
+
+def _to_refit(job: Job, trials: Sequence[Trial], seconds: float) -> int:
+    """The best of these trials whose refits take no more CPU seconds than that, or else the quickest."""
+    ranked = job.metric.ranked(trials)
+    costs = [_refits(job) * (trial.folds[0].seconds_alone + _SENDING) for trial in ranked]
+    return next(
+        trial.number for trial, cost in zip(ranked, costs, strict=True) if cost <= max(seconds, min(costs))
+    )
 
 
 def typical_values(schema: Schema, X: Matrix, ranked: pd.DataFrame | None) -> dict[str, list[float]]:

@@ -26,7 +26,7 @@ def feature_tables(
     schema = subject.schema
     parts = Parts(subject.schema)
     variances = targets_of(folds, folds.searched, subject.outputs).var(axis=0)
-    names = np.array(schema.outputs, dtype=object)[subject.outputs]
+    names = np.array(schema.task.output_titles(schema.outputs), dtype=object)[subject.outputs]
     overall = []
     by_output = []
     for part in sorted({part for changes in measured for part in changes}):

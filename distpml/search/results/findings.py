@@ -1,13 +1,15 @@
-"""views.csv and groups.csv: what each view is worth, and how the model does in each group."""
+"""views.csv, groups.csv and subgroups.csv: what each view is worth, and where the model does how well."""
 
 import numpy as np
 import pandas as pd
 
 from distpml.data.dataset import Dataset
 from distpml.evaluation.judge import Judge
+from distpml.evaluation.subgroups import SubgroupScore, score_subgroups
 from distpml.metrics.metric import Metric
 from distpml.numerics.views import observed_views
 from distpml.search.conclusion import Conclusion
+from distpml.search.job import Job
 
 _MOST_GROUPS = 1000
 
@@ -46,3 +48,9 @@ def groups(metric: Metric, end: Conclusion, judge: Judge) -> pd.DataFrame | None
     samples = {name: (judge.sample[own], end.prediction[own]) for name, own in entries.items()}
     lines = [(name, len(sample.firsts), sample.score(metric, own)) for name, (sample, own) in samples.items()]
     return pd.DataFrame(lines, columns=["group", "rows", "score"])
+
+
+def subgroups(job: Job, end: Conclusion) -> list[SubgroupScore]:
+    judge = job.judge
+    facts = judge.test.facts if judge.test else job.dataset.facts.at(judge.sample.rows)
+    return score_subgroups(job.assessed_by, judge.sample, end.prediction, facts.subgroups)

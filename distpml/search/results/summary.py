@@ -7,6 +7,7 @@ from math import isfinite
 from statistics import pstdev
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from distpml.data.checks.telling_gaps import telling_gaps
@@ -24,6 +25,7 @@ from distpml.reporting.summary import (
     GroupScore,
     Leader,
     Member,
+    Outcome,
     ScoredTrial,
     Splits,
     Summary,
@@ -34,10 +36,12 @@ from distpml.search.conclusion import Conclusion
 from distpml.search.job import Job
 from distpml.search.publishing.entries import versions
 from distpml.search.results.noise_summary import summarise_noise
+from distpml.tasks.categorical import Categorical
 from distpml.tuning.limits import OUT_OF_TIME, TIMED_OUT
 from distpml.tuning.study import Study
 
 _MOST_GROUPS = 50
+_MOST_EXCLUDED = 200
 
 
 def trials_table(study: Study, metric: Metric) -> pd.DataFrame:
@@ -114,8 +118,13 @@ def summarise(
         versions=versions(),
         noise=summarise_noise(job, end, end.audit, assessment) if end.audit else None,
         promised=job.settings.promised,
+        subgroup_columns=list(dataset.facts.subgroups),
         splits=Splits(
-            job.folds.drawn_by, job.folds.repeats, job.judge.test is not None, job.scheme.too_small
+            job.folds.drawn_by,
+            job.folds.repeats,
+            job.judge.test is not None,
+            job.scheme.too_small,
+            job.scheme.few_events,
         ),
         subsample=job.subsample,
         explained=_explained(end) if job.settings.explain else None,
@@ -150,7 +159,15 @@ def _explained(end: Conclusion) -> Explained:
         return Explained(0, [], 0, "")
     table = found.tables.get("features.csv")
     clear = [] if table is None else table["feature"][table["clear"] == 1].tolist()
-    return Explained(found.folds, clear[:5], len(clear), found.refitted, found.lacks_refits)
+    return Explained(
+        found.folds,
+        clear[:5],
+        len(clear),
+        found.refitted,
+        found.lacks_refits,
+        found.planned_folds,
+        found.alone[:5],
+    )
 
 
 def _out_of_time(job: Job, trials: Sequence[Trial]) -> list[str]:
@@ -187,6 +204,34 @@ def _data(dataset: Dataset, fingerprint: str, further: Sequence[str]) -> DataSum
         len(dataset.schema.columns),
         warnings=list(map(str, without_notes(remarks))),
         notes=list(map(str, only_notes(remarks))),
+        outcome=_outcome(dataset),
+        excluded=dataset.excluded[:_MOST_EXCLUDED],
+        group_column=dataset.schema.group_column,
+        incomplete_rows=_incomplete_rows(dataset),
+    )
+
+
+def _outcome(dataset: Dataset) -> Outcome:
+    task, y, names = dataset.task, dataset.y, dataset.outputs
+    is_event = task.is_event(y, len(names))
+    event = ", ".join(dataset.schema.spellings.get("event_values", ()))
+    if is_event is not None and task.class_count(len(names)):
+        event = names[y[is_event.argmax()]]
+    found = task.statistics(y, names)
+    return Outcome(
+        columns=dataset.schema.answer_columns[:_MOST_EXCLUDED] or names[: not isinstance(task, Categorical)],
+        outputs=len(names),
+        event=event,
+        events=None if is_event is None or dataset.population else int(is_event.sum()),
+        horizons=found.get("horizons", ()),
+        median_follow_up=found.get("median_follow_up"),
+    )
+
+
+def _incomplete_rows(dataset: Dataset) -> int | None:
+    X = dataset.X
+    return (
+        int(np.isnan(X).any(axis=1).sum()) if isinstance(X, np.ndarray) and not dataset.population else None
     )
 
 

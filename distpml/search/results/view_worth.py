@@ -17,6 +17,13 @@ from distpml.metrics.metric import Metric
 from distpml.metrics.prediction import Prediction
 
 MOST_SOURCES = 12
+_ENDS = ("", "_low", "_high")
+WORTH_COLUMNS = [
+    "source",
+    "score_with_all",
+    *(name + end for name in ("refit_loss", "score_alone") for end in _ENDS),
+    "stands_in_for",
+]
 _MOST_PAIRS = 3
 _ENOUGH_ROWS = 1000
 _NOT_FITTED = Interval(np.nan, None, None)
@@ -72,7 +79,7 @@ def view_worth(schema: Schema, folds: Folds, metric: Metric, refit: Refit) -> pd
                 "stands_in_for": "; ".join(partners),
             }
         )
-    return pd.DataFrame(lines)
+    return pd.DataFrame(lines, columns=WORTH_COLUMNS)
 
 
 class _Ablation:

@@ -14,6 +14,8 @@ from distpml.data.checks.giveaways.screening import Screen, are_numbers
 from distpml.data.checks.giveaways.together import giveaways_together
 from distpml.data.dataset import Dataset
 from distpml.numerics.arrays import Array
+from distpml.tasks.catalog import CLASSES, NUMBERS
+from distpml.tasks.survival import Survival
 
 _FEWEST_ROWS = 20
 _MOST_ROWS = 5_000
@@ -24,6 +26,8 @@ _LINKED = 0.001  # a p-value, over all columns
 
 def find_giveaways(dataset: Dataset, beside: frozenset[str] = frozenset()) -> list[Giveaway]:
     """``beside`` names the features of the file of outcomes."""
+    if isinstance(dataset.task, Survival):
+        return _each_column_once([each for half in _halves(dataset) for each in find_giveaways(half, beside)])
     rows = _independent_rows(dataset)
     if len(rows) < _FEWEST_ROWS:
         return []
@@ -38,6 +42,19 @@ def find_giveaways(dataset: Dataset, beside: frozenset[str] = frozenset()) -> li
                 if answer.is_telling:
                     found = _with_probes(found, probes, answer, beside, is_of_outcomes)
     return _each_column_once(found)
+
+
+def _halves(dataset: Dataset) -> list[Dataset]:
+    """Whether there was an event, and when: a column may give either away."""
+    time, event = dataset.y.T
+    halves = [
+        (NUMBERS, ("time",), time),
+        *[(CLASSES, ("censored", "event"), event.astype(int))] * (not event.all()),
+    ]
+    return [
+        replace(dataset, schema=replace(dataset.schema, task=task, outputs=names), y=y)
+        for task, names, y in halves
+    ]
 
 
 def _independent_rows(dataset: Dataset) -> Array:

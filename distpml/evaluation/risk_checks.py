@@ -1,0 +1,137 @@
+"""What a reviewer asks of predicted risks: whether they come true, and what acting on them would do."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy.special import expit, logit, stdtrit
+
+from distpml.evaluation.uncertainty import Interval
+from distpml.numerics.arrays import Array
+from distpml.numerics.proportions import lower_bound
+from distpml.numerics.survival import inverse, still_followed
+
+Z = 1.959964
+SENSITIVITIES = (0.5, 0.8, 0.9, 0.95)
+_BINS = 10
+_FEWEST_IN_BIN = 10
+_ROWS_PER_BIN = 50
+_THRESHOLDS = 40
+_STEPS = 30
+
+
+@dataclass(frozen=True, eq=False)
+class Risks:
+    """Each entry's predicted chance, whether it came true, its weight, and its independent unit."""
+
+    chances: Array
+    happened: Array
+    weights: Array
+    units: Array
+
+    @classmethod
+    def by_horizon(cls, y: Array, chances: Array, horizon: float, weights: Array, units: Array) -> Self:
+        """Rows that were censored before it hand their weight on to those that were followed longer."""
+        time, event = y.T
+        followed = still_followed(time, event, weights)
+        happened = (time <= horizon) & (event > 0)
+        # A row that was last seen at the horizon itself is known to have had no event by then.
+        known = happened | (time >= horizon)
+        return cls(
+            chances, happened, weights * known * inverse(followed.at(np.minimum(time, horizon), True)), units
+        )
+
+    @property
+    def share(self) -> float:
+        return float(np.average(self.happened, weights=self.weights))
+
+    @property
+    def has_both(self) -> bool:
+        return bool(self.weights[self.happened].any() and self.weights[~self.happened].any())
+
+    def calibration(self, by_rank: bool = True) -> list[list[float]]:
+        """For each bin: the mean chance, the share that came true, its 95% interval, and the entries.
+
+        The bins hold as many entries each, or else are as wide. A small one joins its neighbour.
+        """
+        order = np.argsort(self.chances, kind="stable")
+        ranked = self.chances[order]
+        count = int(np.clip(len(order) // _ROWS_PER_BIN, 3, _BINS))
+        edges = ranked[np.arange(count) * len(order) // count] if by_rank else np.arange(_BINS) / _BINS
+        ends = [len(order)]
+        counted = np.append(0, np.cumsum(self.weights[order] > 0))
+        for start in np.searchsorted(ranked, edges[:0:-1]).tolist():
+            if min(counted[ends[0]] - counted[start], counted[start]) >= _FEWEST_IN_BIN:
+                ends.insert(0, start)
+        return [self._bin(rows) for rows in np.split(order, ends[:-1])]
+
+    def recalibration(self) -> dict[str, Interval] | None:
+        """The slope of the log odds, which should be 1, and the intercept at a slope of 1."""
+        odds = logit(self.chances.clip(1e-6, 1 - 1e-6))
+        ones = np.ones((len(odds), 1))
+        slope = self._logistic(np.column_stack([ones, odds]), np.zeros(len(odds)))
+        intercept = self._logistic(ones, odds)
+        return {"slope": slope, "intercept": intercept} if slope and intercept else None
+
+    def net_benefit(self) -> list[list[float]]:
+        """At each threshold: that of acting on the rows that reach it, and that of acting on all."""
+        last = float(np.clip(max(np.quantile(self.chances, 0.98), 1.2 * self.share), 0.05, 0.95))
+        lines = []
+        for threshold in np.linspace(0, last, _THRESHOLDS + 1)[1:].tolist():
+            gains = (
+                self.weights * np.where(self.happened, 1, -threshold / (1 - threshold)) / self.weights.sum()
+            )
+            lines.append([threshold, float(gains[self.chances >= threshold].sum()), float(gains.sum())])
+        return lines
+
+    def cuts(self) -> list[dict[str, float]]:
+        """For each of the usual sensitivities, the highest threshold that reaches it."""
+        order = np.argsort(-self.chances, kind="stable")
+        cases, others = self.weights * self.happened, self.weights * ~self.happened
+        reached = np.searchsorted(cases[order].cumsum() / cases.sum(), np.array(SENSITIVITIES) - 1e-9)
+        lines = []
+        for threshold in dict.fromkeys(self.chances[order][reached].tolist()):
+            flagged = self.chances >= threshold
+            lines.append(
+                {
+                    "threshold": threshold,
+                    "sensitivity": float(cases[flagged].sum() / cases.sum()),
+                    "specificity": float(others[~flagged].sum() / others.sum()),
+                    "precision": float(cases[flagged].sum() / self.weights[flagged].sum()),
+                    "flagged": float(flagged.mean()),
+                }
+            )
+        return lines
+
+    def _bin(self, rows: Array) -> list[float]:
+        weights = self.weights[rows]
+        share = np.average(self.happened[rows], weights=weights, keepdims=True)
+        count = weights.sum() ** 2 / (weights @ weights)
+        low, high = lower_bound(share, count, Z)[0], 1 - lower_bound(1 - share, count, Z)[0]
+        return [float(self.chances[rows].mean()), float(share[0]), float(low), float(high), len(rows)]
+
+    def _logistic(self, X: Array, offset: Array) -> Interval | None:
+        """The last coefficient, by Newton's method. None where the outcomes are separated."""
+        coefficients = np.zeros(X.shape[1])
+        for _ in range(_STEPS):
+            fitted = expit(offset + X @ coefficients)
+            scores = X * (self.weights * (self.happened - fitted))[:, None]
+            information = X.T @ (X * (self.weights * fitted * (1 - fitted))[:, None])
+            if np.linalg.eigvalsh(information)[0] < 1e-8 * self.weights.mean():
+                return None
+            step = np.linalg.solve(information, scores.sum(axis=0))
+            coefficients += step / max(np.abs(step).max() / 2, 1)
+            if np.abs(step).max() < 1e-8:
+                return sandwich(coefficients, information, scores, self.units)
+        return None
+
+
+def sandwich(coefficients: Array, information: Array, scores: Array, units: Array) -> Interval:
+    """The last coefficient, with an interval that allows for weights, and for entries that share a unit."""
+    codes = np.unique(units, return_inverse=True)[1]
+    pulls = np.bincount(codes, scores @ np.linalg.inv(information)[-1])
+    value = float(coefficients[-1])
+    if (freedom := len(pulls) - len(coefficients)) < 3:
+        return Interval(value, None, None)
+    margin = float(stdtrit(freedom, 0.975) * (pulls @ pulls * len(pulls) / freedom) ** 0.5)
+    return Interval(value, value - margin, value + margin)

@@ -1,0 +1,89 @@
+"""equation.csv: the linear model, where it is as good as the best."""
+
+import numpy as np
+import pandas as pd
+
+from distpml.data.dataset import Dataset
+from distpml.features.kind import PLAIN
+from distpml.model.predictor import Predictor
+from distpml.numerics.arrays import Array
+from distpml.numerics.equation import Equation
+from distpml.tasks.survival import Survival
+
+_MOST_CELLS = 2_000_000
+_MOST_OUTPUTS = 6
+
+
+def suits_an_equation(dataset: Dataset) -> bool:
+    """Whether the baseline could be written down, and fitting it once more costs next to nothing."""
+    schema = dataset.schema
+    is_plain = isinstance(dataset.X, np.ndarray) and set(schema.view_units) == {PLAIN}
+    is_small = (
+        dataset.X.size <= _MOST_CELLS and dataset.task.class_count(len(dataset.outputs)) <= _MOST_OUTPUTS
+    )
+    return is_plain and is_small and not (dataset.task.has_candidates or dataset.population)
+
+
+def equation_table(dataset: Dataset, linear: Predictor) -> pd.DataFrame | None:
+    """A score is the sum of ``coefficient`` times the term, and a missing cell counts as ``if_missing``.
+
+    ``ratio`` is of odds or hazards: for one unit more, or against the category's commonest level.
+    """
+    equation = linear.estimator.equation() if hasattr(linear.estimator, "equation") else None
+    if equation is None or not suits_an_equation(dataset):
+        return None
+    names, bases = _terms(dataset)
+    spreads = np.ma.masked_invalid(dataset.X).std(axis=0).filled(0)
+    tables = []
+    for score, intercept, slopes in zip(
+        _scores(dataset, linear, equation), equation.intercepts, equation.slopes.T, strict=True
+    ):
+        relative = slopes - np.where(bases < 0, 0, slopes[bases])
+        terms = {
+            "term": names,
+            "coefficient": slopes,
+            "ratio": np.nan if equation.link in ("identity", "log") else np.exp(relative.clip(max=700)),
+            "against": np.where(bases < 0, "one unit less", names[bases]),
+            "if_missing": equation.fills,
+            "size": np.abs(relative) * spreads,
+        }
+        constants = pd.DataFrame({"term": "(intercept)", "coefficient": [intercept]})
+        ranked = pd.DataFrame(terms).sort_values("size", ascending=False, kind="stable")
+        tables.append(pd.concat([constants, _baseline_hazards(dataset, linear), ranked]).assign(score=score))
+    table = pd.concat(tables, ignore_index=True)
+    return table[["score", "term", "coefficient", "ratio", "against", "if_missing", "size"]]
+
+
+def _terms(dataset: Dataset) -> tuple[Array, Array]:
+    """Each feature's name and, for a category's level, the place of the commonest level. Else −1."""
+    schema = dataset.schema
+    owners = schema.feature_owners
+    names = np.empty(len(owners), object)
+    bases = np.full(len(owners), -1)
+    for place, column in enumerate(schema.columns):
+        own = np.flatnonzero(owners == place)
+        parts = column.categories or column.kind.features()[PLAIN]
+        link = " = " if column.categories else ": "
+        names[own] = [column.name] if column.is_number else [f"{column.name}{link}{part}" for part in parts]
+        if column.categories:
+            bases[own] = own[np.nansum(dataset.X[:, own], axis=0).argmax()]
+    return names, bases
+
+
+def _scores(dataset: Dataset, linear: Predictor, equation: Equation) -> list[str]:
+    """What each sum stands for."""
+    if equation.link == "odds":
+        first, *others = (
+            dataset.outputs[k] for k in np.searchsorted(linear.outputs, linear.estimator.classes_)
+        )
+        return [f"log odds of {name} against {first}" for name in others]
+    target = dataset.outputs[0]
+    logged = f"log({target} + {equation.offset:g})" if equation.offset else f"log({target})"
+    return [{"hazard": "log hazard ratio", "identity": target, "log": logged}[equation.link]]
+
+
+def _baseline_hazards(dataset: Dataset, linear: Predictor) -> pd.DataFrame | None:
+    if not isinstance(task := dataset.task, Survival):
+        return None
+    terms = [f"(baseline hazard by {horizon:g})" for horizon in task.horizons]
+    return pd.DataFrame({"term": terms, "coefficient": linear.estimator.hazard_.at(task.horizons)})

@@ -17,7 +17,8 @@ from scipy.special import ndtri, softmax
 from distpml.evaluation.sample import Sample
 from distpml.evaluation.uncertainty import interval
 from distpml.metrics.prediction import Prediction
-from distpml.tasks.catalog import CLASSES, LABELS, NUMBERS
+from distpml.tasks.catalog import CLASSES, LABELS, NUMBERS, SURVIVAL
+from distpml.tasks.survival import GRID
 
 
 def classes(shares, signal):
@@ -52,6 +53,22 @@ def numbers(freedom):
     return world
 
 
+def times(signal, censoring):
+    """Exponential times to the event and to censoring, both at a rate of about one in the mean."""
+    task = SURVIVAL.with_outputs([0.5, *np.linspace(0.05, 0.9, GRID)])
+
+    def world(random, ease):
+        known = signal * random.normal(size=len(ease))
+        event = random.exponential(size=len(ease)) / np.exp(known * ease)
+        left = random.exponential(size=len(ease)) / censoring
+        seen = known, known + 0.4 * random.normal(size=len(ease))
+        risks = [1 - np.exp(-np.outer(np.exp(each), task.times)) for each in seen]
+        y = np.column_stack([np.minimum(event, left), event <= left])
+        return task, y, *(Prediction(each, task.decide(each, 0)) for each in risks)
+
+    return world
+
+
 @dataclass(frozen=True)
 class Case:
     world: object
@@ -78,6 +95,9 @@ CASES = {
         f"a long tail, {rows} rows": Case(labels(0.4 / np.arange(1, 61) ** 1.1, 2.6), rows)
         for rows in (200, 1500)
     },
+    **{f"times, {rows} rows": Case(times(0.8, 0.7), rows) for rows in (40, 150)},
+    "times, mostly censored": Case(times(0.8, 2.5), 150),
+    "times, 8 groups": Case(times(0.8, 0.7), 240, 8),
     **{
         f"5 positive rows, signal {signal}": Case(classes([0.95, 0.05], signal), 100)
         for signal in (0.5, 1.2, 2.2)

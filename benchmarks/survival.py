@@ -1,6 +1,6 @@
 """The time to an event on five public cohorts, beside tuned Cox models and a survival forest.
 
-    python -m benchmarks.survival accuracy [SPLITS] | hidden [SPLITS]
+    python -m benchmarks.survival accuracy [SPLITS] | hidden [SPLITS] | intervals [SPLITS]
 
 Each split trains on 60% of the patients, with --time 60s, and tests on the others. The Cox peers get
 standardised columns with medians for gaps, and a penalty by five-fold cross-validation. They are solved by
@@ -78,16 +78,15 @@ def forest(frame, outcome, train, test):
     return model.fit(frame.loc[train], Surv.from_arrays(own["event"], coarse)).predict(frame.loc[test])
 
 
-def ours(outcome, views, train, test):
+def ours(outcome, views, train, test, flags="--duration time --event event --time 60s", asked=""):
     with tempfile.TemporaryDirectory() as scratch:
         (files := Path(scratch, "train")).mkdir()
         for name, view in {"outcome": outcome, **views}.items():
             view[view.index.isin(train)].to_csv(files / f"{name}.csv")
         joined(outcome, views).loc[test].to_csv(Path(scratch, "test.csv"))
-        flags = "--id id --duration time --event event --time 60s --out run"
-        text.run_command(Path(scratch), "search", "train", *flags.split())
-        text.run_command(Path(scratch), "predict", "run", "test.csv", "--out", "risks.csv")
-        return pd.read_csv(Path(scratch, "risks.csv"))
+        text.run_command(Path(scratch), *f"search train --id id --out run {flags}".split())
+        text.run_command(Path(scratch), *f"predict run test.csv --out answers.csv {asked}".split())
+        return pd.read_csv(Path(scratch, "answers.csv"))
 
 
 def joined(outcome, views):
@@ -111,7 +110,7 @@ def compare(splits, measure):
         for name in COHORTS:
             outcome, views = read(name)
             train, test = train_test_split(
-                outcome.index, test_size=0.4, random_state=seed, stratify=outcome["event"]
+                outcome.index.to_numpy(), test_size=0.4, random_state=seed, stratify=outcome["event"]
             )
             lines.append({"cohort": name, **measure(outcome, views, train, test, seed)})
             print(
@@ -139,16 +138,51 @@ def accuracy(splits=5):
     compare(splits, measure)
 
 
-def hidden(splits=5):
+def thinned(views, seed):
     """Every view but the clinical one is hidden from 40% of the patients, in training and in the test."""
+    return {
+        name: view if name == "clinical" else view.sample(frac=0.6, random_state=10 * seed + place)
+        for place, (name, view) in enumerate(views.items())
+    }
+
+
+def intervals(splits=5):
+    """How often --interval 0.9 holds after six trials, for the status as a class and the age as a number."""
 
     def measure(outcome, views, train, test, seed):
-        views = {
-            name: view if name == "clinical" else view.sample(frac=0.6, random_state=10 * seed + place)
-            for place, (name, view) in enumerate(views.items())
+        views = thinned(views, seed)
+        lacks = ~have_all(views, test)
+        age = views["clinical"].select_dtypes("number").mean().idxmax()
+        flags = "--trials 6 --no-explain --target y --task"
+        status = outcome["event"].map({0: "censored", 1: "event"}).rename("y")
+        sets = ours(status.to_frame(), views, train, test, f"{flags} classification", "--interval 0.9")[
+            "possible"
+        ]
+        ages = views["clinical"][age].rename("y")
+        views["clinical"] = views["clinical"].drop(columns=age)
+        ranges = ours(ages.to_frame(), views, train, test, f"{flags} regression", "--interval 0.9")
+        holds = {
+            "class": np.array([true in cell for true, cell in zip(status[test], sets, strict=True)]),
+            "number": ages[test].reset_index(drop=True).between(ranges["low"], ranges["high"]).to_numpy(),
         }
+        return {
+            f"{kind}{among}": own[rows].mean()
+            for kind, own in holds.items()
+            for among, rows in (("", ...), (", lacking", lacks))
+        }
+
+    compare(splits, measure)
+
+
+def have_all(views, rows):
+    return np.all([pd.Index(rows).isin(view.index) for view in views.values()], axis=0)
+
+
+def hidden(splits=5):
+    def measure(outcome, views, train, test, seed):
+        views = thinned(views, seed)
         frame = joined(outcome, views)
-        complete = reduce(pd.Index.intersection, (view.index for view in views.values()), train)
+        complete = train[have_all(views, train)]
         risks = {
             "distpml": ours(outcome, views, train, test)["risk"],
             "complete cases": tuned_cox(frame, outcome, complete, test),

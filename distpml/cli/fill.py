@@ -29,7 +29,13 @@ value stays empty. Observed numbers are written plainly (1,50 as 1.5, 20% as
 0.2), and above 20 million cells they keep about seven digits. A name that two
 files share becomes VIEW:NAME. The added columns filled:VIEW hold the share of
 each view's cells that were filled."""
-_COPIED = {"target": "COL", "labels": "COLS", "truth": "COLS", "verified": "COL", "group": "COL"}
+_COPIED = {
+    "target": "COL",
+    "labels": "COLS",
+    "truth": "COLS",
+    "verified": "COL",
+    "group": "COL",
+}
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -55,6 +61,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     parser.set_defaults(
         task=None,
+        duration=None,
+        event=None,
+        horizon=None,
         checked=None,
         rename=None,
         annotator=None,

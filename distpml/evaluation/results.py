@@ -16,7 +16,7 @@ class FoldScore:
     history: Sequence[float] = ()  # the solver's objective, round by round
     scoring_seconds: float = 0.0  # part of ``seconds``
     saved_seconds: float = 0.0  # by work that an earlier fit had done
-    settled: Mapping[str, int] = field(default_factory=dict)  # by early stopping, for a fit to all rows
+    settled: Mapping[str, int] = field(default_factory=dict)  # such as its rounds, for a fit to all rows
 
     @property
     def seconds_alone(self) -> float:
@@ -56,13 +56,10 @@ class Trial:
         return [fold.metrics[metric] for fold in self.folds]
 
     def settled(self) -> dict[str, int]:
-        """The mean of what early stopping found, if it did on every fold."""
+        """The mean of each thing that every fold found."""
         found = [fold.settled for fold in self.folds]
-        return (
-            {name: round(fmean(each[name] for each in found)) for name in found[0]}
-            if found and all(found)
-            else {}
-        )
+        names = [name for name in found[0] if all(name in each for each in found)] if found else []
+        return {name: round(fmean(each[name] for each in found)) for name in names}
 
     def score(self, metric: str) -> float | None:
         """The cross-validated score, if there is one."""

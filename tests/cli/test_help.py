@@ -26,7 +26,8 @@ def test_examples_come_first_then_what_most_need_and_benchmarking_last(shown):
     examples, first, *others, last = found
     assert shown.splitlines()[1] == "" and examples == "examples"
     assert " ".join(found[first]) == (
-        "DATA --labels --target --id --view --time --out --checked --test --group --order-by"
+        "DATA --labels --target --duration --event "
+        "--id --view --time --out --checked --test --group --order-by"
     )
     assert shown[: shown.index(f"\n{others[0]}:")].count("\n") <= 45
     assert all(0 < len(found[title]) <= 10 for title in others)

@@ -147,3 +147,13 @@ def test_a_split_is_any_rows_and_those_that_run_on_are_not_copied():
         Ridge().fit(folds.X[scattered.train], folds.y[scattered.train]).predict(folds.X[scattered.test])
     )
     np.testing.assert_allclose(prediction.decided, expected)
+
+
+@pytest.mark.parametrize("choice", [0, 1])
+def test_the_final_fit_learns_on_the_scale_that_its_folds_chose(choice):
+    X = np.random.default_rng(0).normal(size=(100, 2))
+    folds = make_folds(from_arrays(X, np.exp(X[:, 0])), 2, 0, seed=0)
+    recipe = Recipe("distpml.methods.views.mean_fill:MeanFillRegressor", settled={"logarithm": choice})
+
+    assert fit_predictor(recipe, folds, folds.everything).estimator.settled_ == {"logarithm": choice}
+    assert fit_predictor(recipe, folds, folds.splits[0].train).estimator.settled_ == {"logarithm": 1}

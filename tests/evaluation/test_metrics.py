@@ -73,7 +73,9 @@ def test_regression_metrics_agree_with_scikit_learn(seed):
     )
 
 
-@pytest.mark.parametrize("metric", METRICS.values(), ids=METRICS)
+@pytest.mark.parametrize(
+    "metric", [*LABELS.metrics, *CLASSES.metrics, *NUMBERS.metrics], ids=lambda m: m.name
+)
 def test_the_right_answer_gains_more_than_a_wrong_one(metric):
     classes = np.arange(12) % 9
     forms = {LABELS: np.eye(9)[classes], CLASSES: classes, NUMBERS: classes * 1.0}

@@ -26,6 +26,7 @@ TARGETS = {
     "labels": (X[:, :3] + 0.3 * RANDOM.normal(size=(400, 3)) > 0).astype(int),
     "classification": np.where(X[:, 0] > 0, "up", "down"),
     "regression": np.exp(X[:, 0]),
+    "survival": np.rec.fromarrays([X[:, 1] > -1, np.exp(X[:, 0])]),
 }
 QUICK = {"n_estimators": 5, "max_iter": 3}
 OWN = [

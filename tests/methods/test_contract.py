@@ -25,6 +25,7 @@ VIEW_SIZES, TRAIN, TEST, OUTPUTS = [4, 3, 5], 80, 60, 4
 QUICK = {"extra-trees": {"n_estimators": 10}, "boosted-trees": {"max_iter": 10}}
 QUICK |= {name: {"rounds": 20} for name in ("boosting", "encoded-boosting", "random-boosting")}
 QUICK |= {"network": {"rounds": 2}, "label-boosting": {"learning_rate": 0.5}}
+QUICK |= {"survival-forest": {"n_estimators": 10}, "boosted-cox": {"learning_rate": 0.4}}
 
 every_case = pytest.mark.parametrize(
     ("name", "task"), [(name, task) for name, method in METHODS.items() for task in method.estimators]
@@ -41,6 +42,9 @@ def easy_data(task):
     X = 100 + 20 * (X + 0.2 * random.normal(size=X.shape))
     if task == "labels":
         return X, truth | (random.random(truth.shape) < 0.15), truth
+    if task == "survival":
+        y = np.column_stack([2.0**classes + random.random(len(X)), random.random(len(X)) < 0.8])
+        return X, y, y
     y = np.array(["a", "b", "c", "d"])[classes] if task == "classification" else 500 + 30.0 * classes
     return X, y, y
 
@@ -76,6 +80,8 @@ def fit(estimator, name, task, X):
 
 
 def scores(model, task, X):
+    if task == "survival":
+        return model.predict_risk(X, np.array([1.5, 3, 5, 20]))
     method = {"labels": "decision_function", "classification": "predict_proba", "regression": "predict"}
     return getattr(model, method[task])(X)
 
@@ -86,6 +92,8 @@ def assert_beats_chance(model, task, X):
         assert roc_auc_score(truth, model.decision_function(X), average="samples") > 0.8
     elif task == "classification":
         assert np.mean(model.predict(X) == truth) > 0.7
+    elif task == "survival":
+        assert np.corrcoef(truth[:, 0], model.predict(X))[0, 1] < -0.7
     else:
         assert r2_score(truth, model.predict(X)) > 0.5
 
@@ -132,6 +140,8 @@ def test_outputs_have_the_form_of_their_task(name, task):
     if task == "classification":
         assert_allclose(scored.sum(axis=1), 1)
         assert_array_equal(predicted, model.classes_[scored.argmax(axis=1)])
+    if task == "survival":
+        assert (np.diff(scored, prepend=0, append=1) >= -1e-12).all()
     if hasattr(model, "history_"):
         assert model.history_.ndim == 1
         assert np.isfinite(model.history_).all()

@@ -148,7 +148,7 @@ def test_few_rows_give_a_bag_that_heeds_weights(random, kind):
     y = (X[:, 0] > 0) == is_heavy
     model = kind(random_state=0).fit(X, y, row_weights=np.where(is_heavy, 20.0, 1.0))
     assert roc_auc_score(X[:, 0] > 0, model.predict_proba(X)[:, 1]) > 0.95
-    assert model.settled_ == {}
+    assert "rounds" not in model.settled_
 
 
 @pytest.mark.parametrize("limit", [1, 2])

@@ -11,6 +11,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 from distpml import InputError, load_dataset, load_model
+from distpml.data.assemble.from_arrays import from_arrays
 from distpml.data.new_rows.matrix import NewRows
 from distpml.evaluation.folds import make_folds
 from distpml.evaluation.refit import fit_everything
@@ -24,11 +25,19 @@ from distpml.model.storage import read_model, write_model
 from distpml.tracking.packaging import package_model
 from tests.estimators import Moody
 
-DEMOS = {"labels": "demo:both", "classification": "demo:views", "regression": "demo:regression"}
+DEMOS = {
+    "labels": "demo:both",
+    "classification": "demo:views",
+    "regression": "demo:regression",
+    "survival": None,
+}
 
 
 def fitted(estimator, demo="demo:regression", **params):
-    dataset = load_dataset(demo)
+    dataset = load_dataset(demo or "demo:regression")
+    if demo is None:  # its target serves as a time
+        y = np.column_stack([dataset.y, dataset.X[:, 1] != 1])
+        dataset = from_arrays(dataset.X, y, view_sizes=dataset.view_sizes, task="survival")
     folds = make_folds(dataset, 2, 0, seed=0)
     return Ensemble(dataset.schema, [fit_everything(Recipe(estimator, params), folds)], None), dataset.X
 

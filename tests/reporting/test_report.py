@@ -11,9 +11,9 @@ from hypothesis import strategies as st
 
 from distpml.cli import report
 from distpml.errors import InputError
-from distpml.reporting.advice import methods_paragraph
 from distpml.reporting.charts import axis_over, history
 from distpml.reporting.importance import importances
+from distpml.reporting.paper import methods_paragraph
 from distpml.reporting.summary import Member
 from distpml.reporting.wording import verdict
 from distpml.run.folder import RunFolder

@@ -53,8 +53,10 @@ def test_the_files_say_what_mlflow_itself_would_write(model, tmp_path, monkeypat
     monkeypatch.setattr("mlflow.utils.environment.warn_dependency_requirement_mismatches", id)  # it is slow
     outputs = Schema([ColSpec("double", "prediction"), ColSpec("boolean", "no_features")])
     kinds = {float: "double", int: "long", bool: "boolean"}
-    defaults = zip(fields(Form), (0.0, 0.0, 0.0, 0, False, False), strict=True)
+    *flags, times = fields(Form)
+    defaults = zip(flags, (0.0, 0.0, 0.0, 0, False, False, 0.0), strict=True)
     params = [ParamSpec(flag.name, kinds[type(value)], value) for flag, value in defaults]
+    params.append(ParamSpec(times.name, "double", [], (-1,)))
     pyfunc.save_model(
         tmp_path,
         loader_module="distpml.tracking.flavor",

@@ -143,7 +143,7 @@ def _read_folds(table: Table, name: str) -> pd.Series:
 def _read_subgroups(table: Table, name: str, reader: NumberReader) -> pd.Series:
     """Numbers, or else each word in its usual spelling."""
     text = table.text(name)
-    words = vocabulary(text).words
+    words = list({folded(word): word for word in reversed(vocabulary(text).words)}.values())
     if any(map(str.isdecimal, "".join(words[:_MOST_SUBGROUPS]))) and not reader.read(name).words.any():
         return pd.Series(reader.read(name).values, dtype=float)
     if len(words) > _MOST_SUBGROUPS:

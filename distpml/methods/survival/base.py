@@ -1,6 +1,7 @@
 """What the estimators of a time to an event share."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
@@ -14,6 +15,8 @@ from distpml.numerics.parts import inner_parts
 from distpml.numerics.survival import breslow, log_rank_scores
 
 _PARTS = 5
+_EVENTS_PER_PERIOD = 50
+_FACTOR_SPREAD = 0.3  # a prior standard deviation
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,13 +81,38 @@ class SurvivalModel(ViewEstimator):
         return tags
 
 
-class ProportionalHazards(SurvivalModel):
-    """Its scores are log hazard ratios, and ``hazard_`` is the cumulative hazard at a score of 0."""
+class HazardModel(SurvivalModel):
+    """Its scores are log hazard ratios, averaged over time.
+
+    Most effects fade, so the follow-up is cut into periods, each with its own factor on the scores.
+
+    Attributes:
+        hazards_: For each period, the cumulative hazard that it adds at a score of 0.
+        factors_: Those factors. Their mean is 1.
+    """
+
+    _most_periods = 6
 
     def predict_risk(self, X: Any, times: Array) -> Array:
-        ratios = np.exp(self.predict(X).clip(-FARTHEST, FARTHEST))
-        return -np.expm1(-np.outer(ratios, self.hazard_.at(times)))
+        ratios = np.exp(np.outer(self.predict(X), self.factors_).clip(-FARTHEST, FARTHEST))
+        return -np.expm1(-ratios @ np.array([hazard.at(times) for hazard in self.hazards_]))
 
     def _fit_hazard(self, cohort: Cohort, scores: Array) -> None:
         """A method that fits its rows closely must give scores by fits that left them out."""
-        self.hazard_ = breslow(cohort.time, cohort.event, scores.clip(-FARTHEST, FARTHEST), cohort.weights)
+        events = cohort.time[cohort.event > 0]
+        count = int(np.clip(len(events) // _EVENTS_PER_PERIOD, 1, self._most_periods))
+        edges = np.unique([-np.inf, *np.quantile(events, np.arange(1, count + 1) / count, method="lower")])
+        periods = [
+            replace(cohort, X=scores[:, None], event=cohort.event * (cohort.time <= end))[cohort.time > start]
+            for start, end in pairwise(edges)
+        ]
+        penalty = np.array([_FACTOR_SPREAD**-2])
+        factors = np.ones(len(periods))
+        for place, own in enumerate(periods):
+            gradient, hessian = own.likelihood.derivatives(own.X, np.ones(1))
+            factors[place] = max(1 - (gradient / (hessian[0] + penalty))[0], 0.1)  # one step of Newton's
+        self.factors_ = factors / np.average(factors, weights=[own.event.sum() for own in periods])
+        self.hazards_ = [
+            breslow(own.time, own.event, (factor * own.X[:, 0]).clip(-FARTHEST, FARTHEST), own.weights)
+            for own, factor in zip(periods, self.factors_, strict=True)
+        ]

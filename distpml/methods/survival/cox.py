@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy.special import ndtri
 
-from distpml.methods.survival.base import Cohort, ProportionalHazards
+from distpml.methods.survival.base import Cohort, HazardModel
 from distpml.methods.survival.terms import PenalisedCox, Standardiser
 from distpml.methods.views.repository import Repository
 from distpml.numerics.arrays import Array
@@ -19,7 +19,7 @@ _FEWEST_VALUES = 6  # of a column that may bend
 _MOST_BENT = 40  # columns of a view
 
 
-class Cox(ProportionalHazards):
+class Cox(HazardModel):
     """Linear in the columns as they are, so it can be written as an equation.
 
     Parameters
@@ -27,6 +27,8 @@ class Cox(ProportionalHazards):
     spread : the prior standard deviation of a log hazard ratio, per standard deviation of a column.
     firmness : how far each view's penalty stays with that prior, against what the outcomes say.
     """
+
+    _most_periods = 1  # its hazards are proportional
 
     def __init__(
         self, view_sizes: Sequence[int] | None = None, *, spread: float = 0.2, firmness: float = 1.0
@@ -55,7 +57,7 @@ class Cox(ProportionalHazards):
         return [scaled[:, view] for view in view_slices(self.view_sizes_)]
 
 
-class SmoothCox(ProportionalHazards):
+class SmoothCox(HazardModel):
     """Additive in the columns' normal scores, so skewed values and outliers do no harm.
 
     Parameters

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy.optimize import minimize
 
-from distpml.methods.survival.base import Cohort, ProportionalHazards
+from distpml.methods.survival.base import Cohort, HazardModel
 from distpml.methods.survival.cox import SmoothCox
 from distpml.numerics.arrays import Array
 from distpml.numerics.views import observed_views, view_slices
@@ -15,7 +15,7 @@ from distpml.numerics.views import observed_views, view_slices
 _FEWEST_EVENTS = 3
 
 
-class StackedCox(ProportionalHazards):
+class StackedCox(HazardModel):
     """A view's model learns from the rows that have the view, and says nothing of the others.
 
     Parameters

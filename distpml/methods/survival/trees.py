@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from sklearn.ensemble import ExtraTreesRegressor
 
-from distpml.methods.survival.base import Cohort, ProportionalHazards, SurvivalModel
+from distpml.methods.survival.base import Cohort, HazardModel, SurvivalModel
 from distpml.methods.tables.boosting import shared_settings
 from distpml.methods.tables.library import booster, lightgbm, raw_scores
 from distpml.numerics.arrays import Array
@@ -20,7 +20,7 @@ _FEWEST_AT_RISK = 0.1  # share of the rows; later pseudo-values are too noisy to
 _LARGEST = 1e30  # the trees work in float32
 
 
-class BoostedCox(ProportionalHazards):
+class BoostedCox(HazardModel):
     """LightGBM on Cox's partial likelihood. The parameters are LightGBM's.
 
     Several boosters each leave out a part of the rows, stop when those parts gain no more, and answer

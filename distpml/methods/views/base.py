@@ -143,12 +143,13 @@ class ViewRegressor(RegressorMixin, ViewPredictor):
     """``fit`` learns a skewed target's logarithm where that pays, and keeps predictions within its bounds."""
 
     scale_ = TargetScale()
+    logarithm: bool | None = None  # as the folds of a search chose, so that its model is the one they judged
 
     def _fit_to(self, X: Any, y: Any, chances: Array | None, **per_row: Array) -> Self:
         rows, y = self._training_data(X, y)
         y = y.astype(np.float64)
         weights = per_row.get("weights", np.ones(len(y)))
-        scale = choose_scale(rows, y, self.view_sizes_, weights)
+        scale = choose_scale(rows, y, self.view_sizes_, weights, self.logarithm)
         super()._fit_to(X, scale.learned(rows, y), chances, **per_row)
         if scale.offset is not None:
             informative = observed_views(rows, self.view_sizes_).any(axis=1)
@@ -156,6 +157,9 @@ class ViewRegressor(RegressorMixin, ViewPredictor):
             values = self._unstandardised(self._scores(rows[some]))
             scale = scale.unbiased(rows[some], y[some], values, weights[some])
         self.scale_ = scale
+        self.settled_: dict[str, int] = getattr(self, "settled_", {}) | {
+            "logarithm": int(scale.offset is not None)
+        }
         return self
 
     def _learn_targets(self, y: Array) -> None:

@@ -87,17 +87,27 @@ class TargetScale:
         return self.trend.at(X) if self.trend else 0.0
 
 
-def choose_scale(X: Matrix, y: Array, view_sizes: list[int], weights: Array) -> TargetScale:
-    """The logarithm, if the target is skewed and a quick kernel model clearly predicts it better that way."""
+def choose_scale(
+    X: Matrix, y: Array, view_sizes: list[int], weights: Array, logarithm: bool | None = None
+) -> TargetScale:
+    """The logarithm, if the target is skewed and a quick kernel model clearly predicts it better that way.
+
+    ``logarithm`` settles that, for a target that has one.
+    """
     low, high = bounds(y)
-    if len(y) < _FEWEST_ROWS or y.min() < 0 or not np.ptp(y) or skew(y) < _LEAST_SKEW:
+    if (
+        len(y) < _FEWEST_ROWS
+        or y.min() < 0
+        or not np.ptp(y)
+        or not (skew(y) >= _LEAST_SKEW if logarithm is None else logarithm)
+    ):
         return TargetScale(low, high)
     offset = 0.0 if y.min() > 0 else float(np.quantile(y[y > 0], 0.25))
     plain = TargetScale(low, high)
     logarithmic = TargetScale(low, min(high, _REACH * float(y.max())), offset)
     rows = slice(None, None, -(-len(y) // _PILOT_ROWS))
     gains, is_straight = remembered(_pilot, X[rows], y[rows], view_sizes, weights[rows], plain, logarithmic)
-    if not gains:
+    if not (gains or logarithm):
         return plain
     is_well_known = len(y) >= _TREND_ROWS * X.shape[1] and observed_views(X, view_sizes).all()
     if not (is_straight and is_well_known):

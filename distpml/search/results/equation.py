@@ -86,4 +86,4 @@ def _baseline_hazards(dataset: Dataset, linear: Predictor) -> pd.DataFrame | Non
     if not isinstance(task := dataset.task, Survival):
         return None
     terms = [f"(baseline hazard by {horizon:g})" for horizon in task.horizons]
-    return pd.DataFrame({"term": terms, "coefficient": linear.estimator.hazard_.at(task.horizons)})
+    return pd.DataFrame({"term": terms, "coefficient": linear.estimator.hazards_[0].at(task.horizons)})

@@ -1,8 +1,8 @@
 name: gorr-cox
 method: gorr-cox
 search:
-  spread: {low: 0.05, high: 0.4, log: true}
-  firmness: {low: 0.3, high: 10.0, log: true}
+  spread: {low: 0.1, high: 0.4, log: true}
+  firmness: {low: 0.3, high: 3.0, log: true}
   bend: {low: 0.05, high: 1.0, log: true}
   gaps: {low: 0.05, high: 1.0, log: true}
   rank: {low: 4, high: 32, log: true}

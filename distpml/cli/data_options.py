@@ -63,10 +63,21 @@ SAMPLE = flag(
     "from all rows in blocks. `all` holds them all (default: by the table's size, the memory and --time)",
     type=_rows_or_all,
 )
+
+
+def _time(text: str) -> float:
+    try:
+        return float(text)
+    except ValueError:
+        raise argparse.ArgumentTypeError(
+            f"give one number, such as 2.5, and repeat the flag for more, not {text!r}"
+        ) from None
+
+
 HORIZON = flag(
     "T",
     "a time, in the duration's unit, at which risks are given and judged; repeat it",
-    type=float,
+    type=_time,
     action="append",
 )
 SUBGROUP = flag(

@@ -104,13 +104,14 @@ def _evaluate(args: argparse.Namespace) -> None:
 
 def _text(found: "Evaluation") -> str:
     from distpml.reporting.terminal import table
-    from distpml.reporting.wording import against_trivial, by_subgroup, span
+    from distpml.reporting.wording import against_trivial, by_subgroup, calibration_in_words, span
     from distpml.tables.digits import number
     from distpml.tables.words import counted
 
     against = {"truth": "true labels", "candidates": "given labels"}.get(found.measured_on, "target")
     rows_said = counted(found.rows, "weighted row" if found.weighted else "row")
-    lines = [f"Measured on {rows_said}, against their {against}.", *found.notes]
+    events = f" They have {counted(found.events or 0, 'event')}." * ("c_index" in found.metrics)
+    lines = [f"Measured on {rows_said}, against their {against}.{events}", *found.notes]
     trivial = found.trivial
     if trivial is None:
         return "\n".join([*lines, "No metric is defined on the scored rows."])
@@ -136,6 +137,7 @@ def _text(found: "Evaluation") -> str:
         lines.append(
             f"{verdict}: {found.metric} is {now} here, against {number(estimate.value)} ({span(estimate)})."
         )
+    lines += map(calibration_in_words, found.calibration)
     lines += by_subgroup(found.subgroups, None)
     if route := found.route:
         lines.append(

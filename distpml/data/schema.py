@@ -42,7 +42,7 @@ class Schema:
     separators: tuple[str, ...] = ()  # between the cells of the training files
     encoding: str | None = None  # of the training files, if it had to be named
     profile: Sequence[Sequence[float]] = ()  # of the training rows: see `new_rows/shift.py`
-    follow_up: float | None = None  # for a time to an event, the longest time
+    follow_up: Sequence[float] = ()  # for a time to an event, that of the first event and the longest
 
     def spelled_as_before(self, request: Request) -> Request:
         """What the request for new rows leaves unsaid is as it was in training."""
@@ -113,7 +113,7 @@ class Schema:
         commas = stored.get("comma_columns")
         return cls(
             task=TASKS[stored["task"]].with_outputs(stored["outputs"]),
-            follow_up=stored.get("follow_up"),
+            follow_up=tuple(stored.get("follow_up", ())),
             columns=tuple(map(Column.from_dict, stored["columns"])),
             outputs=tuple(stored["outputs"]),
             answer_columns=tuple(stored.get("answer_columns", ())),

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 from scipy.optimize import minimize, nnls
-from scipy.special import expit
+from scipy.special import expit, logit
 
 from distpml.evaluation.folds import Folds
 from distpml.evaluation.row_weights import have_weight
@@ -14,17 +14,19 @@ from distpml.metrics.classes import OF_ANSWERS
 from distpml.metrics.labels import macro_f1, micro_f1
 from distpml.metrics.metric import Metric
 from distpml.metrics.prediction import Prediction
-from distpml.model.blend import Blend
+from distpml.model.blend import Blend, RiskBlend
 from distpml.numerics.arrays import Array
 from distpml.numerics.cuts import false_rate, label_cuts
 from distpml.tasks.categorical import Categorical
 from distpml.tasks.classes import class_weights
+from distpml.tasks.survival import GRID, Survival
 
 MOST_MEMBERS = 10
 _LEAST_WEIGHT = 0.03
 _WEIGHT_SPREAD = 0.07  # the prior standard deviation of a member's weight
 _CLOSE = 4  # to the best squared error, as a share of it, times the root of the cells
 _CLEARLY = 2  # standard errors. The best trial of many has had luck on the other folds too
+_STRETCH_SPREAD = 0.25  # the prior standard deviation of a blend's stretch and shift
 _ROUNDING = 1e-9
 _CLASS_WEIGHT_POWERS = (0, 0.5, 1)
 _CALIBRATION_CELLS = 100_000
@@ -61,7 +63,8 @@ def choose(folds: Folds, metric: Metric, predictions: Mapping[int, Prediction]) 
         y = np.where(unknown, members[0].decided, y)
     part_of = folds.parts[folds.rows[tested]] if len(folds.splits) > 1 else folds.halves(tested)
     in_fold = [part_of == part for part in np.unique(part_of)]
-    stacker = (_LabelStacker if folds.task.has_candidates else _Stacker)(folds, metric, tested, members, y)
+    kind = _RiskStacker if isinstance(folds.task, Survival) else _Stacker
+    stacker = (_LabelStacker if folds.task.has_candidates else kind)(folds, metric, tested, members, y)
     products = [stacker.products(rows) for rows in in_fold]
 
     gains = np.array([[stacker.gain(member[rows], rows) for member in members] for rows in in_fold])
@@ -134,6 +137,28 @@ class _Stacker:
     def _errors(self, scores: Array, targets: Array) -> Array:
         """``scores`` has the shape (members, rows, outputs)."""
         return scores - targets
+
+
+class _RiskStacker(_Stacker):
+    """Stacks curves of risk."""
+
+    def refined(self, blend: Blend, kept: Array) -> Blend:
+        task = self.folds.task
+        assert isinstance(task, Survival)
+        mean = blend.combine([self.members[index] for index in kept])
+        centres = logit(mean.scores[:, -GRID:].mean(axis=0).clip(1e-6, 1 - 1e-6))
+        plain = RiskBlend(blend.task, np.ones(1), times=task.times, grid=task.grid, centres=centres)
+        targets = task.targets(self.y, len(task.times))
+        weights = self.folds.weights(self.tested)
+        rows = self._cells(np.ones(len(targets), bool))
+
+        def loss(line: Array) -> float:
+            risks = replace(plain, stretch=1 + line[0], shift=line[1]).combine([mean]).scores
+            error = np.average(((risks - targets) ** 2).mean(axis=1), weights=weights)
+            return float(rows * np.log(error) + line @ line / _STRETCH_SPREAD**2)
+
+        stretch, shift = minimize(loss, np.zeros(2), bounds=[(-0.5, 1), (-1, 1)], tol=1e-6).x
+        return replace(plain, weights=blend.weights, stretch=1 + float(stretch), shift=float(shift))
 
 
 class _LabelStacker(_Stacker):

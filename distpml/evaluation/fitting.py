@@ -16,6 +16,7 @@ from distpml.evaluation.row_weights import taught_rows, weight_arguments
 from distpml.evaluation.unknown_labels import with_estimates
 from distpml.features.kind import is_count
 from distpml.features.preprocessing import Preprocessor
+from distpml.features.token_lines import TokenLines
 from distpml.features.weighting import Weighting, weigh
 from distpml.model.predictor import Predictor
 from distpml.model.recipe import CLASS_WEIGHT, DENSE_COMPONENTS, Recipe
@@ -45,12 +46,19 @@ def fit_predictor(recipe: Recipe, folds: Folds, rows: Array) -> Predictor:
     estimator = predictor.estimator
     weights = folds.weights(rows)
     if (unknown := folds.unknown(rows)) is not None and unknown.any() and not recipe.untouched:
-        chances = with_estimates(X, y if chances is None else chances, unknown)
+        features = X
+        if isinstance(
+            predictor.preprocessor, TokenLines
+        ):  # tokens are no amounts, so the other views estimate
+            features = weigh(Weighting(folds.view_sizes, folds.view_units), folds.features(rows), y, None)[1]
+        chances = with_estimates(features, y if chances is None else chances, unknown)
         y = np.where(unknown, sample(chances, False, np.random.default_rng(folds.seed)), y)
     known = {
         "verified": folds.facts.at(rows).verified,
         "chances": chances,
         "subjects": _subjects(folds, rows),
+        "pretrained": folds.pretrained,
+        "checkpoint": recipe.checkpoint,
     }
     taken = {
         name: part for name, part in known.items() if part is not None and has_fit_parameter(estimator, name)
@@ -74,6 +82,11 @@ def prepare(recipe: Recipe, folds: Folds, rows: Array, targets: Array) -> tuple[
     if recipe.untouched:
         estimator = folds.task.adapted(_prepared(estimator, folds, None))
         return Predictor(folds.task.key, folds.outputs, None, estimator), X
+    if getattr(estimator, "takes_tokens", False):
+        lines = TokenLines(view_sizes, folds.view_units, folds.window)
+        return Predictor(
+            folds.task.key, folds.outputs, lines, _prepared(estimator, folds, None)
+        ), lines.transform(X)
     if weighting := _weighting(recipe, folds, _tags(estimator).input_tags.sparse):
         weighting, X = weigh(weighting, X, targets, _subjects(folds, rows))
         view_sizes = weighting.view_sizes_

@@ -19,6 +19,7 @@ import numpy as np
 from distpml.data.dataset import Dataset
 from distpml.data.raw_rows import RawRows
 from distpml.data.row_facts import RowFacts
+from distpml.encoders.tokens import Pretrained
 from distpml.evaluation.splits import Division, Split, divide
 from distpml.metrics.prediction import Prediction
 from distpml.noise.review import Review
@@ -57,6 +58,8 @@ class Folds:
     untouched: RawRows | None = None  # the rows as the user gave them, for the user's own estimator
     had_counts: bool = False  # views of them were taken out, and recipes still expect the rest to be weighted
     scorers: Mapping[str, Any] = field(default_factory=dict)  # scikit-learn's, by the name of their score
+    pretrained: Pretrained | None = None  # the encoder of the texts, where a method may fine-tune it
+    window: int = 0  # the most tokens that it then takes
 
     @property
     def categorical_task(self) -> Categorical:

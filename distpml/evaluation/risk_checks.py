@@ -1,15 +1,20 @@
 """What a reviewer asks of predicted risks: whether they come true, and what acting on them would do."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 from scipy.special import expit, logit, stdtrit
 
+from distpml.evaluation.sample import Sample
 from distpml.evaluation.uncertainty import Interval
+from distpml.metrics.prediction import Prediction
 from distpml.numerics.arrays import Array
 from distpml.numerics.proportions import lower_bound
 from distpml.numerics.survival import inverse, still_followed
+from distpml.tables.words import quoted
+from distpml.tasks.survival import Survival
 
 Z = 1.959964
 SENSITIVITIES = (0.5, 0.8, 0.9, 0.95)
@@ -18,6 +23,26 @@ _FEWEST_IN_BIN = 10
 _ROWS_PER_BIN = 50
 _THRESHOLDS = 40
 _STEPS = 30
+_NOTABLE = 0.2
+_FEWEST_OF_EACH = 10  # rows with the outcome, and without
+
+
+@dataclass(frozen=True)
+class CalibrationLine:
+    of: str  # the outcome, in words
+    slope: Interval
+    intercept: Interval
+
+    @property
+    def is_clearly_off(self) -> bool:
+        """Beyond chance, and by enough to matter."""
+        return any(
+            found.low is not None
+            and found.high is not None
+            and abs(found.value - ideal) > _NOTABLE
+            and not found.low <= ideal <= found.high
+            for found, ideal in ((self.slope, 1), (self.intercept, 0))
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +73,14 @@ class Risks:
     @property
     def has_both(self) -> bool:
         return bool(self.weights[self.happened].any() and self.weights[~self.happened].any())
+
+    @property
+    def has_enough(self) -> bool:
+        """To say what acting on the chances would do."""
+        return all(
+            np.count_nonzero(self.weights[side]) >= _FEWEST_OF_EACH
+            for side in (self.happened, ~self.happened)
+        )
 
     def calibration(self, by_rank: bool = True) -> list[list[float]]:
         """For each bin: the mean chance, the share that came true, its 95% interval, and the entries.
@@ -124,6 +157,37 @@ class Risks:
             if np.abs(step).max() < 1e-8:
                 return sandwich(coefficients, information, scores, self.units)
         return None
+
+
+def weights_and_units(sample: Sample) -> tuple[Array, Array]:
+    weights = np.ones(len(sample.y)) if sample.weights is None else sample.weights
+    return weights, sample.rows if sample.groups is None else sample.groups
+
+
+def risks_by_horizon(task: Survival, sample: Sample, prediction: Prediction) -> dict[float, Risks]:
+    """For the horizons that these rows can judge."""
+    return {
+        horizon: risks
+        for horizon, chances in zip(task.horizons.tolist(), prediction.scores.T, strict=False)
+        if (risks := Risks.by_horizon(sample.y, chances, horizon, *weights_and_units(sample))).has_enough
+    }
+
+
+def calibration_lines(sample: Sample, prediction: Prediction, names: Sequence[str]) -> list[CalibrationLine]:
+    """Of each horizon, or of the rarer of two classes."""
+    task = sample.task
+    found = {}
+    if isinstance(task, Survival):
+        found = {
+            f"the event by {at:g}": risks for at, risks in risks_by_horizon(task, sample, prediction).items()
+        }
+    elif (happened := task.is_event(sample.y, len(names))) is not None and happened.any():
+        rarer = sample.y[happened.argmax()]
+        found = {
+            quoted(names[rarer]): Risks(prediction.scores[:, rarer], happened, *weights_and_units(sample))
+        }
+    lines = {of: risks.recalibration() for of, risks in found.items() if risks.has_enough}
+    return [CalibrationLine(of, **line) for of, line in lines.items() if line]
 
 
 def sandwich(coefficients: Array, information: Array, scores: Array, units: Array) -> Interval:

@@ -33,6 +33,11 @@ class Sample:
         """The index of each row's first entry, to count every row once."""
         return np.sort(np.unique(self.rows, return_index=True)[1])
 
+    def events(self, outputs: int) -> int | None:
+        """Where the outcome is an event, or one of two classes."""
+        is_event = self.task.is_event(self.y[self.firsts], outputs)
+        return None if is_event is None else int(is_event.sum())
+
     def score(self, metric: Metric, prediction: Prediction) -> float:
         return metric.compute(self.y, prediction, self.weights)
 

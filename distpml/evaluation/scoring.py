@@ -43,7 +43,8 @@ def score_fold(recipe: Recipe, folds: Folds, fold: int) -> tuple[FoldScore, Pred
     ended = time.perf_counter()
     history = _history(predictor.estimator)
     settled = getattr(predictor.estimator, "settled_", {}) if isinstance(recipe.estimator, str) else {}
-    score = FoldScore(metrics, started, ended - clock, "", history, ended - fitted, sum(savings), settled)
+    saved = sum(savings) + (recipe.checkpoint["seconds"] if recipe.checkpoint else 0)
+    score = FoldScore(metrics, started, ended - clock, "", history, ended - fitted, saved, settled)
     return score, prediction
 
 

@@ -60,7 +60,7 @@ class View:
     """A block of the matrix."""
 
     name: str
-    unit: str  # "plain", "words", "characters", "items", "codes", "embedding" or "image"
+    unit: str  # "plain", "words", "characters", "items", "codes", "embedding", "tokens" or "image"
     places: tuple[int, ...]  # of its columns, among all
     widths: tuple[int, ...]  # of each of them here
 

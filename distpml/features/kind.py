@@ -12,10 +12,11 @@ from distpml.tables.strays import Strays
 PLAIN = "plain"  # the unit of features that are used as they are
 CODES = "codes"
 EMBEDDING, PIXELS = VECTORS = ("embedding", "image")  # those of an encoder, for text and for images
+TOKENS = "tokens"  # a text as its encoder takes it. Only fine-tuning reads these
 
 
 def is_count(unit: str) -> bool:
-    return unit != PLAIN and unit not in VECTORS
+    return unit not in (PLAIN, TOKENS, *VECTORS)
 
 
 class UnusableError(Exception):

@@ -11,7 +11,7 @@ from sklearn.base import BaseEstimator, TransformerMixin, clone
 from sklearn.utils.extmath import randomized_svd
 
 from distpml.errors import InputError
-from distpml.features.kind import VECTORS
+from distpml.features.kind import TOKENS, VECTORS
 from distpml.features.ridge_scores import RidgeScores
 from distpml.features.scales import PlainScale, TermScale, VectorScale
 from distpml.numerics.arrays import Array, Matrix
@@ -40,7 +40,8 @@ class Weighting(TransformerMixin, BaseEstimator):
       components of its TF-IDF, by truncated SVD, and plain views stay as they are.
     - ``scores``: each such view then also gets its part of a ridge regression's held-out scores.
 
-    A missing view stays missing. ``view_sizes_`` are the widths of the result's views.
+    A missing view stays missing, and one of tokens is left out. ``view_sizes_`` are the widths of the
+    result's views.
     """
 
     scores = False
@@ -80,7 +81,7 @@ class Weighting(TransformerMixin, BaseEstimator):
         views, observed = self._split(X)
         self.scales_ = [
             self._fit_scale(view if has.all() else view[has], kind)
-            for view, has, kind in zip(views, observed.T, self.view_kinds, strict=True)
+            for view, has, kind in zip(views, observed.T, self._kinds, strict=True)
         ]
         scaled = self._scaled(views)
         order = np.random.default_rng(0).permutation(X.shape[0])
@@ -118,7 +119,13 @@ class Weighting(TransformerMixin, BaseEstimator):
             cells = sparse.csr_array(X, dtype=np.float32)
         if np.isinf(cells.data).any():  # numbers past float32, which the scale can cap only if finite
             cells.data = np.nan_to_num(cells.data, nan=np.nan)
-        return [cells[:, view] for view in view_slices(self.view_sizes)], observed_views(X, self.view_sizes)
+        used = [place for place, kind in enumerate(self.view_kinds) if kind != TOKENS]
+        views = view_slices(self.view_sizes)
+        return [cells[:, views[place]] for place in used], observed_views(X, self.view_sizes)[:, used]
+
+    @property
+    def _kinds(self) -> list[str]:
+        return [kind for kind in self.view_kinds if kind != TOKENS]
 
     def _fit_scale(self, view: sparse.csr_array, kind: str) -> TermScale | PlainScale | VectorScale | None:
         if kind in VECTORS:
@@ -139,7 +146,7 @@ class Weighting(TransformerMixin, BaseEstimator):
         further = {"characters": self.characters, "plain": self.plain} | dict.fromkeys(
             VECTORS, self.embeddings
         )
-        factors = [further.get(kind, 1) for kind in self.view_kinds]
+        factors = [further.get(kind, 1) for kind in self._kinds]
         weights = np.sqrt(prior_variances(scaled, groups, targets)) * np.repeat(factors, self.view_sizes_)
         return weights.astype(np.float32)
 

@@ -18,6 +18,7 @@ from distpml.data.scored_rows import ScoredRows
 from distpml.data.sources import find_sources
 from distpml.errors import InputError, only_notes, require_answers, without_notes
 from distpml.evaluation.judge import Judge
+from distpml.evaluation.risk_checks import CalibrationLine, calibration_lines
 from distpml.evaluation.sample import Sample
 from distpml.evaluation.subgroups import SubgroupScore, score_subgroups
 from distpml.evaluation.uncertainty import Interval, interval
@@ -56,6 +57,8 @@ class Evaluation:
     is_worse: bool | None = None  # than that, beyond chance
     route: Route | None = None  # what the stored accuracy's cut does on these rows
     subgroups: Sequence[SubgroupScore] = ()
+    events: int | None = None
+    calibration: Sequence[CalibrationLine] = ()
 
 
 def evaluate(
@@ -107,6 +110,8 @@ def evaluate(
         notes=only_notes(rows.warnings),
         estimate=estimate,
         is_worse=is_worse(metrics[name], estimate, task.metric(name).sign) if estimate else None,
+        events=sample.events(len(judge.outputs)),
+        calibration=calibration_lines(sample, prediction, judge.outputs),
         route=_routed(model, sample, prediction),
         subgroups=score_subgroups(task.metric(name), sample, prediction, rows.facts.subgroups)
         if name

@@ -35,4 +35,5 @@ class Method:
     unless_wide: bool = False  # stays out there, where it is dear and loses
     leads_on_text: bool = False  # usually wins there, so it goes early and may cost more
     in_blocks: str = ""  # "linear" or "trees": what stands for it on more rows than memory holds
+    tunes_encoder: bool = False  # takes a text's tokens and a GPU, and goes on from one rung to the next
     portfolio_first: bool = False  # a search skips its defaults, which would lose it its share of the trials

@@ -9,12 +9,14 @@ from distpml.data.checks.seen_rows import SeenRows
 from distpml.data.schema import Schema
 from distpml.errors import InputError
 from distpml.metrics.prediction import Prediction
-from distpml.model.blend import Blend
+from distpml.model.blend import Blend, RiskBlend
 from distpml.model.calibration import Calibration, Routing
 from distpml.model.conformal import Conformal
 from distpml.model.predictor import Predictor
 from distpml.numerics.arrays import Array, Matrix
 from distpml.tasks.categorical import Categorical
+from distpml.tasks.classes import Classes
+from distpml.tasks.numbers import Numbers
 from distpml.tasks.survival import Survival
 
 
@@ -51,18 +53,21 @@ class Ensemble:
             return self
         if not isinstance(schema.task, Survival):
             raise InputError("--horizon is for a model of the time to an event. Leave it out.")
-        require_followed(horizons, schema.follow_up or float("inf"))
+        require_followed(horizons, *schema.follow_up)
         outputs = time_names([*dict.fromkeys(horizons), *schema.task.grid])
         task = schema.task.with_outputs(outputs)
         members = [replace(member, outputs=task.times) for member in self.members]
-        return replace(self, schema=replace(schema, task=task, outputs=outputs), members=members)
+        blend = replace(self.blend, times=task.times) if isinstance(self.blend, RiskBlend) else self.blend
+        return replace(self, schema=replace(schema, task=task, outputs=outputs), members=members, blend=blend)
 
     def intervals(self, share: float) -> Conformal:
+        if not isinstance(self.schema.task, Numbers | Classes):
+            raise InputError("--interval is for a model of numbers or classes. Leave it out.")
         if self.conformal is None:
             raise InputError(
-                "--interval is for a model of numbers or classes, and this one has none. If an earlier "
-                "release stored it, delete the run's model/ folder and repeat its search, which keeps the "
-                "trials."
+                "This model has no intervals: an earlier release stored it, or it takes its rows untouched. "
+                "To "
+                "renew it, delete the run's model/ folder and repeat its search, which keeps the trials."
             )
         self.conformal.require_rows_for(share)
         return self.conformal

@@ -19,6 +19,7 @@ from sklearn.preprocessing import normalize
 from distpml.data.dataset import Dataset
 from distpml.data.schema import Schema
 from distpml.features.column import Column
+from distpml.features.token_lines import TokenLines
 from distpml.model.ensemble import Ensemble
 from distpml.model.predictor import Predictor
 from distpml.numerics.arrays import Matrix, dense, row_count
@@ -56,6 +57,8 @@ def _names_rows(column: Column, schema: Schema, rows: int) -> bool:
 
 
 def _holds_rows(member: Predictor, dataset: Dataset) -> bool:
+    if isinstance(member.preprocessor, TokenLines):
+        return False  # it has weights alone
     rows = len(dataset.y)
     stored = list(_parts(member.estimator))
     if any(name in getattr(each, "__dict__", ()) for each in stored for name in _HOLDERS):

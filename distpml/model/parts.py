@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from distpml.data.schema import Schema
-from distpml.features.kind import EMBEDDING, is_count
+from distpml.features.kind import EMBEDDING, TOKENS, is_count
 from distpml.features.ngrams import TermCounter
 from distpml.numerics.arrays import Array, Matrix
 
@@ -29,10 +29,10 @@ class Parts:
             for place, width in zip(view.places, view.widths, strict=True):
                 column = schema.columns[place]
                 self._starts[place, view.unit] = start
-                if not is_count(view.unit):
+                if not is_count(view.unit) and view.unit != TOKENS:
                     self.names.append(column.name + " (embedding)" * (view.unit == EMBEDDING))
                     facts.append((number, place, start, width, False))
-                elif view.unit != "characters":
+                elif view.unit not in ("characters", TOKENS):
                     for offset, term in enumerate(column.kind.features()[view.unit]):
                         if view.unit != "words" or " " not in term:
                             self.names.append(term)

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from distpml.features.preprocessing import Preprocessor
+from distpml.features.token_lines import TokenLines
 from distpml.features.weighting import Weighting
 from distpml.metrics.prediction import Prediction
 from distpml.model.correction import VerifiedCorrection
@@ -18,7 +19,7 @@ from distpml.tasks.catalog import TASKS
 class Predictor:
     task: str
     outputs: Array
-    preprocessor: Preprocessor | None  # none if the estimator takes the user's rows untouched
+    preprocessor: Preprocessor | TokenLines | None  # none if the estimator takes the user's rows untouched
     estimator: Any
     correction: VerifiedCorrection | None = None  # only in stored models of format 1
     weighting: Weighting | None = None  # comes first, where the data has views of counts

@@ -18,6 +18,8 @@ class Recipe:
     scale: bool = False  # standardise the features first; built-in methods see to that themselves
     untouched: bool = False  # give it the rows as the user gave them
     settled: Mapping[str, int] = field(default_factory=dict)  # what the folds found, such as their rounds
+    gpus: float = 0  # the share of one that a fit takes, where the cluster has any
+    checkpoint: Mapping[str, Any] | None = None  # an earlier rung's, to go on from
 
     @property
     def feature_params(self) -> dict[str, Any]:

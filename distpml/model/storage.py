@@ -14,6 +14,7 @@ from distpml.model.ensemble import Ensemble
 from distpml.model.old_names import RenamingUnpickler, with_new_names
 from distpml.model.skops_import import skops_io
 from distpml.model.trust import is_safe
+from distpml.model.tuned_files import read_weights, weights_set_aside
 from distpml.model.vocabularies import packed_vocabularies, unpack_vocabularies
 
 FORMAT = 3
@@ -31,7 +32,8 @@ def write_model(model: Ensemble, folder: Path) -> bool:
     parts: dict[str, Any] = {"members": model.members, "blend": model.blend, "calibration": model.calibration}
     parts |= {"promised": dict(model.promised), "conformal": model.conformal}
     try:
-        with packed_vocabularies([member.estimator for member in model.members]):
+        estimators = [member.estimator for member in model.members]
+        with packed_vocabularies(estimators), weights_set_aside(estimators, folder):
             content = skops_io.dumps(parts, compression=ZIP_DEFLATED, compresslevel=1)
         unknown = skops_io.get_untrusted_types(data=content)
         doubted = _doubted(unknown, folder)
@@ -52,6 +54,7 @@ def read_model(folder: Path, trust: bool = False, shipped_with: Path | None = No
         schema, version = read_schema(folder)
         parts = _read_parts(folder, trust, shipped_with or folder, version)
         unpack_vocabularies([member.estimator for member in parts["members"]])
+        read_weights([member.estimator for member in parts["members"]], folder)
         seen = SeenRows.read(folder / _SEEN) if (folder / _SEEN).exists() else None
         return Ensemble(
             schema,

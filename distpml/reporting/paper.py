@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from distpml.reporting.summary import Estimate, Noise, Summary
-from distpml.reporting.wording import blend_shares, span
+from distpml.reporting.wording import blend_shares, calibration_in_words, span
 from distpml.tables.digits import digits, number
 from distpml.tables.words import counted, listed, quoted
 from distpml.tasks.catalog import CLASSES, NUMBERS, SURVIVAL, TASKS
@@ -106,6 +106,7 @@ def _outcome(summary: Summary) -> str:
             f", and the median follow-up was {digits(median, 4)} (reverse Kaplan–Meier)" if median else ""
         )
         said += f" {summary.data.rows - (outcome.events or 0):,} times were censored{follow_up}."
+        said += f" Risks were given at {', '.join(f'{time:g}' for time in outcome.horizons)}."
         said += " Cox models handled ties by Breslow's method."
     return said
 
@@ -170,15 +171,18 @@ def _results(summary: Summary) -> str:
         name = f"A model of {listed(reference.views)} alone, searched in the same way,"
         rivals.append((name, reference.score, reference.difference))
     for name, score, gap in rivals:
-        doubt = f"; the difference had a 95% interval of {span(gap)}" * (gap.low is not None)
-        said.append(f"{name} scored {number(score)}{doubt}.")
+        doubt = f", with a 95% interval of {span(gap)}" * (gap.low is not None)
+        said.append(f"{name} scored {number(score)}; the difference was {number(gap.value, True)}{doubt}.")
+    said += map(calibration_in_words, estimate.calibration)
     return " ".join(said)
 
 
 def _score(summary: Summary, estimate: Estimate) -> str:
     held = "predefined test rows" if summary.splits.own_test else "rows held out from the search"
     where = f"{estimate.rows:,} {held if estimate.source == 'holdout' else 'rows by cross-validation'}"
-    where += ", after a correction for selecting the best configuration" * bool(estimate.correction)
+    where += f" ({counted(estimate.events, 'event')})" if estimate.events else ""
+    if estimate.correction:
+        where += ", after subtracting the optimism that is expected of the best of many configurations"
     kind = "jackknife" if estimate.measured_on == "checked rows" else "Bayesian bootstrap"
     interval = f" (95% {kind} interval {span(estimate)})" * (estimate.low is not None)
     against = {
@@ -198,7 +202,8 @@ def _importance(summary: Summary) -> str:
         return ""
     return (
         "Feature importance was the rise in squared error on held-out rows when a column was permuted "
-        f"or a word removed, over {counted(summary.explained.folds, 'fold')}, with a Bonferroni "
+        f"{'or a word removed, ' * summary.data.has_text}over {counted(summary.explained.folds, 'fold')}, "
+        "with a Bonferroni "
         "correction for all features."
     )
 

@@ -6,6 +6,7 @@ from typing import Any, Self
 
 from pydantic import TypeAdapter
 
+from distpml.evaluation.risk_checks import CalibrationLine
 from distpml.evaluation.subgroups import SubgroupScore
 from distpml.evaluation.uncertainty import Interval
 
@@ -89,6 +90,8 @@ class Estimate:
     weighted: bool = False
     groups: Sequence[GroupScore] = ()  # unless they are many
     subgroups: Sequence[SubgroupScore] = ()
+    events: int | None = None  # among ``rows``
+    calibration: Sequence[CalibrationLine] = ()
 
 
 @dataclass(frozen=True)
@@ -206,6 +209,7 @@ class DataSummary:
     excluded: Sequence[str] = ()  # the files' columns that have no use
     group_column: str | None = None
     incomplete_rows: int | None = None  # that lack a view or a number
+    has_text: bool = True
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+from distpml.evaluation.risk_checks import CalibrationLine
 from distpml.evaluation.subgroups import SubgroupScore
 from distpml.evaluation.uncertainty import Interval
 from distpml.reporting.summary import AllRows, Baseline, Estimate, GroupScore, Reference, Summary, Trivial
@@ -54,6 +55,7 @@ def verdict(summary: Summary) -> list[str]:
     if estimate.groups:
         lines.append(_groups(estimate.groups))
     lines += by_subgroup(estimate.subgroups)
+    lines += [calibration_in_words(line) for line in estimate.calibration if line.is_clearly_off]
     if trivial := estimate.trivial:
         line, is_beaten = against_trivial(metric, estimate.value, trivial)
         lines.insert(len(lines) if is_beaten else 0, line)
@@ -202,6 +204,15 @@ def _groups(groups: Sequence[GroupScore]) -> str:
     if len(groups) <= _MOST_GROUPS or not scored:
         return f"By group: {', '.join(map(said, groups[:_MOST_GROUPS]))}."
     return f"The {len(groups)} groups range from {said(scored[0])} to {said(scored[-1])}."
+
+
+def calibration_in_words(line: CalibrationLine) -> str:
+    slope, intercept = (f"{number(each.value)} ({span(each)})" for each in (line.slope, line.intercept))
+    start = "are not well calibrated: they have" if line.is_clearly_off else "have"
+    return (
+        f"The risks of {line.of} {start} a calibration slope of {slope} and an intercept of {intercept}, "
+        "where 1 and 0 are ideal."
+    )
 
 
 def by_subgroup(scores: Sequence[SubgroupScore], most: int | None = _MOST_GROUPS) -> list[str]:

@@ -13,7 +13,7 @@ import numpy as np
 from distpml.data.dataset import Dataset
 from distpml.data.schema import Schema
 from distpml.features.column import Column
-from distpml.features.kind import VECTORS
+from distpml.features.kind import TOKENS, VECTORS
 from distpml.numerics.arrays import Matrix
 
 TRUE_LABELS = "true labels"
@@ -100,7 +100,10 @@ def _without_vectors(X: Matrix, schema: Schema) -> Matrix:
     if not schema.encoders:
         return X
     return X[
-        :, np.flatnonzero(np.repeat([unit not in VECTORS for unit in schema.view_units], schema.view_sizes))
+        :,
+        np.flatnonzero(
+            np.repeat([unit not in (*VECTORS, TOKENS) for unit in schema.view_units], schema.view_sizes)
+        ),
     ]
 
 
@@ -111,7 +114,11 @@ def _column_identity(column: Column) -> Any:
         return column.name, column.view, column.categories
     stored = column.to_dict()
     stored["learned"].pop("encoder", None)  # its folder may move, and its revision tells it
-    for name in ("recipe", "levels"):  # of an encoder: they follow from the release and the contents
+    for name in (
+        "recipe",
+        "levels",
+        "window",
+    ):  # of an encoder: they follow from the release and the contents
         stored["learned"].pop(name, None)
     for name in ("last_year", "offset"):  # of dates: what these did to the rows shows in the features
         stored["learned"].pop(name, None)

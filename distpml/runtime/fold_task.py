@@ -47,11 +47,8 @@ class _OutOfTime(BaseException):
 
 def submit(job: str, recipe: Recipe, folds: Any, *args: Any, limits: FoldLimits) -> Any:
     """Start ``job(recipe, folds, *args)``, where ``job`` is "module:function". Returns a reference."""
-    return _task(
-        limits.cpus,
-        limits.gpus,
-        limits.memory,
-    ).remote(job, recipe, folds, args, limits)
+    gpus = limits.gpus or (recipe.gpus if recipe.gpus and ray.cluster_resources().get("GPU") else 0)
+    return _task(limits.cpus, gpus, limits.memory, bool(limits.gpus)).remote(job, recipe, folds, args, limits)
 
 
 def collect(reference: Any, limits: FoldLimits, timeout: float | None = None) -> Answer:
@@ -91,10 +88,11 @@ def cancel(references: Sequence[Any], insist: bool = False) -> None:
 
 
 @cache
-def _task(cpus: int, gpus: float, memory: int | None) -> Any:
+def _task(cpus: int, gpus: float, memory: int | None, frees_gpu: bool) -> Any:
+    """A user's estimator may hold on to a GPU's memory, so its worker ends. Ours keep PyTorch loaded."""
     # DEFAULT takes the task out of its trial's placement group, which holds no CPU.
     options: dict[str, Any] = {"num_cpus": cpus, "memory": memory, "scheduling_strategy": "DEFAULT"}
-    return ray.remote(max_retries=_RETRIES, num_gpus=gpus, **options)(_work)
+    return ray.remote(max_retries=_RETRIES, max_calls=int(frees_gpu), num_gpus=gpus, **options)(_work)
 
 
 def _work(job: str, recipe: Recipe, folds: Any, args: tuple[Any, ...], limits: FoldLimits) -> bytes:

@@ -18,6 +18,7 @@ from distpml.tuning.plan import Outcome, Plan
 
 _FOLD = "distpml.evaluation.scoring:score_fold"
 _RUNG = "distpml.evaluation.rungs:score_rung"
+_STAGE = "distpml.evaluation.stages:score_stage"
 _LOOK = 0.1  # seconds between looks for an idle CPU
 _HEARTBEAT = 0.02  # seconds between a trial's reports on a long fit, for each trial in flight
 _IDLE = 0.05  # seconds between the reports of a trial without a plan
@@ -142,16 +143,22 @@ class FoldTrial(tune.Trainable):
 def run_trial(plan: Plan) -> Generator[Outcome | None]:
     """Yields after each rung and fold, and None while one runs. Closing it cancels what is in flight."""
     outcome = Outcome()
+    checkpoint = None  # it lives only here, so a trial that is stopped leaves no weights behind
     for rung in plan.rungs:
-        with closing(_Fits(plan, [(_RUNG, rung.recipe, rung.rows, plan.metric)])) as fits:
+        recipe = replace(rung.recipe, checkpoint=checkpoint)
+        with closing(
+            _Fits(plan, [(_STAGE if rung.resumes else _RUNG, recipe, rung.rows, plan.metric)])
+        ) as fits:
             answer = yield from fits.next_answer()
         outcome = replace(outcome, seconds=outcome.seconds + answer.seconds)
         if not answer.error:  # few rows may be the cause of an error, and the first fold will tell
-            outcome = replace(outcome, rungs=[*outcome.rungs, answer.value])
+            score, checkpoint = answer.value if rung.resumes else (answer.value, None)
+            outcome = replace(outcome, rungs=[*outcome.rungs, score])
         yield outcome
 
     predictions = []
-    with closing(_Fits(plan, [(_FOLD, plan.recipe, fold) for fold in range(plan.n_folds)])) as fits:
+    recipes = [replace(plan.recipe, checkpoint=checkpoint), *[plan.recipe] * (plan.n_folds - 1)]
+    with closing(_Fits(plan, [(_FOLD, recipe, fold) for fold, recipe in enumerate(recipes)])) as fits:
         for fold in range(1, plan.n_folds + 1):
             answer = yield from fits.next_answer()
             outcome = replace(outcome, seconds=outcome.seconds + answer.seconds)

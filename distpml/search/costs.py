@@ -7,6 +7,7 @@ from distpml.evaluation.conformal import splits_to_hide
 from distpml.evaluation.refit import spare_splits
 from distpml.evaluation.results import Trial
 from distpml.methods import text_costs
+from distpml.methods.fine_tuning.catalog import FINE_TUNE, STEP_GROWTH
 from distpml.runtime.fork_server import seconds_to_first_fold
 from distpml.search.job import Job
 from distpml.search.spaces import size_of
@@ -61,6 +62,11 @@ class Costs:
         listing = (*spare_splits(folds), *(splits_to_hide(folds) if job.judge.test else ()))
         self._final_sizes = [self._rows, *(len(split.train) for split in (*judging, *listing))]
 
+    @property
+    def fit_sizes(self) -> list[int]:
+        """The rows of each fit of a trial that is delivered: its folds, and those that follow."""
+        return [*self._fold_sizes, *self._final_sizes]
+
     def starting_ray(self) -> float:
         return self.load * seconds_to_first_fold()
 
@@ -72,7 +78,7 @@ class Costs:
     def searching(self, fold_seconds: float, slots: int) -> float:
         """From reading to a cross-validated model, where the plain one takes so long on a fold."""
         plain = fold_seconds * (1 + (self._rows / self._fold_sizes[0]) ** GROWTH)
-        fits = sum((rows / self._fold_sizes[0]) ** GROWTH for rows in (*self._fold_sizes, *self._final_sizes))
+        fits = sum((rows / self._fold_sizes[0]) ** GROWTH for rows in self.fit_sizes)
         return (
             plain
             + _RAY_SECONDS
@@ -93,4 +99,5 @@ class Costs:
     def _fit(self, trial: Trial, rows: int) -> float:
         """Folds that follow time grow, so the latest two are most like it."""
         known = list(zip(trial.folds, self._fold_sizes, strict=False))[-2:]
-        return fmean(fold.seconds_alone * (rows / size) ** GROWTH for fold, size in known)
+        growth = STEP_GROWTH if trial.method == FINE_TUNE.name else GROWTH
+        return fmean(fold.seconds_alone * (rows / size) ** growth for fold, size in known)

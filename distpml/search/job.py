@@ -7,10 +7,12 @@ from typing import Any
 
 from distpml.data.dataset import Dataset
 from distpml.data.some_columns import only_these
+from distpml.encoders.tokens import read_pretrained
 from distpml.errors import InputError, require_answers
 from distpml.evaluation.folds import Folds, lay_out
 from distpml.evaluation.judge import Judge
 from distpml.evaluation.scoring import require_defined
+from distpml.features.kinds.embedded import EncodedText
 from distpml.metrics.metric import Metric, scorer_metric
 from distpml.numerics.arrays import Array
 from distpml.reporting.summary import Subsample
@@ -106,6 +108,9 @@ def open_job(dataset: Dataset, settings: Settings, classes: Array | None = None)
         stored = [Section(document, str(folder.path)) for document in manifest["shipped"].values()]
         spaces = build_spaces([*stored, *own], dataset)
         too_costly = manifest["left_out"]
+        if any(space.resumes for space in spaces):
+            text = next(c.kind for c in dataset.schema.columns if isinstance(c.kind, EncodedText))
+            folds = replace(folds, pretrained=read_pretrained(text.found.folder), window=text.window)
         fingerprint = digest(
             {name: part for name, part in parts.items() if name not in (TRUE_LABELS, TEST_ROWS)}
         )

@@ -18,10 +18,11 @@ from distpml.search.budget import Budget
 from distpml.search.chances import learn_from_review
 from distpml.search.choose import choose_trials, plain_is_better, with_baseline
 from distpml.search.conclusion import Conclusion, conclude
+from distpml.search.fine_tuning import plan_fine_tuning
 from distpml.search.fits import WorkerFits
 from distpml.search.job import Job
 from distpml.search.quick_model import QuickModel, fit_unfinished
-from distpml.search.results.explanation import explain, explaining_seconds
+from distpml.search.results.explanation import can_explain, explain, explaining_seconds
 from distpml.search.trials import rules_of, trial_budget
 from distpml.tracking.mirror import Mirror
 from distpml.tuning.proposer import Proposer
@@ -39,6 +40,7 @@ def search_on_ray(
     with open_session(compute.cpus, compute.address) as session:
         session.require_room(compute.limits)
         job = replace(job, folds=learn_from_review(job, session, budget.for_trials(), progress.note))
+        job = plan_fine_tuning(job, study, session, budget, progress.note)
         store = PredictionStore(job.folder.predictions, job.metric, study.finished())
         proposer = _run_trials(job, study, session, store, mirror, progress, budget)
         _require_a_success(proposer)
@@ -80,8 +82,9 @@ def _run_trials(
         store.tidy(trial)
         mirror.log_trial(trial)
         progress.trial(trial)
-        if proposer.time_limit and proposer.time_limit.finalists:
-            fold = proposer.time_limit.finalists[0].folds[0].seconds_alone
+        finalists = proposer.time_limit.finalists if proposer.time_limit else []
+        if explained := [each for each in finalists if can_explain(job, each)]:
+            fold = explained[0].folds[0].seconds_alone
             seconds = explaining_seconds(job, fold, _slots(job, session))
             budget.set_aside_for_explaining(seconds, at_least=_FITS_TO_EXPLAIN * fold)
 

@@ -13,7 +13,7 @@ import numpy as np
 
 from distpml.data.dataset import Dataset
 from distpml.errors import InputError, Note, suggest
-from distpml.features.kind import CODES, PLAIN
+from distpml.features.kind import CODES, PLAIN, TOKENS
 from distpml.methods.catalog import METHODS
 from distpml.methods.method import Method, Size
 from distpml.metrics.classes import OF_ANSWERS
@@ -37,6 +37,7 @@ _DEAR = 0.25  # of the dearest fit
 # A method that usually wins may take that share, or so many times more.
 _LEADER_SHARE = 0.15
 _LEADER_ROOM = 3
+_GPU_SHARE = 0.25  # a small encoder leaves most of one idle
 
 
 @dataclass(frozen=True)
@@ -106,7 +107,7 @@ def line_up(
         if METHODS[name].portfolio_first and "portfolio" in document:
             document["start"], *rest = document["portfolio"]
             document["portfolio"] = rest
-        if has_both and METHODS[name].text_cost:
+        if has_both and METHODS[name].text_cost and not METHODS[name].tunes_encoder:
             document["search"] = {**document["search"], _EMBEDDINGS: {"low": 0.5, "high": 2.0, "log": True}}
         if weighs_classes:
             document["search"] = {**document.get("search", {}), CLASS_WEIGHT: {"low": 0.0, "high": 1.0}}
@@ -131,7 +132,8 @@ def line_up(
     affordable = [
         m.name
         for m in suited
-        if cost(m, dataset) <= (for_leader if m.leads_on_text or m.sparse_labels else limit)
+        if m.tunes_encoder  # whose cost is measured, once it is known whether there are GPUs
+        or cost(m, dataset) <= (for_leader if m.leads_on_text or m.sparse_labels else limit)
     ]
     too_costly = [method.name for method in suited if method.name not in affordable]
     return Lineup([shipped(name) for name in (baseline, *affordable)], too_costly)
@@ -151,6 +153,8 @@ def build_spaces(documents: Sequence[Section], dataset: Dataset) -> list[Space]:
         if "method" in document and "cost" not in document:
             method = METHODS[document["method"]]
             space = replace(space, cost=cost(method, dataset), rung_rows=method.rung_rows)
+        if "method" in document and METHODS[document["method"]].tunes_encoder:
+            space = replace(space, resumes=True, gpus=_GPU_SHARE)
         spaces[space.name] = replace(
             space, untouched=bool(dataset.untouched) and hasattr(space.estimator, "fit")
         )
@@ -213,6 +217,10 @@ def objection(method: Method, dataset: Dataset) -> str | None:
     """Why the method cannot be used on the data, if it cannot."""
     if dataset.task.learned_as not in method.estimators:
         return f"is for {' or '.join(method.estimators)}, and the task here is {dataset.task}"
+    if method.tunes_encoder and TOKENS not in dataset.schema.view_units:
+        return "needs a column of text, and --encoder with a model that has a tokenizer.json"
+    if method.tunes_encoder and (dataset.task.is_sparse or dataset.task.key not in method.estimators):
+        return "takes neither candidate classes nor very many labels"
     if method.needs_views and len(dataset.view_sizes) < 2:
         return "needs several views"
     if method.needs_verified and (dataset.verified is None or not dataset.verified.any()):

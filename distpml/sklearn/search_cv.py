@@ -20,7 +20,7 @@ from distpml.data.dataset import Dataset
 from distpml.data.new_rows.frames import encode, has_names
 from distpml.data.new_rows.novelty import bare_rows, lacks_features
 from distpml.errors import InputError
-from distpml.features.preprocessing import has_missing
+from distpml.features.preprocessing import Preprocessor, has_missing
 from distpml.inference.load_model import load_ensemble
 from distpml.metrics.prediction import Prediction
 from distpml.model.ensemble import Ensemble
@@ -408,7 +408,7 @@ def _as_estimator(model: Ensemble, dataset: Dataset, given_columns: int) -> Any:
         or (prepare and numbers < given_columns)
     ):
         return Model(model)
-    if prepare is None:
+    if not isinstance(prepare, Preprocessor):
         return first.estimator
     densifies = dataset.schema.sparse and not prepare.sparse_
     if prepare.scale or densifies or (prepare.fill and has_missing(dataset.X)):

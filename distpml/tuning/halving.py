@@ -21,6 +21,7 @@ _CHEAP_FIT = 0.25  # seconds; under it, a rung saves less than it costs to send
 _LEAST_GROWTH = 1.8  # of the time from a rung to the next step; a rung that saves less is skipped
 _LEADING = 3  # a trial must do about as well as the weakest of so many leading ones
 _FREE_PASS = 10  # one trial in so many climbs whatever it scores
+_STAGES = (0.3, 0.6)  # of the steps of a fit that can go on
 _RANKED = 60  # the latest trials, among which a score is ranked
 
 
@@ -28,6 +29,9 @@ def rungs_for(method: MethodResults, recipe: Recipe, rules: Rules, is_timed: boo
     """Measured times count only under a time limit, so that other searches repeat."""
     if not rules.prune or (not is_timed and method.space.cost < _CHEAP_FIT):
         return ()
+    if method.space.resumes:
+        stages = ((share, replace(recipe, params={**recipe.params, "until": share})) for share in _STAGES)
+        return tuple(Rung(int(share * rules.fold_rows), own, resumes=True) for share, own in stages)
     sizes = [rows for rows in rules.rungs if rows >= method.space.rung_rows]
     sizes = _worth_climbing(method, sizes) if is_timed else sizes
     return tuple(Rung(rows, _with_fewer_rounds(method, recipe, rows / rules.fold_rows)) for rows in sizes)

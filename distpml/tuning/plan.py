@@ -17,6 +17,7 @@ class Rung:
 
     rows: int
     recipe: Recipe
+    resumes: bool = False  # if so, it is a part of that fold's own fit, and ``rows`` only names it
 
 
 @dataclass(frozen=True)

@@ -95,16 +95,20 @@ class Space:
     portfolio: tuple[Mapping[str, Any], ...] = ()  # the next trials' values, over those of the first
     rounds: str | None = None  # the parameter that counts iterations or trees, of which a rung takes fewer
     rung_rows: int = 0  # the fewest that a rung is worth
+    resumes: bool = False  # its rungs are shares of the first fold's fit, and each goes on from the last
+    gpus: float = 0  # the share of one that a fit takes, where the cluster has any
 
     def params(self, point: Point) -> dict[str, Any]:
         picked = (parameter for parameter in self.parameters if parameter.name in point)
         return {**self.fixed, **{p.name: p.domain.value(point[p.name]) for p in picked}}
 
     def recipe(self, point: Point) -> Recipe:
-        return Recipe(self.estimator, self.params(point), self.scale, self.untouched)
+        return Recipe(self.estimator, self.params(point), self.scale, self.untouched, gpus=self.gpus)
 
     def untuned(self) -> Recipe:
-        return Recipe(self.estimator, {**self.fixed, **self.start}, self.scale, self.untouched)
+        return Recipe(
+            self.estimator, {**self.fixed, **self.start}, self.scale, self.untouched, gpus=self.gpus
+        )
 
     def walk(self, pick: Callable[[Parameter], float | str]) -> Point:
         """The point made by picking each parameter that applies, in turn."""

@@ -68,7 +68,8 @@ class TimeLimit:
         for trial in self._ranked(lambda trial: trial.state is State.COMPLETE or trial.number in running):
             if any(trial.method == other.method for other in self.finalists) or self._is_too_dear(trial):
                 continue
-            most = min(left, _FINALISTS_SHARE * self._budget.seconds) if self.finalists else left
+            planned = self._needs([each for each in (*self.finalists, trial) if self._is_planned(each)])
+            most = min(left, _FINALISTS_SHARE * self._budget.seconds + planned) if self.finalists else left
             is_last_hope = not self.finalists and trial.state is State.COMPLETE
             if is_last_hope or self._needs([*self.finalists, trial]) <= most:
                 self.finalists.append(trial)
@@ -155,21 +156,32 @@ class TimeLimit:
         return [trial for _, trial in sorted(scored, key=lambda pair: -pair[0])]
 
     def _needs(self, trials: Sequence[Trial]) -> float:
+        if not trials:
+            return 0.0
         completing = sum(map(self._budget.costs.completing, trials)) / self._slots
         running_folds = [trial.folds[-1].seconds for trial in trials if trial.state is not State.COMPLETE]
         # A blend often has a second trial of the best methods.
-        members = [*trials, *trials[: len(trials) // 2]]
+        members = [*trials, *(trial for trial in trials[: len(trials) // 2] if not self._is_planned(trial))]
         return max([completing, *running_folds]) + self._budget.costs.refitting(members, self._slots)
 
     def _may_help(self, method: MethodResults, trial: Trial) -> bool:
-        """Whether it has a portfolio's settings, and is nearer to the leader than to the weakest method."""
+        """Whether it has a portfolio's settings, and is near the leader."""
+        return method.is_opening(trial.number) and self._is_near(method, trial)
+
+    def _is_planned(self, trial: Trial) -> bool:
+        """A dear method's trial is sized to the limit, and has its own time while it is near the leader."""
+        method = next(method for method in self._methods if method.space.name == trial.method)
+        return method.space.resumes and self._is_near(method, trial)
+
+    def _is_near(self, method: MethodResults, trial: Trial) -> bool:
+        """Nearer to the leader than to the weakest method."""
         bests = [other.best for other in self._methods if other.best is not None]
         own = method.estimate(trial)
-        return method.is_opening(trial.number) and own is not None and 2 * own > max(bests) + min(bests)
+        return own is not None and 2 * own > max(bests) + min(bests)
 
     def _is_too_dear(self, trial: Trial) -> bool:
         """A third member adds little to a blend, so it may not cost much more than the leader."""
-        if len(self.finalists) < 2:
+        if len(self.finalists) < 2 or self._is_planned(trial):
             return False
         most = max(_DEARER * self.finalists[0].folds[0].seconds_alone, _NOTABLE * self._budget.seconds)
         return trial.folds[0].seconds_alone > most

@@ -1,6 +1,6 @@
 name: stacked-cox
 method: stacked-cox
 search:
-  spread: {low: 0.05, high: 0.4, log: true}
+  spread: {low: 0.1, high: 0.4, log: true}
   bend: {low: 0.05, high: 1.0, log: true}
   evenness: {low: 1.0, high: 100.0, log: true}

@@ -64,7 +64,7 @@ def test_any_spelling_of_the_event_gives_the_same_outcome(study, read, words, ev
             "line 6.*duration is 0, and must be above 0",
         ),
         ({"months": lambda f: -f.months}, {}, "must be above 0. 60 rows"),
-        ({"status": 0}, {}, "no events to learn from"),
+        ({"status": 0}, {}, "there are no events"),
         ({}, {"event": "status=dead"}, "is ever 'dead'"),
         ({"status": np.arange(60) % 3}, {}, "3 values: '0', '1', '2'. Say which is the event"),
         ({"status": 1 + np.arange(60) % 2}, {}, "Say which is the event"),

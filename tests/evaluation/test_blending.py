@@ -81,3 +81,25 @@ def test_rare_labels_get_their_own_cuts_unless_tags_are_false_or_the_metric_lose
         shared = Prediction(own.scores, own.scores > np.quantile(own.scores, 1 - own.decided.mean()))
         macro = METRICS["macro_f1"].compute
         assert macro(truth[rows], own) > macro(truth[rows], shared)
+
+
+def test_a_blend_of_risks_is_as_bold_as_the_truth():
+    random = np.random.default_rng(0)
+    X = random.normal(size=(1500, 2))
+    event, left = random.exponential(size=1500) / np.exp(0.6 * X.sum(axis=1)), random.uniform(0, 4, 1500)
+    y = np.column_stack([np.minimum(event, left), event < left])
+    folds = make_folds(from_arrays(X, y, task="survival"), 3, 0, seed=0)
+    task = folds.task
+
+    def curves(scores):
+        risks = 1 - np.exp(-np.outer(np.exp(0.6 * scores), task.times))
+        return Prediction(risks, task.decide(risks, 0))
+
+    halves = [curves(column) for column in folds.X[folds.tested].T]
+    blended = choose(folds, task.metric(), dict(enumerate(halves))).combine(halves).scores
+    true = curves(folds.X[folds.tested].sum(axis=1)).scores
+
+    assert (
+        np.abs(blended - true).mean() < 0.5 * np.abs((halves[0].scores + halves[1].scores) / 2 - true).mean()
+    )
+    assert (np.diff(blended[:, np.argsort(task.times)]) >= 0).all()

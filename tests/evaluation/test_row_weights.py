@@ -34,7 +34,12 @@ OWN = [
     ("sklearn.neighbors:KNeighborsClassifier", "labels"),
     ("sklearn.linear_model:Ridge", "regression"),
 ]
-SHIPPED = [(path, task) for method in METHODS.values() for task, path in method.estimators.items()]
+SHIPPED = [
+    (path, task)
+    for method in METHODS.values()
+    for task, path in method.estimators.items()
+    if not method.tunes_encoder
+]
 
 
 def weighted_folds(y, weights, **facts):

@@ -41,6 +41,14 @@ def write_study(folder):
     relapse = pd.Series(np.where(data.y, "yes", "no"), patients, name="relapse")
     for name, table in {"blood": blood, "scan": scan, "outcome": relapse}.items():
         table.dropna().to_csv(folder / f"{name}.csv")
+    random = np.random.default_rng(0)
+    sexes = random.choice(["f", "m"], len(patients))
+    pd.DataFrame({"age": random.integers(40, 80, len(patients)), "sex": sexes}, patients).to_csv(
+        folder / "clinic.csv"
+    )
+    event, left = random.exponential(20 + 60 * data.y), random.uniform(6, 72, len(patients))
+    followed = {"months": np.ceil(np.minimum(event, left)), "status": np.where(event < left, "dead", "alive")}
+    pd.DataFrame(followed, patients).to_csv(folder / "followup.csv")
     blood.join(scan).assign(outcome=relapse).to_excel(folder / "patients.xlsx", index=False)
     both = blood.add_prefix("b_").join(scan.add_prefix("s_"))
     both.join(relapse).to_csv(folder / "patients.csv", index=False)

@@ -28,7 +28,13 @@ QUICK |= {"network": {"rounds": 2}, "label-boosting": {"learning_rate": 0.5}}
 QUICK |= {"survival-forest": {"n_estimators": 10}, "boosted-cox": {"learning_rate": 0.4}}
 
 every_case = pytest.mark.parametrize(
-    ("name", "task"), [(name, task) for name, method in METHODS.items() for task in method.estimators]
+    ("name", "task"),
+    [
+        (name, task)
+        for name, method in METHODS.items()
+        for task in method.estimators
+        if not method.tunes_encoder
+    ],
 )
 
 

@@ -52,7 +52,7 @@ def answer_alike(first, second, X):
         pytest.param(method.name, task, marks=() if method.by_default else pytest.mark.slow)
         for method in METHODS.values()
         for task in method.estimators
-        if not method.needs_verified
+        if not (method.needs_verified or method.tunes_encoder)
     ],
 )
 def test_every_method_loads_without_trust(tmp_path, name, task):

@@ -36,6 +36,14 @@ def test_folds_get_their_share_of_a_gpu_and_no_more():
                 assert {device for device, _, _ in fits} == {"0"}
                 assert max(sum(a <= start < b for _, a, b in fits) for _, start, _ in fits) <= at_once
                 assert session.slots(limits) == at_once
+            plain = FoldLimits()
+            devices = [
+                fold_task.collect(
+                    fold_task.submit(f"{__name__}:hold_a_gpu", recipe, None, limits=plain), plain
+                ).value[0]
+                for recipe in (Recipe(None, gpus=0.25), Recipe(None))
+            ]
+            assert [device == "0" for device in devices] == [True, False]  # a recipe asks for its own
             with pytest.raises(InputError, match="Lower --fold-gpus"):
                 session.require_room(FoldLimits(gpus=2))
         finally:

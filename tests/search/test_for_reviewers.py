@@ -11,11 +11,14 @@ from scipy.special import expit
 from sksurv.metrics import concordance_index_censored
 
 from distpml import InputError, load_dataset, load_model
+from distpml.inference.evaluate import evaluate
+from distpml.inference.load_model import load_ensemble
 from distpml.run.report import write_report
 from distpml.search.deliver import write_results
 from distpml.search.job import open_job
 from distpml.search.settings import Settings
 from distpml.search.splitting import choose_scheme
+from distpml.tables.request import Request
 from distpml.tuning.study import Study
 from tests.commands import in_this_process, run, summary
 from tests.reporting.report_runs import plain_conclusion
@@ -104,7 +107,10 @@ def test_the_equation_gives_the_models_own_answers(runs, kind):
         .fillna(lines["if_missing"])
         .astype(float)
     )
-    score = terms @ lines["coefficient"][terms.columns] + lines["coefficient"]["(intercept)"]
+    score = (
+        terms @ lines["coefficient"].reindex(terms.columns, fill_value=0)
+        + lines["coefficient"]["(intercept)"]
+    )
     answers = load_model(runs / kind).predict_table(new)
 
     if kind == "survival":
@@ -170,6 +176,19 @@ def test_the_commands_take_the_reviewers_flags(runs, capsys):
         0.8
         < np.mean([true in cell for true, cell in zip(new["sick"], classes["possible"], strict=True)])
         < 0.98
+    )
+
+
+def test_rows_in_another_code_or_unit_are_not_scored_in_silence(runs):
+    model, new = load_ensemble(runs / "survival", None), patients(80, seed=1)
+    new.assign(ended=0).to_csv(runs / "coded.csv", index=False)
+    new.assign(days=new["days"] / 365).to_csv(runs / "years.csv", index=False)
+
+    with pytest.raises(InputError, match="there are no events"):
+        evaluate(model, runs / "survival", [str(runs / "coded.csv")], Request(), ())
+    assert (
+        "in the model's unit"
+        in evaluate(model, runs / "survival", [str(runs / "years.csv")], Request(), ()).warnings[0]
     )
 
 

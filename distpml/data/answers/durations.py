@@ -63,7 +63,7 @@ def _key(word: str) -> str:
 def _require_plain(known: dict[str, str], name: str, where: str) -> None:
     flag = f"--event {quoted(f'{name}=VALUE')}"
     if not known.keys() <= _HAPPENED | _CENSORED:
-        many = " Several may be listed, with commas, and the others count as censored." * (len(known) > 2)
+        many = " The others count as censored, unless you name them in --missing." * (len(known) > 2)
         raise InputError(
             f"{where} has {counted(len(known), 'value')}: {listed(sorted(known.values()))}. Say which is the "
             f"event, with {flag}.{many}"
@@ -79,12 +79,7 @@ def _require_plain(known: dict[str, str], name: str, where: str) -> None:
 
 def survival_outcome(y: Array, name: str, values: Sequence[str], horizons: Sequence[float]) -> Answers:
     time, event = y.T
-    if not event.any():
-        cause = f"is ever {listed(values)}" if values else "marks an event"
-        raise InputError(
-            f"No row of {quoted(name)} {cause}, so there are no events to learn from. Check the column, and "
-            f"name the event's value as it is written there: --event {quoted(f'{name}=VALUE')}."
-        )
+    require_events(y, name, values)
     grid = time_grid(time, event)
     remarks: list[str] = []
     if not horizons:
@@ -92,12 +87,37 @@ def survival_outcome(y: Array, name: str, values: Sequence[str], horizons: Seque
         horizons = horizons if time[event > 0].min() <= horizons[0] < time.max() else [grid[0]]
         remarks.append(Note(f"Risks are given at the time {horizons[0]:g}. For another, give --horizon."))
     else:
-        require_followed(horizons, float(time.max()), float(time[event > 0].min()))
+        require_followed(horizons, *follow_up_of(y))
     for horizon in horizons:
         if (left := int(np.sum(time > horizon))) < _FEWEST_AT_RISK:
             remarks.append(f"Only {counted(left, 'row')} went beyond {horizon:g}, so risks there are unsure.")
     outputs = time_names([*dict.fromkeys(horizons), *grid])
     return Answers(SURVIVAL.with_outputs(outputs), outputs, y, warnings=tuple(remarks))
+
+
+def require_events(y: Array, name: str, values: Sequence[str]) -> None:
+    if not y[:, 1].any():
+        cause = f"is ever {listed(values)}" if values else "marks an event"
+        raise InputError(
+            f"No row of {quoted(name)} {cause}, so there are no events. Check the column, and "
+            f"name the event's value as it is written there: --event {quoted(f'{name}=VALUE')}."
+        )
+
+
+def follow_up_of(y: Array) -> tuple[float, float]:
+    """The time of the first event, and the longest."""
+    return float(y[y[:, 1] > 0, 0].min()), float(y[:, 0].max())
+
+
+def beyond_these_rows(y: Array, horizons: Sequence[float], files: str) -> list[str]:
+    """A warning for rows that are to be scored. Another unit of time is the likeliest cause."""
+    first, longest = follow_up_of(y)
+    return [
+        f"{files}: these rows have events from {first:g} and are followed up to {longest:g}, so they cannot "
+        f"judge the risk at {horizon:g}. Check that their times are in the model's unit."
+        for horizon in horizons
+        if not first <= horizon < longest
+    ]
 
 
 def time_grid(time: Array, event: Array) -> Array:
@@ -112,7 +132,7 @@ def time_names(times: Sequence[float]) -> tuple[str, ...]:
     return tuple(np.format_float_positional(float(time), trim="-") for time in times)
 
 
-def require_followed(horizons: Sequence[float], longest: float, first_event: float = 0.0) -> None:
+def require_followed(horizons: Sequence[float], first_event: float = 0.0, longest: float = np.inf) -> None:
     for horizon in horizons:
         if not horizon > 0:
             raise InputError(f"--horizon is a time above 0, not {horizon:g}.")

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from distpml.data.answers.durations import survival_outcome
+from distpml.data.answers.durations import follow_up_of, survival_outcome
 from distpml.data.answers.labels import plain_marks, read_flags
 from distpml.data.answers.tag_sets import LABEL_TYPE
 from distpml.data.answers.targets import Answers, check_classes, guess_task
@@ -100,7 +100,7 @@ def from_arrays(
         outcome.outputs,
         named=has_names(X),
         layouts=layouts,
-        follow_up=float(outcome.y[:, 0].max()) if outcome.task == SURVIVAL else None,
+        follow_up=follow_up_of(outcome.y) if outcome.task == SURVIVAL else (),
         comma_columns=reader.comma_columns(column.name for column in features.columns),
     )
     require_used(wishes.encoders, schema, plan.warnings)

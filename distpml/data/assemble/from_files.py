@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from distpml.data.answers.durations import survival_outcome
+from distpml.data.answers.durations import follow_up_of, survival_outcome
 from distpml.data.answers.labels import align_truth
 from distpml.data.answers.tag_columns import holds_tags
 from distpml.data.answers.tag_sets import LABEL_TYPE, as_sparse, holds_sets, label_names, spread
@@ -106,7 +106,7 @@ def assemble(name: str, parts: Sequence[Part], request: Request) -> Dataset:
                 n for role in ("labels", "target", "event") for p in parts for n in getattr(p.roles, role)
             )
         ),
-        follow_up=float(outcome.y[:, 0].max()) if "event" in answers else None,
+        follow_up=follow_up_of(outcome.y) if "event" in answers else (),
         group_column=next((name for part in parts for name in part.roles.group), None),
         spellings=_spellings(parts, request),
         weight_column=next((name for part in parts for name in part.roles.weight), None),

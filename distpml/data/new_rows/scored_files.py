@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from distpml.data.answers.durations import beyond_these_rows, require_events
 from distpml.data.answers.known_answers import as_targets, read_answers, unknown_labels
 from distpml.data.answers.tag_sets import spread
 from distpml.data.answers.true_labels import blank_truth
@@ -111,6 +112,9 @@ def read_scored_rows(
 
     y, outputs, on_answers = as_targets(answers[known], schema, files)
     warnings = [warning for table, _ in tables for warning in table.warnings]
+    if isinstance(schema.task, Survival):
+        require_events(y, request.roles.event[0], request.event_values)
+        warnings += beyond_these_rows(y, schema.task.horizons.tolist(), files)
     warnings += [*join.warnings, *on_answers, *own.remarks()]
     if not known.all():
         left_out = counted((~known).sum(), "row")

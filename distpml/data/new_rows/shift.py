@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from distpml.data.schema import Schema
+from distpml.features.kind import TOKENS
 from distpml.numerics.arrays import Array, Matrix, dense
 from distpml.numerics.views import observed_views, view_slices
 
@@ -34,7 +35,9 @@ def profile_of(schema: Schema, X: Matrix) -> list[list[float]]:
     uses = np.asarray((X != 0).sum(axis=0))
     each = max(_MOST_FEATURES // len(schema.view_sizes), 1)
     commonest = (
-        view.start + np.argsort(-uses[view], kind="stable")[:each] for view in view_slices(schema.view_sizes)
+        view.start + np.argsort(-uses[view], kind="stable")[:each]
+        for view, unit in zip(view_slices(schema.view_sizes), schema.view_units, strict=True)
+        if unit != TOKENS
     )
     places = np.sort(np.concatenate(list(commonest)))
     values = _values(schema, X, places)

@@ -9,12 +9,14 @@ from statistics import fmean
 from typing import Any, Self
 
 import numpy as np
+from scipy import sparse
 
 from distpml.encoders.embedding import embed, key_of
 from distpml.encoders.finding import IMAGE, TEXT, Encoder, find_again
 from distpml.encoders.recipe import FIRST, Recipe
+from distpml.encoders.tokens import token_numbers, window_of
 from distpml.features.cells import Cells
-from distpml.features.kind import EMBEDDING, PIXELS, Block, Kind, UnusableError
+from distpml.features.kind import EMBEDDING, PIXELS, TOKENS, Block, Kind, UnusableError
 from distpml.features.kinds.text import FreeText
 from distpml.tables.words import IMAGE_SUFFIXES, counted, listed
 
@@ -48,18 +50,23 @@ class EncodedText(Embedded, FreeText):
     name = "encoded text"
     needs = TEXT
 
+    window: int = 0  # the tokens that are kept for fine-tuning
+
     @classmethod
     def learn(cls, cells: Cells) -> tuple[Self, dict[str, Block]]:
         counts, blocks = FreeText.learn(cells)
         block, learned = _texts(cells, cells.encoders[TEXT], Recipe())
-        return cls(counts.words, counts.characters, **learned), blocks | {EMBEDDING: block}
+        window = window_of(cells.encoders[TEXT].folder)
+        blocks |= {EMBEDDING: block, **_tokens(cells, cells.encoders[TEXT], window)}
+        return cls(counts.words, counts.characters, **learned, window=window), blocks
 
     def encode(self, cells: Cells) -> dict[str, Block]:
         block, _ = _texts(cells, self.found, self.own_recipe, self.width)
-        return super().encode(cells) | {EMBEDDING: block}
+        return super().encode(cells) | {EMBEDDING: block, **_tokens(cells, self.found, self.window)}
 
     def features(self) -> dict[str, Sequence[str]]:
-        return super().features() | {EMBEDDING: self.dimensions}
+        tokens = {TOKENS: tuple(map(str, range(self.window)))} if self.window else {}
+        return super().features() | {EMBEDDING: self.dimensions, **tokens}
 
 
 @dataclass(frozen=True)
@@ -110,6 +117,17 @@ def _texts(cells: Cells, encoder: Encoder, recipe: Recipe, width: int = 0) -> tu
     keys = [key_of(text.encode()) if text else None for text in cells.spellings]
     items = {key: text for key, text in zip(keys, cells.spellings, strict=True) if key}
     return _embedded(cells, encoder, recipe, [keys[code] for code in cells.codes.tolist()], items, width, {})
+
+
+def _tokens(cells: Cells, encoder: Encoder, window: int) -> dict[str, Block]:
+    if not window:
+        return {}
+    numbers = sparse.csr_array(
+        token_numbers(encoder.folder, [text or "" for text in cells.spellings], window)
+    )
+    return {
+        TOKENS: Block(sparse.diags_array(~cells.empty, dtype=np.float32) @ numbers[cells.codes], cells.empty)
+    }
 
 
 def _pictures(cells: Cells, encoder: Encoder, recipe: Recipe, width: int = 0) -> tuple[Block, dict[str, Any]]:

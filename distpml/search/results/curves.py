@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 from sklearn import metrics
 
-from distpml.evaluation.risk_checks import Risks
+from distpml.evaluation.risk_checks import Risks, weights_and_units
 from distpml.evaluation.sample import Sample
 from distpml.metrics.prediction import Prediction
 from distpml.model.calibration import Calibration
 from distpml.numerics.arrays import Array, dense
-from distpml.search.results.risks import calibration_line, decisions, weights_and_units
+from distpml.search.results.risks import calibration_line, decisions
 from distpml.tables.words import quoted
 from distpml.tasks.categorical import Categorical
 
@@ -64,7 +64,7 @@ def curves(
         "calibration": risks.calibration(by_rank=rarer is not None) if has_chances else [],
         "line": calibration_line(risks) if task.scores_are_probabilities else None,
     }
-    if rarer is not None and has_chances:
+    if rarer is not None and has_chances and risks.has_enough:
         found["decisions"] = [decisions(risks, quoted(names[rarer]))]
     return found
 

@@ -32,42 +32,46 @@ def equation_table(dataset: Dataset, linear: Predictor) -> pd.DataFrame | None:
     equation = linear.estimator.equation() if hasattr(linear.estimator, "equation") else None
     if equation is None or not suits_an_equation(dataset):
         return None
-    names, bases = _terms(dataset)
-    spreads = np.ma.masked_invalid(dataset.X).std(axis=0).filled(0)
     tables = []
-    for score, intercept, slopes in zip(
-        _scores(dataset, linear, equation), equation.intercepts, equation.slopes.T, strict=True
-    ):
-        relative = slopes - np.where(bases < 0, 0, slopes[bases])
-        terms = {
-            "term": names,
-            "coefficient": slopes,
-            "ratio": np.nan if equation.link in ("identity", "log") else np.exp(relative.clip(max=700)),
-            "against": np.where(bases < 0, "one unit less", names[bases]),
-            "if_missing": equation.fills,
-            "size": np.abs(relative) * spreads,
-        }
-        constants = pd.DataFrame({"term": "(intercept)", "coefficient": [intercept]})
-        ranked = pd.DataFrame(terms).sort_values("size", ascending=False, kind="stable")
+    for place, score in enumerate(_scores(dataset, linear, equation)):
+        terms, base = _terms(dataset, equation.slopes[:, place], equation.fills)
+        has_ratios = equation.link in ("odds", "hazard")
+        terms["ratio"] = np.exp(terms["coefficient"].clip(upper=700)) if has_ratios else np.nan
+        constants = pd.DataFrame({"term": "(intercept)", "coefficient": [equation.intercepts[place] + base]})
+        ranked = terms.sort_values("size", ascending=False, kind="stable")
         tables.append(pd.concat([constants, _baseline_hazards(dataset, linear), ranked]).assign(score=score))
     table = pd.concat(tables, ignore_index=True)
     return table[["score", "term", "coefficient", "ratio", "against", "if_missing", "size"]]
 
 
-def _terms(dataset: Dataset) -> tuple[Array, Array]:
-    """Each feature's name and, for a category's level, the place of the commonest level. Else −1."""
-    schema = dataset.schema
-    owners = schema.feature_owners
-    names = np.empty(len(owners), object)
-    bases = np.full(len(owners), -1)
-    for place, column in enumerate(schema.columns):
+def _terms(dataset: Dataset, slopes: Array, fills: Array) -> tuple[pd.DataFrame, float]:
+    """A category's commonest level has no term. Its slope goes into the intercept, and is returned."""
+    owners = dataset.schema.feature_owners
+    spreads = np.ma.masked_invalid(dataset.X).std(axis=0).filled(0)
+    lines = []
+    intercept = 0.0
+    for place, column in enumerate(dataset.schema.columns):
         own = np.flatnonzero(owners == place)
-        parts = column.categories or column.kind.features()[PLAIN]
-        link = " = " if column.categories else ": "
-        names[own] = [column.name] if column.is_number else [f"{column.name}{link}{part}" for part in parts]
+        names = (
+            [column.name]
+            if column.is_number
+            else [f"{column.name}: {part}" for part in column.kind.features()[PLAIN]]
+        )
+        against, base = "one unit less", 0.0
         if column.categories:
-            bases[own] = own[np.nansum(dataset.X[:, own], axis=0).argmax()]
-    return names, bases
+            names = [f"{column.name} = {level}" for level in column.categories]
+            commonest = int(fills[own].argmax())
+            against, base = names[commonest], float(slopes[own[commonest]])
+            lines.append(
+                (f"{column.name} is empty or new", -base, against, max(1 - fills[own].sum(), 0), 0.0)
+            )
+        intercept += base
+        lines += [
+            (name, slopes[at] - base, against, fills[at], abs(slopes[at] - base) * spreads[at])
+            for name, at in zip(names, own, strict=True)
+            if name != against
+        ]
+    return pd.DataFrame(lines, columns=["term", "coefficient", "against", "if_missing", "size"]), intercept
 
 
 def _scores(dataset: Dataset, linear: Predictor, equation: Equation) -> list[str]:

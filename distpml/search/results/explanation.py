@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from distpml.data.schema import Schema
+from distpml.evaluation.blending import Selection
 from distpml.evaluation.importance import MOST_OUTPUTS, Subject
 from distpml.evaluation.results import Trial
 from distpml.features.kind import PLAIN, is_count
@@ -50,6 +51,11 @@ class Explanation:
     alone: Sequence[str] = ()  # the columns that go with the answer on their own
 
 
+def can_explain(job: Job, trial: Trial) -> bool:
+    """A fine-tuned encoder knows no single words, so the best other trial is explained in its place."""
+    return not any(space.resumes for space in job.spaces if space.name == trial.method)
+
+
 def explaining_seconds(job: Job, fold_seconds: float, slots: int) -> float:
     """What it takes, if a fold takes so long."""
     if not job.settings.explain:
@@ -66,10 +72,17 @@ def explain(
     seconds: float = inf,
 ) -> Explanation:
     """The features come first. What fails, or is not done in so many seconds, is left out."""
-    recipes = [proposer.recipe(n) for n in end.choice.numbers]
+    choice, calibration = end.choice, end.model.calibration
+    members = [proposer.study.trials[number] for number in choice.numbers]
+    if not all(can_explain(job, trial) for trial in members):
+        members = job.metric.ranked(
+            each for each in proposer.study.trials.values() if can_explain(job, each)
+        )[:1]
+        choice, calibration = Selection(tuple(trial.number for trial in members)), None
+    recipes = [proposer.recipe(number) for number in choice.numbers]
     folds = job.folds
     schema = job.dataset.schema
-    if not job.settings.explain or seconds <= 0 or any(recipe.untouched for recipe in recipes):
+    if not job.settings.explain or seconds <= 0 or not recipes or any(recipe.untouched for recipe in recipes):
         return Explanation()
     from distpml.runtime import fold_task  # a search without time for Ray never imports it
 
@@ -86,9 +99,8 @@ def explain(
     if len(outputs) > MOST_OUTPUTS:
         carriers = folds.task.output_rows(folds.y[folds.searched], len(outputs))
         outputs = np.sort(np.argsort(-carriers, kind="stable")[:MOST_OUTPUTS])
-    subject = Subject(schema, recipes, end.choice, end.model.calibration, outputs)
+    subject = Subject(schema, recipes, choice, calibration, outputs)
     shared = session.share(subject)
-    members = [proposer.study.trials[number] for number in end.choice.numbers]
     main = _to_refit(
         job,
         [*members, *filter(None, [end.baseline_trial])],

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from distpml.evaluation.risk_checks import Risks, Z, sandwich
+from distpml.evaluation.risk_checks import Risks, Z, risks_by_horizon, sandwich, weights_and_units
 from distpml.evaluation.sample import Sample
 from distpml.evaluation.uncertainty import Interval
 from distpml.metrics.prediction import Prediction
@@ -21,11 +21,6 @@ _ROWS_PER_BIN = 30
 _BINS = 10
 
 
-def weights_and_units(sample: Sample) -> tuple[Array, Array]:
-    weights = np.ones(len(sample.y)) if sample.weights is None else sample.weights
-    return weights, sample.rows if sample.groups is None else sample.groups
-
-
 def calibration_line(risks: Risks) -> dict[str, Any] | None:
     found = risks.recalibration()
     return found and {name: asdict(each) for name, each in found.items()}
@@ -36,12 +31,8 @@ def decisions(risks: Risks, of: str) -> dict[str, Any]:
 
 
 def of_survival(task: Survival, sample: Sample, prediction: Prediction) -> dict[str, Any]:
-    weights, units = weights_and_units(sample)
-    by_horizon = {
-        horizon: risks
-        for horizon, chances in zip(task.horizons.tolist(), prediction.scores.T, strict=False)
-        if (risks := Risks.by_horizon(sample.y, chances, horizon, weights, units)).has_both
-    }
+    weights = weights_and_units(sample)[0]
+    by_horizon = risks_by_horizon(task, sample, prediction)
     calibration = [
         {"horizon": horizon, "points": risks.calibration(), "line": calibration_line(risks)}
         for horizon, risks in by_horizon.items()

@@ -15,6 +15,7 @@ from distpml.data.dataset import Dataset
 from distpml.errors import only_notes, without_notes
 from distpml.evaluation.blending import Selection
 from distpml.evaluation.results import State, Trial
+from distpml.evaluation.risk_checks import calibration_lines
 from distpml.metrics.metric import Metric
 from distpml.reporting.summary import (
     Baseline,
@@ -206,6 +207,7 @@ def _data(dataset: Dataset, fingerprint: str, further: Sequence[str]) -> DataSum
         notes=list(map(str, only_notes(remarks))),
         outcome=_outcome(dataset),
         excluded=dataset.excluded[:_MOST_EXCLUDED],
+        has_text=dataset.schema.has_counts,
         group_column=dataset.schema.group_column,
         incomplete_rows=_incomplete_rows(dataset),
     )
@@ -257,6 +259,8 @@ def _estimate(job: Job, end: Conclusion, assessment: Assessment, groups: pd.Data
         baseline=baseline,
         trivial=trivial,
         metric=name,
+        events=job.judge.sample.events(len(job.judge.outputs)),
+        calibration=calibration_lines(job.judge.sample, end.prediction, job.judge.outputs),
         weighted=job.judge.sample.weights is not None,
         groups=[GroupScore(group, rows, score if isfinite(score) else None) for group, rows, score in lines],
     )

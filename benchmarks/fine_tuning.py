@@ -1,0 +1,124 @@
+"""Fine-tuning the encoder, beside its frozen vectors and a plain training loop.
+
+    python -m benchmarks.fine_tuning search ROWS SECONDS [frozen] | noise | speed
+
+`search` trains on so many rows of GoEmotions, and scores its published test file. With `frozen`, it searches
+the other default methods alone. `noise` makes single fits to sets with real false tags, and scores them on
+true ones. The encoder must be in the hub's cache, and DISTPML_DATA names the folder of benchmark files.
+"""
+
+import os
+import sys
+import tempfile
+import time
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from sklearn import metrics
+
+from benchmarks import text as texts
+from distpml import load_dataset
+from distpml.encoders.finding import RECOMMENDED, find_encoder
+from distpml.encoders.tokens import read_pretrained, token_numbers
+from distpml.methods.fine_tuning.estimators import FineTunedClassifier, FineTunedLabels
+from distpml.search.spaces import line_up
+
+ENCODER = find_encoder(RECOMMENDED["text"])
+
+
+def search(folder, rows, seconds, frozen=False):
+    problem = replace(texts.PROBLEMS["goemotions"], seconds=int(seconds))
+    [(train, test)] = problem.splits()
+    train = train[: int(rows)]
+    names, _, truth = texts.answers(problem, train, test)
+    flags = ["--encoder", ENCODER.name]
+    if frozen:
+        train.to_csv(folder / "rows.csv", index=False)
+        usual = line_up(load_dataset(folder / "rows.csv", labels="tags"), (), (), int(seconds)).documents
+        flags += ["--method", ",".join(space["name"] for space in usual)]
+    found = texts.scored(problem, truth, *texts.ours(problem, train, test, names, folder / "ours", flags))
+    print({metric: round(value, 4) for metric, value in found.items()})
+
+
+def tokens(cells):
+    return token_numbers(ENCODER.folder, cells, 128).astype(np.int32)
+
+
+def noise(_):
+    """How far a fit repeats the false answers of its own rows, and how good it is on other rows."""
+    pretrained = read_pretrained(ENCODER.folder)
+    relex = texts.read("text/relex.csv").fillna("")
+    given = relex["tags"].str.get_dummies(";")
+    truth = relex["truth"].str.get_dummies(";").reindex(columns=given.columns, fill_value=0).to_numpy()
+    column = relex.drop(columns=["tags", "truth"]).astype(str).map(len).mean().idxmax()
+    X, given, cut = tokens(relex[column]), given.to_numpy(), 2400
+    scores = FineTunedLabels().fit(X[:cut], given[:cut], pretrained).decision_function(X)
+    is_false = (given > truth)[:cut]
+    labelled = np.flatnonzero(truth.any(axis=1) & (np.arange(len(X)) >= cut))
+    print(
+        "relex: AP on new rows "
+        f"{metrics.label_ranking_average_precision_score(truth[labelled], scores[labelled]):.3f}; "
+        f"it gives {np.mean(scores[:cut][is_false] > 0):.0%} of the false tags of its own rows, and "
+        f"{np.mean(scores[cut:][(given > truth)[cut:]] > 0):.0%} of those of new rows",
+        flush=True,
+    )
+    news = texts.read("text/agnews_noisy_train.csv")[:4000]
+    X, given, truth, cut = tokens(news["text"]), news["topic"].to_numpy(), news["truth"].to_numpy(), 2500
+    answers = FineTunedClassifier().fit(X[:cut], given[:cut], pretrained).predict(X)
+    own, new = (
+        np.flatnonzero((given != truth) & side)
+        for side in (np.arange(len(X)) < cut, np.arange(len(X)) >= cut)
+    )
+    print(
+        f"news: accuracy on new rows {np.mean(answers[cut:] == truth[cut:]):.3f}, where the given topics "
+        "have "
+        f"{np.mean(given[cut:] == truth[cut:]):.3f}; it repeats {np.mean(answers[own] == given[own]):.0%} of "
+        "the "
+        f"wrong topics of its own rows, and {np.mean(answers[new] == given[new]):.0%} of those of new rows"
+    )
+
+
+def plain_epoch(cells, Y):
+    """Shuffled batches of 32, with every weight trained by AdamW in single precision."""
+    import torch
+    from transformers import AutoModel, AutoTokenizer
+
+    tokenizer, network = (kind.from_pretrained(ENCODER.folder) for kind in (AutoTokenizer, AutoModel))
+    head = torch.nn.Linear(network.config.hidden_size, Y.shape[1])
+    groups = [{"params": network.parameters()}, {"params": head.parameters(), "lr": 5e-3}]
+    optimiser = torch.optim.AdamW(groups, lr=1e-4)
+    network.train()
+    started = time.perf_counter()
+    for rows in np.random.default_rng(0).permutation(len(Y)).reshape(-1, 32):
+        batch = tokenizer(
+            [cells[row] for row in rows], padding=True, truncation=True, max_length=96, return_tensors="pt"
+        )
+        mask = batch["attention_mask"][..., None]
+        pooled = (network(**batch).last_hidden_state * mask).sum(dim=1) / mask.sum(dim=1)
+        torch.nn.functional.binary_cross_entropy_with_logits(head(pooled), torch.tensor(Y[rows])).backward()
+        optimiser.step()
+        optimiser.zero_grad()
+    return time.perf_counter() - started
+
+
+def speed(_, rows=1536):
+    train = texts.goemotions()[0][0][: int(rows)]
+    cells, Y = train["text"].tolist(), train["tags"].str.get_dummies(";").to_numpy(np.float32)
+    theirs = plain_epoch(cells, Y)
+    steps = len(Y) // 32
+    trainer = FineTunedLabels().trainer(
+        read_pretrained(ENCODER.folder), tokens(cells), Y, np.ones(len(Y)), steps
+    )[1]
+    started = time.perf_counter()
+    trainer.train(steps)
+    ours = time.perf_counter() - started
+    print(f"An epoch takes {ours:.1f} s, beside {theirs:.1f} s: {theirs / ours:.1f} times as fast")
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        (place := Path(os.environ.get("KEEP", scratch))).mkdir(exist_ok=True)
+        os.environ["HF_HUB_CACHE"] = str(ENCODER.folder.parents[2])
+        os.environ["XDG_CACHE_HOME"] = str(place / "cache")  # so that encoding counts against the time
+        globals()[sys.argv[1]](place, *sys.argv[2:])

@@ -1,0 +1,104 @@
+"""Before the trials: whether there is time to fine-tune the encoder, and for how long a fit may train."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from distpml.methods.fine_tuning.catalog import FINE_TUNE, usual_steps
+from distpml.search.budget import Budget
+from distpml.search.job import Job
+from distpml.tuning.limits import FoldLimits
+from distpml.tuning.space import Space
+from distpml.tuning.study import Study
+
+if TYPE_CHECKING:
+    from distpml.runtime.session import Session
+
+_TIME = "distpml.evaluation.stages:step_seconds"
+_LEAST_LIMIT = 120.0  # seconds on CPUs, where loading PyTorch alone takes ten
+_SHARE = 0.6  # of the time, that its first trial and its refits may take beside other methods
+_SHARE_ALONE = 0.8
+_SHARE_OF_FEW = 0.15  # with fewer rows than these, it seldom beats the frozen vectors
+_FEW_ROWS = 1000
+_LEAST_LENGTH = 0.3  # of the usual steps. A shorter fit does not beat them either
+_SHORTEST = 0.05
+_LONGEST_FOLD = 90.0  # seconds, in a search without a time limit
+_FIXED_SECONDS = 4.0  # of a fit, to build and store its network
+_SCORING = 1.2  # a fit's time with the scoring of its rows, over that without
+
+
+def plan_fine_tuning(
+    job: Job, study: Study, session: "Session", budget: Budget, note: Callable[[str], None]
+) -> Job:
+    """The job with a first trial that fits the time, or without the method."""
+    space = next((space for space in job.spaces if space.name == FINE_TUNE.name and space.resumes), None)
+    if space is None or any(proposal.method == space.name for proposal in study.proposals[study.first :]):
+        return job
+    is_asked = bool(job.settings.methods or job.settings.spaces)
+    limits = job.settings.compute.limits
+    on_gpus = session.slots(replace(limits, gpus=limits.gpus or space.gpus))
+    slots = max(on_gpus or session.slots(limits), 1)
+    if not (is_asked or on_gpus) and budget.seconds < _LEAST_LIMIT:
+        return _without(job, space)
+
+    seconds, error = _measure(job, space, session, replace(limits, seconds=None), slots, budget)
+    if error:
+        note(f"The encoder is not fine-tuned: {error}.")
+        return job if is_asked else _without(job, space)
+    length = min(
+        _affordable_length(job, _SCORING * seconds, slots, budget, is_asked), space.defaults["length"]
+    )
+    fold_steps = usual_steps(len(job.folds.splits[0].train))
+    if length < _LEAST_LENGTH and not is_asked:
+        note(
+            f"There is no time to fine-tune the encoder, which takes {seconds * fold_steps:.0f} s a fold "
+            "here."
+        )
+        return _without(job, space)
+    start = {"length": round(max(length, _SHORTEST), 2)}
+    where = "a GPU" if on_gpus else "a CPU"
+    note(
+        f"Fine-tuning the encoder takes about {seconds * fold_steps * start['length']:.0f} s a fold, on "
+        f"{where}."
+    )
+    planned = replace(space, start={**space.start, **start}, defaults={**space.defaults, **start})
+    others = [each for each in job.spaces if each is not space]
+    return replace(job, spaces=[*others[:1], planned, *others[1:]])  # early, since its folds take longest
+
+
+def _measure(
+    job: Job, space: Space, session: "Session", limits: FoldLimits, slots: int, budget: Budget
+) -> tuple[float, str]:
+    """A step's seconds, or an error. Two run at once, since two cores may be the halves of one."""
+    from distpml.runtime import fold_task
+
+    shared = session.share(job.folds)
+    started = [fold_task.submit(_TIME, space.untuned(), shared, limits=limits) for _ in range(min(slots, 2))]
+    answers = [
+        fold_task.collect(each, limits, max(budget.for_trials() / 3, 0) if budget.is_limited else None)
+        for each in started
+    ]
+    errors = [answer.error for answer in answers if answer.error]
+    return (0.0, errors[0]) if errors else (max(answer.value for answer in answers), "")
+
+
+def _affordable_length(job: Job, step_seconds: float, slots: int, budget: Budget, is_asked: bool) -> float:
+    steps = [usual_steps(rows) for rows in budget.costs.fit_sizes]
+    if not budget.is_limited:
+        return 1.0 if is_asked or step_seconds * steps[0] <= _LONGEST_FOLD else 0.0
+    share = _SHARE_ALONE if len(job.spaces) == 1 else _SHARE
+    share = _SHARE_OF_FEW if len(job.dataset.y) < _FEW_ROWS and not is_asked else share
+    seconds = share * budget.for_trials()
+    # However many slots there are, the first fold, another fold and the last fit follow each other.
+    in_all = (seconds * slots - _FIXED_SECONDS * len(steps)) / sum(steps)
+    return min(in_all, seconds / (2 * steps[0] + max(steps)) * 1.25) / step_seconds
+
+
+def _without(job: Job, space: Space) -> Job:
+    spaces = [each for each in job.spaces if each is not space]
+    return replace(
+        job,
+        spaces=spaces,
+        too_costly=[*job.too_costly, space.name],
+        folds=replace(job.folds, pretrained=None),
+    )

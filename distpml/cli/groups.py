@@ -5,6 +5,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+MOST_NEEDED = "what most searches need"  # the title of the one group that --help shows, where there is one
+
 
 @dataclass(frozen=True)
 class Group:

@@ -10,10 +10,12 @@ import signal
 import sys
 import time
 from collections.abc import Sequence
+from copy import copy
 from importlib import import_module
 from pathlib import Path
 from typing import Any, NoReturn
 
+from distpml.cli.groups import MOST_NEEDED
 from distpml.errors import InputError, SearchError, suggest
 from distpml.tracking.destination import hide_passwords
 
@@ -36,12 +38,32 @@ _COMMANDS = (
 _DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
+class _WholeHelp(argparse.Action):
+    def __call__(self, parser: Any, *_: Any, **__: Any) -> None:
+        print(parser.whole_help(), end="")
+        parser.exit()
+
+
 class _Parser(argparse.ArgumentParser):
     def __init__(self, **settings: Any) -> None:
         # An abbreviation that works today would break when a flag is added.
         formatter = argparse.RawDescriptionHelpFormatter
         super().__init__(allow_abbrev=False, add_help=False, formatter_class=formatter, **settings)
         self.add_argument("-h", "--help", action="help", help=argparse.SUPPRESS)  # its reader has found it
+        self.add_argument(
+            "--help-all", action=_WholeHelp, nargs=0, default=argparse.SUPPRESS, help=argparse.SUPPRESS
+        )
+
+    def format_help(self) -> str:
+        groups = self._action_groups
+        if not (needed := [group for group in groups if group.title == MOST_NEEDED]):
+            return self.whole_help()
+        brief = copy(self)
+        brief._action_groups = needed
+        return f"{brief.whole_help()}For all other flags: {self.prog} --help-all\n"
+
+    def whole_help(self) -> str:
+        return super().format_help()
 
     def error(self, message: str) -> NoReturn:
         raise InputError(f"{message}. See `{self.prog} --help`.")
@@ -128,11 +150,11 @@ def _parse(argv: list[str]) -> argparse.Namespace:
     return argparse.Namespace(run=lambda _: parser.print_help())
 
 
-def _parse_command(command: argparse.ArgumentParser, argv: list[str]) -> argparse.Namespace:
+def _parse_command(command: _Parser, argv: list[str]) -> argparse.Namespace:
     args, unknown = command.parse_known_intermixed_args(argv)
     if unknown:
         word = unknown[0].partition("=")[0]
-        flags = [*re.findall(r"^  \S*?(--[a-z-]+)", command.format_help(), re.MULTILINE), "--help"]
+        flags = [*re.findall(r"^  \S*?(--[a-z-]+)", command.whole_help(), re.MULTILINE), "--help"]
         raise InputError(f"`{command.prog}` does not take {word!r}. {suggest(word, flags)}")
     return args
 

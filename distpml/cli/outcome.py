@@ -2,6 +2,7 @@
 
 import os
 import shlex
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -29,8 +30,10 @@ _SHOWN_FILES = (
 )
 
 
-def print_outcome(job: "Job", summary: "Summary") -> None:
-    from distpml.reporting.advice import what_matters
+def print_outcome(job: "Job", summary: "Summary", more: Sequence[str] = ()) -> None:
+    """The details come first, with any ``more`` lines, so that the last screen has what matters most."""
+    from distpml.reporting.advice import next_steps, what_matters
+    from distpml.reporting.headline import headline, what_is_predicted
     from distpml.reporting.noise_wording import noise_verdict
     from distpml.reporting.terminal import leaderboard
     from distpml.reporting.wording import plain, verdict
@@ -41,7 +44,10 @@ def print_outcome(job: "Job", summary: "Summary") -> None:
     idle = _LISTS[: 2 if job.dataset.pool else 3] if summary.noise and not summary.noise.doubted else ()
     files = ", ".join(name for name in _SHOWN_FILES if name not in idle and (folder / name).exists())
     steps = (f"  {step}" for step in _next_steps(job, summary))
-    print(*board, "", words, "", f"Results are in {folder}: {files}. Next:", *steps, sep="\n")
+    short = plain("\n".join([*what_is_predicted(summary), *headline(summary), next_steps(summary)[0]]))
+    print(
+        *board, "", words, *more, "", short, "", f"Results are in {folder}: {files}. Next:", *steps, sep="\n"
+    )
 
 
 def _next_steps(job: "Job", summary: "Summary") -> list[str]:

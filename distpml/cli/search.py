@@ -17,7 +17,7 @@ from distpml.cli.data_options import (
     SUBGROUP,
     load_keywords,
 )
-from distpml.cli.groups import Group, add_groups, flag, moved_first, switch
+from distpml.cli.groups import MOST_NEEDED, Group, add_groups, flag, moved_first, switch
 from distpml.cli.outcome import print_outcome
 from distpml.cli.predict import share
 from distpml.cli.run_options import COMPUTE, checked, names, read_compute, results_group
@@ -44,7 +44,6 @@ _EPILOG = """The same command again resumes a search, and a larger --trials exte
 Results go to stdout and progress to stderr. The exit status is 0 when done,
 2 for wrong input, 130 when interrupted, and 1 for any other failure.
 
-The flags that most searches need are at the top: distpml search --help | less
 To see how a file is understood before searching: distpml inspect DATA"""
 _MOST_NEEDED = (
     *(
@@ -162,7 +161,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         COMPUTE,
         BENCHMARKING,
     )
-    add_groups(parser, *moved_first("what most searches need", _MOST_NEEDED, *groups))
+    add_groups(parser, *moved_first(MOST_NEEDED, _MOST_NEEDED, *groups))
 
 
 def run(args: argparse.Namespace) -> None:
@@ -238,19 +237,20 @@ def _search(args: argparse.Namespace, settings: Settings, progress: "Progress", 
             error.add_note(f"Finished trials are safe in {job.folder.path}. To resume, run:\n  {again}")
             raise
     summary = result.summary
-    print_outcome(job, summary)
+    more = []
     noise = summary.noise
     is_worth_it = noise and (noise.worth_checking or (noise.outlook and noise.outlook.is_worth_it))
     if is_worth_it and (summary.all_rows or not summary.subsample):
         folder = job.folder.path
         sheet = folder / "to_verify.csv"
         again = shlex.join(["distpml", *next_round(args.argv, [sheet], next_folder(folder))])
-        print(
-            f"To {'label and check rows' if job.dataset.pool else 'check labels'} in your browser:\n"
+        more.append(
+            f"\nTo {'label and check rows' if job.dataset.pool else 'check labels'} in your browser:\n"
             f"  distpml review {shlex.quote(str(folder))}\n"
             f"Or fill in the column `correct` of {sheet} from the top, for 200 rows or as many as you can: "
             "write the whole right answer, or ok if `candidates` (not `suggested`) has it. Then run:\n  "
             f"{again}"
         )
+    print_outcome(job, summary, more)
     if result.unregistered:
         raise result.unregistered

@@ -54,9 +54,8 @@ class Trainer:
             layer = re.search(r"\.(\d+)\.", name)
             parameter.requires_grad_(bool(layer and int(layer[1]) >= lowest))
         learning = [each for each in network.encoder.parameters() if each.requires_grad]
-        self._optimiser = torch.optim.AdamW(
-            [{"params": learning}, {"params": network.head.parameters()}], fused=True
-        )
+        groups: list[dict[str, Any]] = [{"params": learning}, {"params": network.head.parameters()}]
+        self._optimiser = torch.optim.AdamW(groups, fused=True)
 
     def train(self, until: int) -> None:
         """Up to that step."""

@@ -16,9 +16,10 @@ from markupsafe import Markup
 from distpml.reporting.advice import next_steps, what_matters
 from distpml.reporting.charts import Axis, axis_over, history
 from distpml.reporting.figures import Figure, bars, calibration_plot, plot
-from distpml.reporting.importance import FEWEST_TRIALS, importances
+from distpml.reporting.headline import headline, what_is_predicted
+from distpml.reporting.importance import importances
 from distpml.reporting.noise_wording import noise_verdict
-from distpml.reporting.paper import methods_paragraph, outcome_in_words, tripod_items
+from distpml.reporting.paper import methods_paragraph, tripod_items
 from distpml.reporting.summary import Leader, Summary
 from distpml.reporting.wording import against_trivial, plain, span, verdict, with_spread
 from distpml.tables.digits import digits, number
@@ -87,7 +88,8 @@ def _render(run: StoredRun) -> str:
             next_steps=next_steps(summary),
             methods=methods_paragraph(summary, run.views),
             tripod=tripod_items(summary, run.views, run.details),
-            outcome=outcome_in_words(summary),
+            predicted=what_is_predicted(summary),
+            headline=headline(summary),
             is_useful=bool(
                 (e := summary.estimate)
                 and (not e.trivial or against_trivial(summary.assessed_by, e.value, e.trivial)[1])
@@ -130,7 +132,6 @@ def _templates() -> Environment:
         "Axis": Axis,
         "unit": Axis(-0.02, 1.02),
         "with_spread": with_spread,
-        "fewest_trials": FEWEST_TRIALS,
     }
     return templates
 

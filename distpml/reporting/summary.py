@@ -92,6 +92,7 @@ class Estimate:
     subgroups: Sequence[SubgroupScore] = ()
     events: int | None = None  # among ``rows``
     calibration: Sequence[CalibrationLine] = ()
+    wholly_right: float | None = None  # the share of the rows whose labels are all as the judge has them
 
 
 @dataclass(frozen=True)
@@ -210,6 +211,7 @@ class DataSummary:
     group_column: str | None = None
     incomplete_rows: int | None = None  # that lack a view or a number
     has_text: bool = True
+    views: int | None = None  # as the files and flags declare them
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from distpml.errors import InputError
 def shown(capsys, monkeypatch):
     monkeypatch.setenv("COLUMNS", "80")
     with pytest.raises(SystemExit):
-        _parse(["search", "--help"])
+        _parse(["search", "--help-all"])
     return capsys.readouterr().out
 
 
@@ -32,6 +32,15 @@ def test_examples_come_first_then_what_most_need_and_benchmarking_last(shown):
     assert shown[: shown.index(f"\n{others[0]}:")].count("\n") <= 45
     assert all(0 < len(found[title]) <= 10 for title in others)
     assert (last, found[last]) == ("benchmarking", ["--false-labels", "--map-views", "--drop-views"])
+
+
+def test_the_plain_help_shows_a_dozen_flags_and_the_way_to_the_others(capsys):
+    with pytest.raises(SystemExit):
+        _parse(["search", "--help"])
+    brief = capsys.readouterr().out
+
+    assert sum(map(len, groups(brief).values())) == 13
+    assert brief.endswith("distpml search --help-all\n")
 
 
 def test_every_flag_is_explained_once_within_the_terminal(shown):

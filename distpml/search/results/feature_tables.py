@@ -16,6 +16,8 @@ _LEVEL = 0.05  # the chance that anything at all is called clear, where no featu
 _FEWEST_ROWS = 10
 _ONE_WAY = 0.6  # of a part's effects net of the opposite ones, for it to have a direction
 _SHOWN_FOR_EACH = 10
+# A model may lean on these, as a sign of a long text, but they tell its reader nothing.
+_FUNCTION_WORDS = {"a", "an", "and", "at", "for", "in", "is", "it", "of", "on", "or", "the", "to"}
 _COLUMNS = ["feature", "view", "importance", "direction", "output", "steadiness", "clear"]
 
 
@@ -30,6 +32,8 @@ def feature_tables(
     overall = []
     by_output = []
     for part in sorted({part for changes in measured for part in changes}):
+        if parts.is_term[part] and parts.names[part] in _FUNCTION_WORDS:
+            continue
         own = [changes[part] for changes in measured if part in changes]
         by_fold = np.array([change.share * change.losses.mean(axis=0) for change in own])
         push, reach = np.sum([(change.push, change.reach) for change in own], axis=0)

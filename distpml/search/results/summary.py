@@ -16,7 +16,9 @@ from distpml.errors import only_notes, without_notes
 from distpml.evaluation.blending import Selection
 from distpml.evaluation.results import State, Trial
 from distpml.evaluation.risk_checks import calibration_lines
+from distpml.evaluation.sample import Sample
 from distpml.metrics.metric import Metric
+from distpml.metrics.prediction import Prediction
 from distpml.reporting.summary import (
     Baseline,
     DataSummary,
@@ -37,6 +39,7 @@ from distpml.search.conclusion import Conclusion
 from distpml.search.job import Job
 from distpml.search.publishing.entries import versions
 from distpml.search.results.noise_summary import summarise_noise
+from distpml.tasks.catalog import LABELS
 from distpml.tasks.categorical import Categorical
 from distpml.tuning.limits import OUT_OF_TIME, TIMED_OUT
 from distpml.tuning.study import Study
@@ -207,6 +210,7 @@ def _data(dataset: Dataset, fingerprint: str, further: Sequence[str]) -> DataSum
         notes=list(map(str, only_notes(remarks))),
         outcome=_outcome(dataset),
         excluded=dataset.excluded[:_MOST_EXCLUDED],
+        views=len(dataset.schema.declared_views),
         has_text=dataset.schema.has_counts,
         group_column=dataset.schema.group_column,
         incomplete_rows=_incomplete_rows(dataset),
@@ -259,11 +263,19 @@ def _estimate(job: Job, end: Conclusion, assessment: Assessment, groups: pd.Data
         baseline=baseline,
         trivial=trivial,
         metric=name,
+        wholly_right=_wholly_right(job.judge.sample, end.prediction),
         events=job.judge.sample.events(len(job.judge.outputs)),
         calibration=calibration_lines(job.judge.sample, end.prediction, job.judge.outputs),
         weighted=job.judge.sample.weights is not None,
         groups=[GroupScore(group, rows, score if isfinite(score) else None) for group, rows, score in lines],
     )
+
+
+def _wholly_right(sample: Sample, prediction: Prediction) -> float | None:
+    if sample.task != LABELS:
+        return None
+    slips = ((sample.y != 0) != (prediction.decided != 0)).sum(axis=1)
+    return float(np.average(slips == 0, weights=sample.weights))
 
 
 def _fields(trial: Trial, metric: Metric) -> dict[str, Any]:

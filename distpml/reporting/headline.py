@@ -1,0 +1,91 @@
+"""What a person decides on: what is predicted, how often that is right, and against what."""
+
+from distpml.reporting.paper import outcome_in_words
+from distpml.reporting.summary import Estimate, Summary
+from distpml.reporting.wording import against_trivial
+from distpml.tables.digits import digits
+from distpml.tables.words import counted
+from distpml.tasks.catalog import CLASSES, LABELS, NUMBERS, SURVIVAL
+
+_PAIRS = {CLASSES: "auc", SURVIVAL: "c_index"}  # the metrics that count rightly ordered pairs
+
+
+def headline(summary: Summary) -> list[str]:
+    """Up to three sentences, the weightiest first."""
+    estimate = summary.estimate
+    if estimate is None:
+        return ["The model could not be scored on the rows that were kept back."]
+    trivial = estimate.trivial
+    how_often = _how_often(summary, estimate)
+    basis = _basis(estimate)
+    if trivial and not against_trivial(summary.assessed_by, estimate.value, trivial)[1]:
+        return [f"The model is not clearly better than {trivial.answer}.", " ".join(how_often), basis]
+    return [*how_often[:1], " ".join(how_often[1:]), basis] if how_often[1:] else [*how_often, basis]
+
+
+def what_is_predicted(summary: Summary) -> list[str]:
+    return [f"The model predicts {outcome}."] if (outcome := outcome_in_words(summary)) else []
+
+
+def _how_often(summary: Summary, estimate: Estimate) -> list[str]:
+    """The model's figure, and then the trivial answer's. The search's own metric is the corrected one."""
+    metrics = {**estimate.metrics, summary.assessed_by: estimate.value}
+    trivial = estimate.trivial
+    theirs = trivial.metrics if trivial else {}
+    answer = trivial.answer[0].upper() + trivial.answer[1:] if trivial else ""
+    outcome = summary.data.outcome
+    pairs = next((name for task, name in _PAIRS.items() if task == summary.task), "")
+    if pairs in metrics and (
+        summary.task == SURVIVAL or (outcome and outcome.event and summary.assessed_by != "accuracy")
+    ):
+        first = (
+            "that has the event first"
+            if summary.task == SURVIVAL
+            else f"that is {outcome.event!r}"
+            if outcome
+            else ""
+        )
+        return [
+            f"In {_of_100(metrics[pairs])} pairs of rows, it gives the higher risk to the one {first}.",
+            "A coin would do so in 50.",
+        ]
+    if summary.task == NUMBERS and "mae" in metrics:
+        rival = [f"{answer} is off by {digits(theirs['mae'], 3)}."] if "mae" in theirs else []
+        return [f"Its answer is off by {digits(metrics['mae'], 3)} on average.", *rival]
+    if summary.task == LABELS and estimate.wholly_right is not None:
+        given = (
+            "exactly their true labels"
+            if estimate.measured_on == "truth"
+            else "exactly the labels that they were given"
+        )
+        top = (
+            f"The label that it ranks first is right in {_of_100(1 - metrics['one_error'])}."
+            if "one_error" in metrics
+            else ""
+        )
+        rival = (
+            [f"{answer} gets that right in {_of_100(1 - theirs['one_error'])}."]
+            if top and "one_error" in theirs
+            else []
+        )
+        return [f"{_of_100(estimate.wholly_right)} rows get {given}.", *filter(None, [top]), *rival]
+    if "accuracy" in metrics:
+        rival = [f"{answer} is right in {_of_100(theirs['accuracy'])}."] if "accuracy" in theirs else []
+        return [f"It gives the right class to {_of_100(metrics['accuracy'])} rows.", *rival]
+    return [f"Its {summary.assessed_by} is {digits(estimate.value, 3)}."]
+
+
+def _basis(estimate: Estimate) -> str:
+    rows = counted(estimate.rows, "row")
+    where = (
+        f"{rows} that the search never saw"
+        if estimate.source == "holdout"
+        else f"{rows}, by cross-validation"
+    )
+    doubt = " Wrong labels count as right here." * (estimate.measured_on == "candidates")
+    return f"This was measured on {where}.{doubt}"
+
+
+def _of_100(share: float) -> str:
+    """Only a perfect model gets 100."""
+    return f"{min(round(100 * share), 100 if share >= 1 else 99)} of 100"

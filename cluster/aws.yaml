@@ -6,13 +6,13 @@ metadata:
   values:
     - &region us-west-2
     - &image EDIT-ME  # the id of an Ubuntu 24.04 x86-64 image in that region: ami-...
-    # docs/clouds.md has the commands that make these two.
+    # docs/how-to/clouds.md has the commands that make these two.
     - &group EDIT-ME  # a security group that admits its own members, and SSH from your address alone: sg-...
     - &profile EDIT-ME  # the name of an instance profile that may start and end this cluster's machines alone
     - &head m6i.2xlarge
     - &worker c6i.4xlarge
   libraries: []          # what your own estimators need, such as [xgboost], in the versions installed here
-  mlflow_settings: null  # a file that moves MLflow to PostgreSQL and S3; see docs/cluster.md
+  mlflow_settings: null  # a file that moves MLflow to PostgreSQL and S3; see docs/how-to/cluster.md
 
 # Nothing below needs editing.
 provider:

@@ -9,7 +9,7 @@ provider:
   availability_zone: us-west1-a
 metadata:
   values:
-    # docs/clouds.md has the commands that make these three.
+    # docs/how-to/clouds.md has the commands that make these three.
     - &subnet regions/us-west1/subnetworks/EDIT-ME  # its firewall admits itself, and SSH from your address alone
     - &account EDIT-ME  # the e-mail of a service account that may start and end this cluster's machines alone
     - &key ubuntu:EDIT-ME  # the line in ~/.ssh/distpml.pub
@@ -18,7 +18,7 @@ metadata:
     - &worker_cpus 16  # of that machine type; Ray looks up neither this nor the next
     - &worker_memory 44000000000  # bytes for folds: about two thirds of the machine's
   libraries: []          # what your own estimators need, such as [xgboost], in the versions installed here
-  mlflow_settings: null  # a file that moves MLflow to PostgreSQL and S3; see docs/cluster.md
+  mlflow_settings: null  # a file that moves MLflow to PostgreSQL and S3; see docs/how-to/cluster.md
 
 # Nothing below needs editing.
 auth:

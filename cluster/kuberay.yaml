@@ -4,7 +4,7 @@ kind: RayJob
 metadata:
   name: distpml
   annotations:
-    distpml/image: &image EDIT-ME  # built from the bundle: see docs/cluster.md
+    distpml/image: &image EDIT-ME  # built from the bundle: see docs/how-to/cluster.md
     distpml/claim: &claim EDIT-ME  # a PersistentVolumeClaim that holds the data; results go there too
 spec:
   entrypoint: distpml search /work/EDIT-ME.csv --labels tags --time 2h --address auto --out /work/runs/first

@@ -9,7 +9,7 @@ auth:
   ssh_private_key: ~/.ssh/distpml  # no passphrase; it is copied to the head, which logs in to the workers
 metadata:
   libraries: []          # what your own estimators need, such as [xgboost], in the versions installed here
-  mlflow_settings: null  # a file that moves MLflow to PostgreSQL and S3; see docs/cluster.md
+  mlflow_settings: null  # a file that moves MLflow to PostgreSQL and S3; see docs/how-to/cluster.md
 
 # Nothing below needs editing. To let the head run folds too, raise its --num-cpus.
 auth_mode: token

@@ -1,4 +1,4 @@
-"""Renews the tables and images of docs/papers.md from finished comparisons.
+"""Renews the tables and images of docs/evidence/papers.md from finished comparisons.
 
 python -m benchmarks.experiments.publish runs
 
@@ -105,7 +105,7 @@ TABLES = {
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("runs", type=Path)
-    runs, page = parser.parse_args().runs, DOCS / "papers.md"
+    runs, page = parser.parse_args().runs, DOCS / "evidence/papers.md"
 
     def renewed(block):
         experiment, make = TABLES[block[1]]

@@ -128,7 +128,12 @@ def _collect_garbage_less_often() -> None:
     atexit.register(gc.freeze)
 
 
-def _parse(argv: list[str]) -> argparse.Namespace:
+def command_parsers() -> dict[str, _Parser]:
+    """By name, for the manual's reference."""
+    return _parsers()[1]
+
+
+def _parsers() -> tuple[_Parser, dict[str, _Parser]]:
     parser = _Parser(prog="distpml", description="Model search for data with false tags or missing views.")
     parser.epilog = "Try it:\n  distpml search demo:labels\n  distpml ui"
     parser.add_argument("--version", action="store_true", help="show the version")
@@ -139,10 +144,15 @@ def _parse(argv: list[str]) -> argparse.Namespace:
         command = commands.add_parser(name, help=summary, description=summary)
         command.set_defaults(run=module.run)
         module.configure(command)
+    return parser, commands.choices
+
+
+def _parse(argv: list[str]) -> argparse.Namespace:
+    parser, commands = _parsers()
     if argv and not argv[0].startswith("-") and argv[0] not in _COMMANDS:
         raise InputError(f"There is no command {argv[0]!r}. {suggest(argv[0], _COMMANDS)}")
     if argv and argv[0] in _COMMANDS:
-        return _parse_command(commands.choices[argv[0]], argv[1:])
+        return _parse_command(commands[argv[0]], argv[1:])
     if parser.parse_args(argv).version:
         from importlib.metadata import version
 

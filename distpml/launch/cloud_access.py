@@ -22,7 +22,7 @@ def require_own_access(document: Mapping[str, Any]) -> None:
         raise InputError(
             f"this config leaves its access to Ray's defaults.{gaps}\n"
             f"`distpml cluster init {document['provider']['type']} NEW.yaml` writes one with these keys, and "
-            "docs/clouds.md has the commands that make what they name."
+            "docs/how-to/clouds.md has the commands that make what they name."
         )
 
 

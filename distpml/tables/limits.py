@@ -1,4 +1,4 @@
-"""How much a file may ask for. Readers check before they allocate; docs/data.md states these limits."""
+"""How much a file may ask for. Readers check before they allocate. See docs/how-to/data.md."""
 
 from distpml.errors import InputError
 

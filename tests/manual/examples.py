@@ -8,7 +8,7 @@ import sys
 from distpml.cli.main import main
 from tests.commands import ROOT
 
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 SMALL_BUDGETS = {"search": "--trials 2 --folds 2", "compare": "--trials 1 --folds 2"}
 # These serve until they are stopped, or need hosts. tests/cli and tests/cluster run them.
 ELSEWHERE = re.compile(r"distpml (ui|cluster (?!init|pack))")
@@ -43,7 +43,7 @@ if __name__ == "__main__":
 
     with open_session():
         for page in PAGES:
-            if page.name.startswith("tutorial-"):  # tests/tutorials follows these
+            if page.parent.name == "tutorials":  # tests/tutorials follows these
                 continue
             for words in commands(page):
                 if not ELSEWHERE.match(line := shlex.join(words)):

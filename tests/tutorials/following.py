@@ -17,7 +17,7 @@ SLACK = 0.04  # another machine runs other trials
 
 def follow(name, folder):
     """Checks the output that the page quotes, and returns all of it."""
-    page = (ROOT / "docs" / name).read_text()
+    page = (ROOT / "docs/tutorials" / name).read_text()
     blocks = re.findall(r"^```(\w+)\n(.*?)^```", page, re.MULTILINE | re.DOTALL)
     shell = {"sh": "{}", "python": "python - <<'END'\n{}END\n", "text": ""}
     script = "".join(shell[language].format(code) for language, code in blocks)

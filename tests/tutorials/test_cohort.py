@@ -6,7 +6,7 @@ from tests.tutorials.following import follow
 
 @pytest.mark.slow
 def test_the_tutorial_on_a_cohort_does_what_it_says(tmp_path):
-    follow("tutorial-cohort.md", tmp_path)
+    follow("cohort.md", tmp_path)
     run = tmp_path / "study/run"
     patients = pd.read_csv(run / "splits.csv").merge(
         pd.read_csv(run.parent / "clinic.csv"), left_on="id", right_on="patient"

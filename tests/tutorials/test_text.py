@@ -10,7 +10,7 @@ from tests.tutorials.following import follow
 
 @pytest.mark.slow
 def test_the_tutorial_on_text_does_what_it_says(tmp_path):
-    printed, folder = follow("tutorial-text.md", tmp_path), tmp_path / "tickets"
+    printed, folder = follow("text.md", tmp_path), tmp_path / "tickets"
     assert [summary(folder / run)["trials"]["failed"] for run in ("first", "second")] == [0, 0]
 
     truth = pd.read_csv(folder / "truth.csv", index_col="ticket")["truth"].str.get_dummies("; ")

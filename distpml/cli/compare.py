@@ -35,7 +35,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.conflict_handler = "resolve"  # two of the data's flags take lists here
     add_data_options(parser)
     add = parser.add_argument_group("levels, and further protocols").add_argument
-    add("--false-labels", type=_numbers, metavar="0.5,1", help="false candidates to add per true label")
+    add("--false-labels", type=_numbers, metavar="0.5,1", help="false labels to add per true label")
     add("--drop-views", type=_numbers, metavar="0,0.5", help="shares of the views to hide")
     add("--one-label", metavar="LABEL", help="predict one label as a class; `balanced` is the most balanced")
     add("--verify", type=float, metavar="SHARE", help="check this share of the rows against the truth")

@@ -1,4 +1,4 @@
-"""Write the data with the tags or classes that a run found wrong put right."""
+"""Write the data with the labels or classes that a run found wrong put right."""
 
 import argparse
 import sys
@@ -31,7 +31,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--labels", metavar="COLS")
     add("--target", metavar="COL")
     add("--id", metavar="COL")
-    add("--tag-separator", metavar="TEXT", help="what stands between tags")
+    add("--tag-separator", metavar="TEXT", help="what stands between labels")
     add_format_options(parser, dates=False)
     parser.set_defaults(date_order=None)
 
@@ -70,11 +70,11 @@ def _account(changes: "Changes", confidence: float, out: str) -> list[str]:
             f"Note: The checked rows bear out no change to another row at a confidence of {confidence:g}."
         )
     if counts["emptied"]:
-        lines.append(f"Note: No tag is left in {counted(counts['emptied'], 'row')}.")
+        lines.append(f"Note: No label is left in {counted(counts['emptied'], 'row')}.")
     what = (
         ""
         if changes.one_class
-        else f": {counted(counts['removed'], 'tag')} removed, {counts['added']:,} added"
+        else f": {counted(counts['removed'], 'label')} removed, {counts['added']:,} added"
     )
     lines.append(
         f"Wrote {counted(counts['rows'], 'row')} to {out}, and changed {counts['changed']:,}{what}. "

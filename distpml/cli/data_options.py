@@ -84,10 +84,10 @@ SUBGROUP = flag(
     "COL", "also give the score for each value of this column, with its interval; repeat it", action="append"
 )
 _LABEL_CELLS = {
-    "--tag-separator": flag("TEXT", "what stands between the tags in a cell (default: detected)"),
+    "--tag-separator": flag("TEXT", "what stands between the labels in a cell (default: detected)"),
     "--blank": flag(
         None,
-        "what an empty label cell means: no tag, or a row that is still to be labelled "
+        "what an empty label cell means: no label, or a row that is still to be labelled "
         '(default: unknown if the file writes "no" out, and else no)',
         choices=["no", "unknown"],
     ),
@@ -98,7 +98,7 @@ ANSWERS = Group(
     {
         "--labels": flag(
             "COLS",
-            "predict tags, of which some given ones may be wrong: one column of tags (cat;dog), "
+            "predict labels, of which some given ones may be wrong: one column that lists them (cat;dog), "
             "or several 0/1 columns (tag_*)",
         ),
         "--target": flag("COL", "predict one class or number per row"),
@@ -123,7 +123,7 @@ ANSWERS = Group(
         ),
         "--rename": flag(
             "FILE",
-            "two columns, with old and new names: renames or merges tags and classes, in the data and in "
+            "two columns, with old and new names: renames or merges labels and classes, in the data and in "
             "every --checked file",
         ),
         "--verified": flag(

@@ -134,7 +134,7 @@ def command_parsers() -> dict[str, _Parser]:
 
 
 def _parsers() -> tuple[_Parser, dict[str, _Parser]]:
-    parser = _Parser(prog="distpml", description="Model search for data with false tags or missing views.")
+    parser = _Parser(prog="distpml", description="Model search for data with false labels or missing views.")
     parser.epilog = "Try it:\n  distpml search demo:labels\n  distpml ui"
     parser.add_argument("--version", action="store_true", help="show the version")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND")

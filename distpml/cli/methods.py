@@ -42,7 +42,7 @@ def _needs(method: "Method") -> str:
     notes = [
         ", ".join(method.estimators),
         "needs several views" * method.needs_views,
-        "needs verified rows" * method.needs_verified,
+        "needs checked rows" * method.needs_verified,
         "searched only if named" * (not method.by_default),
         "searched on very many labels"
         if method.sparse_labels

@@ -54,7 +54,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="add `needs_review`, so that this share of the other rows is wholly right",
     )
     add("--precision", type=share, metavar="P", help="answer only so that this share of the answers is right")
-    add("--recall", type=share, metavar="R", help="give enough tags to find this share of the true ones")
+    add("--recall", type=share, metavar="R", help="give enough labels to find this share of the true ones")
     add("--top", type=_count, metavar="K", help="write each row's K best labels, a line for each")
     add_ray_options(parser)
     add_tracking_uri(parser)
@@ -114,7 +114,7 @@ def _outcome(model: "Ensemble", promise: "Promise", novelty: "Novelty") -> str:
     )
     if cut := promise.cut:
         now = f"{batch} got an answer, at a probability of {cut.threshold:.3f} or more."
-        found = "" if model.categorical_task().picks_one else f", {cut.recall:.0%} of the tags were found"
+        found = "" if model.categorical_task().picks_one else f", {cut.recall:.0%} of the labels were found"
         answered = f"{cut.rows:.0%} of the rows got an answer"
         then = f"{cut.precision:.0%} of the answers were right{found}, and {answered}"
     elif (route := promise.route) and route.rows:

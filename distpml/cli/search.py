@@ -167,7 +167,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     promised = {name: share for name in ("accuracy", "precision") if (share := getattr(args, name))}
     if len(promised) > 1:
-        raise InputError("Give --accuracy for whole rows or --precision for single tags, not both.")
+        raise InputError("Give --accuracy for whole rows or --precision for single labels, not both.")
     settings = Settings(
         methods=args.method,
         spaces=args.space,

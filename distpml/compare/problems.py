@@ -172,7 +172,7 @@ def _with_verified_rows(entry: Section, dataset: Dataset, share: float, seed: in
     """As if someone had checked that share of the rows, drawn at random, in a list for --checked."""
     if dataset.truth is None or not dataset.task.has_candidates:
         raise entry.error(
-            "verify", f"verify needs true labels beside the candidates; {dataset.name} has none."
+            "verify", f"verify needs true labels beside the given ones; {dataset.name} has none."
         )
     drawn = np.random.default_rng(seed).permutation(len(dataset.y)) < share * len(dataset.y)
     if (unknown := dataset.facts.unknown_truth) is not None:

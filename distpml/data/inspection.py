@@ -223,5 +223,5 @@ def _uncovered(truth: Array, y: Array) -> int:
 def _answer_warnings(dataset: Dataset) -> list[str]:
     warnings = dataset.task.warnings(dataset.y, dataset.outputs)
     if dataset.truth is not None and (uncovered := _uncovered(dataset.truth, dataset.y)):
-        warnings.append(Note(f"The truth is not covered by the candidates in {counted(uncovered, 'row')}."))
+        warnings.append(Note(f"A true label is not among the given ones in {counted(uncovered, 'row')}."))
     return warnings

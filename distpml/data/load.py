@@ -82,7 +82,7 @@ def load_dataset(
 
     Args:
         sources: The data. Files with the same columns are more rows, and the others are joined as views.
-        labels: The tags to predict: one column of tags (``cat;dog``), or several 0/1 columns.
+        labels: The labels to predict: one column that lists them (``cat;dog``), or several 0/1 columns.
         target: The column with one class or number per row, in place of ``labels``.
         duration: For the time to an event, the column that says how long each row was followed.
         event: The column that says whether that ended in the event. ``"COL=VALUE"`` names the event's value.
@@ -93,7 +93,7 @@ def load_dataset(
         truth: The true labels or classes, to assess the model by. They are never trained on.
         verified: A yes-or-no column that marks the rows whose labels are known to be right.
         checked: An earlier run's to_verify.csv with your corrections, or a list with one for each round.
-        rename: A table of two columns, with old and new names of tags or classes. Equal new names merge.
+        rename: A table of two columns, with old and new names of labels or classes. Equal new names merge.
         annotator: The column that says who gave the answer, where an id has a line per annotator.
         views: By name, the columns that a row has or lacks together, such as ``{"blood": "b_*"}``.
         id: The column that names each row, and joins the files.
@@ -116,7 +116,7 @@ def load_dataset(
         decimal: The decimal mark, "." or ",".
         date_order: "dmy", "mdy" or "ymd", for dates like 01/02/03.
         sheet: The sheet of a workbook. By default, the first that has the named columns.
-        tag_separator: What stands between the tags in a cell. By default, this is detected.
+        tag_separator: What stands between the labels in a cell. By default, this is detected.
         encoding: A text file's encoding, unless it is UTF-8, UTF-16 or Windows-1252.
         missing: Further spellings of "missing", such as ``"999,n.d."``.
         blank: What an empty label cell means, "no" or "unknown". Rows without any answer become the ``pool``.

@@ -52,7 +52,7 @@ def audit_labels(
     review = folds.review(rows)
     order = np.argsort(folds.rows[rows])
     if folds.task.is_sparse:
-        calibration = calibrate_on(folds, rows, unseen, review.labels, measured_on="the given tags")
+        calibration = calibrate_on(folds, rows, unseen, review.labels, measured_on="the given labels")
         ranking = rank_sparse(review, calibration.probabilities(unseen.scores))[order]
         return Audit(review[order], ranking, ranking, False, calibration)
     features = feature_forms(prepare(recipe, folds, rows, review.given)[1]) if review.checked.any() else []
@@ -141,12 +141,12 @@ def _share(value: float, margin: float) -> Interval:
 
 def _calibration(folds: Folds, review: Review, beliefs: Beliefs, unseen: Prediction) -> Calibration:
     fit = partial(calibrate_on, folds, folds.everything, unseen)
-    noun = "classes" if review.one_class else "tags"
+    noun = "classes" if review.one_class else "labels"
     chances = beliefs.values if beliefs.are_chances else folds.chances_of(folds.everything)
     if chances is None:
         against = "the candidates" if review.one_class and folds.task.has_candidates else f"the given {noun}"
         return fit(review.labels, measured_on=against)
-    against = f"the true {noun}, as estimated from {review.verified.sum():,} verified rows"
+    against = f"the true {noun}, as estimated from {review.verified.sum():,} checked rows"
     guesses = Guesses(review.verified, review.verified)
     if beliefs.are_chances:
         guesses = Guesses(review.verified, review.checked, beliefs.unseen)

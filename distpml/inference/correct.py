@@ -161,7 +161,7 @@ def correct_data(
     """
     schema = load_schema(run)
     if not isinstance(schema.task, Categorical):
-        raise InputError(f"{run}: this run predicts a number, and only tags and classes can be corrected.")
+        raise InputError(f"{run}: this run predicts a number, and only labels and classes can be corrected.")
     noise = json.loads((run / "summary.json").read_text()).get("noise") or {}
     chances = bool(noise.get("chances"))
     if not (chances or noise.get("checked_rows") or (run / CONSENSUS).exists()):

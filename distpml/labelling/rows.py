@@ -44,7 +44,7 @@ def open_rows(run: RunFolder) -> Rows:
     if not manifest or not (summary := run.read_summary()):
         raise InputError(f"{run.path} holds no finished search. Name a run folder.")
     if not isinstance(TASKS[summary.task], Categorical):
-        raise InputError(f"{run.path} predicts a number, and only tags and classes can be reviewed.")
+        raise InputError(f"{run.path} predicts a number, and only labels and classes can be reviewed.")
     if SOURCE not in manifest:
         raise InputError(f"{run.path} does not recall its files. Search them with `distpml search`.")
     if not run.beliefs.exists():
@@ -64,7 +64,7 @@ def open_rows(run: RunFolder) -> Rows:
         )
     if len(dataset.outputs) > MOST_NAMES:
         raise InputError(
-            f"The page takes {MOST_NAMES:,} tags, and this run has more. Fill in its to_verify.csv."
+            f"The page takes {MOST_NAMES:,} labels, and this run has more. Fill in its to_verify.csv."
         )
     data = with_pool_rows(dataset)
     data = data.at(np.flatnonzero(np.isin(data.places, stored.places)))

@@ -54,7 +54,7 @@ class Routing:
 
 @dataclass(frozen=True, eq=False)
 class Calibration:
-    measured_on: str  # what counted as right, in words: "the given tags"
+    measured_on: str  # what counted as right, in words: "the given labels"
     curves: LabelCurves | ClassCurve | None  # none for classes, whose scores are probabilities already
     cuts: Array  # a line per threshold, from high to low, with the fields of Cut
     sure_precision: Array  # per threshold, what can be promised

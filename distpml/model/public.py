@@ -123,7 +123,7 @@ class Model:
             rows: The new rows. A frame's index is kept.
             with_id: Whether to copy the frame's id column, which then follows the scores.
             precision: Answer only so that this share of the answers is right.
-            recall: Give enough tags to find this share of the true ones.
+            recall: Give enough labels to find this share of the true ones.
             accuracy: Mark rows for review, so that this share of the others is wholly right.
             top: Give a line for each of so many best labels of a row instead.
             probabilities: Whether to add each label's probability.

@@ -15,8 +15,8 @@ from distpml.reporting.wording import with_spread
 _MARKS = {1: " •", 0: "", -1: " ◦"}
 _SCORED_ON = {
     "truth": "the true labels",
-    "verified rows": "the verified rows",
-    "candidates": "the candidate labels, false ones included",
+    "verified rows": "the checked rows",
+    "candidates": "the given labels, false ones included",
     "target": "the target",
 }
 

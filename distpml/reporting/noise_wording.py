@@ -27,7 +27,7 @@ def noise_verdict(summary: Summary) -> list[str]:
             "that had labels, and these came from the pool."
         )
     elif noise.verified_rows < summary.data.rows:
-        lines += _unmeasured(summary, noise, "classes" if picks_one else "tags")
+        lines += _unmeasured(summary, noise, "classes" if picks_one else "labels")
     if noise.outlook:
         lines.append(outlook_in_words(noise.outlook))
     estimate = summary.estimate
@@ -55,7 +55,7 @@ def _measured(summary: Summary, noise: Noise, false_share: Interval) -> list[str
         lines = [f"{basis} {_share(false_share)} of the {noun} are wrong."]
     else:
         lines = [
-            f"{basis} {_share(false_share)} of the given tags are false, "
+            f"{basis} {_share(false_share)} of the given labels are false, "
             f"and {_share(noise.forgotten_share)} of the true ones were forgotten."
         ]
     if noise.score and summary.estimate and summary.estimate.measured_on != "checked rows":
@@ -75,13 +75,13 @@ def _unmeasured(summary: Summary, noise: Noise, noun: str) -> list[str]:
     lines = []
     if noise.verified_score is not None:
         lines.append(
-            f"On {noise.verified_rows:,} verified rows its {summary.assessed_by} is "
+            f"On {noise.verified_rows:,} rows marked by --verified, its {summary.assessed_by} is "
             f"{number(noise.verified_score)}. That has no interval, and may be far off: "
             "they may not be a random sample."
         )
     if noise.verified_rows and not noise.chances:
-        use = "to discount the tags of the others" if noise.trained_on_chances else "only as exact rows"
-        lines.append(f"The verified rows were used {use}.")
+        use = "to discount the labels of the others" if noise.trained_on_chances else "only as exact rows"
+        lines.append(f"The marked rows were used {use}.")
     lack = "With no rows checked at random"
     if noise.random_rows >= FEWEST_ROWS:
         lack = "With so many different labels"
@@ -103,7 +103,7 @@ def _unattended(noise: Noise, picks_one: bool) -> list[str]:
     right = f"{noise.unattended_accuracy:.0%} of them {'' if picks_one else 'wholly '}right"
     if noise.unattended_rows is None:
         return [f"Against {noise.precision_measured_on}, no rows can go unattended with {right}."]
-    verb = "classified" if picks_one else "tagged"
+    verb = "classified" if picks_one else "labelled"
     return [
         f"Against {noise.precision_measured_on}, {noise.unattended_rows:.0%} of the rows can be {verb} "
         f"unattended, with at least {right}."

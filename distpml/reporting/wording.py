@@ -15,8 +15,8 @@ _MOST_GROUPS = 10  # that are each named
 _ROUNDING = 1e-9
 _AGAINST = {
     "truth": "the true labels of",
-    "verified rows": "the verified labels of",
-    "candidates": "the candidate labels, false ones included, of",
+    "verified rows": "the checked labels of",
+    "candidates": "the given labels, false ones included, of",
     "checked rows": "",
     "target": "",
 }

@@ -1,4 +1,4 @@
-"""Before any trial: learn from the verified rows how far to believe the labels of the others."""
+"""Before any trial: learn from the checked rows how far to believe the labels of the others."""
 
 import time
 from collections.abc import Callable, Sequence
@@ -58,7 +58,7 @@ def learn_from_review(job: Job, session: "Session", seconds: float, note: Callab
     if not has_review_to_learn(folds):
         return folds
     if not job.folder.chances.exists():
-        note("Learning from the verified rows which labels to believe.")
+        note("Learning from the checked rows which labels to believe.")
         limits = job.settings.compute.limits
         try:
             learned = learn_in_workers(job.dataset, folds, training_sets(folds), session, limits, seconds)
@@ -96,7 +96,7 @@ def learn_in_workers(
     if errors and _seconds_to(deadline) == 0:
         raise TimeoutError
     if errors:
-        raise SearchError(f"Learning from the verified rows failed: {errors[0]}")
+        raise SearchError(f"Learning from the checked rows failed: {errors[0]}")
     learned = zip(sets, answers, strict=True)
     return {rows_key(rows): answer.value for rows, answer in learned if answer.value is not None}
 

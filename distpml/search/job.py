@@ -60,7 +60,7 @@ def open_job(dataset: Dataset, settings: Settings, classes: Array | None = None)
     """Begin or resume a run, and hold its folder meanwhile. Wrong input leaves nothing on disk."""
     assessed_by = dataset.task.metric(settings.metric)
     if settings.promised and not isinstance(dataset.task, Categorical):
-        raise InputError("--accuracy and --precision are for tags or classes, and this outcome is neither.")
+        raise InputError("--accuracy and --precision are for labels or classes, and this outcome is neither.")
     if settings.reference:
         only_these(dataset, settings.reference)  # to refuse a wrong name before there is a folder
     metric = scorer_metric(next(iter(settings.scorers))) if settings.scorers else assessed_by

@@ -111,7 +111,7 @@ class Labels(Categorical):
 
     def in_words(self, answer: Array, names: Sequence[str]) -> str:
         own = [names[label] for label in np.flatnonzero(answer).tolist()]
-        words = "; ".join(own[:_MOST_QUOTED]) or "no tag"
+        words = "; ".join(own[:_MOST_QUOTED]) or "no label"
         return f"{words} and {len(own) - _MOST_QUOTED} more" if len(own) > _MOST_QUOTED else words
 
     def table(self, prediction: Prediction, names: Sequence[str]) -> pd.DataFrame:
@@ -130,7 +130,7 @@ class Labels(Categorical):
         return [own[:count] for own, count in zip(ranking, given.sum(axis=1), strict=True)]
 
     def describe(self, y: Array, names: Sequence[str]) -> str:
-        return f"{counted(len(names), 'label')}; {y.sum() / len(y):.2f} candidates per row"
+        return f"{counted(len(names), 'label')}; {y.sum() / len(y):.2f} given per row"
 
     def statistics(self, y: Array, names: Sequence[str]) -> dict[str, Any]:
         return {"labels": tuple(names), "label_rows": tuple(y.sum(axis=0).tolist())}
@@ -141,7 +141,7 @@ class Labels(Categorical):
         if everywhere := [name for name, count in zip(names, counts, strict=True) if count == len(y)]:
             warnings.append(f"Labels that every row has: {listed(everywhere)}.")
         if bare := int((~y.any(axis=1)).sum()):
-            warnings.append(Note(f"The set of candidate labels is empty in {counted(bare, 'row')}."))
+            warnings.append(Note(f"No label is given in {counted(bare, 'row')}."))
         if (y.sum(axis=1) == 1).all():
             warnings.append(
                 Note("Every row has exactly one label. If these are classes, give --task classification.")

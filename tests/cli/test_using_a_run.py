@@ -139,7 +139,7 @@ def test_correct_changes_tags_in_the_table_s_own_notation(tmp_path, call, column
     content = "\n".join([f"id,size,note,{columns}", *lines]).format(*before)
     finished_run(tmp_path, content, TAG_LISTS, labels=columns, id="id", ignore="note")
     said = call("correct run data.csv --confidence 0.9 --out fixed.csv")
-    assert "changed 2: 1 tag removed, 2 added" in said
+    assert "changed 2: 1 label removed, 2 added" in said
     assert "ranking" not in said
     assert (tmp_path / "fixed.csv").read_text().splitlines()[1:] == [
         f"01,1.10,'=1,{after[0]},b,c,0.9",

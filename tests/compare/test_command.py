@@ -102,7 +102,7 @@ def test_fits_learn_what_a_search_would_from_their_own_checked_rows(folder):
 def test_every_form_says_what_was_measured_and_what_failed(folder):
     for path in (folder / "stdout", folder / "out/tables.md", folder / "out/tables.tex"):
         text = " ".join(path.read_text().split())
-        assert "the true labels (noisy, checked); the candidate labels, false ones included (clean)" in text
+        assert "the true labels (noisy, checked); the given labels, false ones included (clean)" in text
         assert "failed" in text
         assert "skipped" in text
     failed = pd.read_csv(folder / "out/scores.csv").dropna(subset="error")

@@ -145,7 +145,7 @@ def test_a_tag_called_none_is_told_from_no_tag(tmp_path):
     assert tags(dataset, dataset.y) == [set(), {"NONE"}, set()]
     assert warned(dataset, "'none' is read as the word")
     checked.write_text("row,correct\n0,None\n")
-    refused(data, labels="tags", checked=checked, saying=["may be the tag 'NONE'"])
+    refused(data, labels="tags", checked=checked, saying=["may be the label 'NONE'"])
     checked.write_text("row,correct\n0,'-\n")  # as the list suggests it
     assert not load_dataset(data, labels="tags", checked=checked).y[0].any()
     checked.write_text("row,correct\n0,ok; b\n")

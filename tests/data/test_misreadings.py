@@ -85,7 +85,7 @@ def test_a_tag_called_na_is_kept_or_reported(saved, word):
     path = saved("x,alone,beside", f"0.5,{word},{word}", f"1.5,a,a;{word}", "2.5,a;b,a;b")
     data = load_dataset(path, labels="alone", ignore="beside")
     assert data.schema.outputs == ("a", "b")
-    assert warned(data, f"'{word}' counted as missing in 1 cell. If it is a tag")
+    assert warned(data, f"'{word}' counted as missing in 1 cell. If it is a label")
     kept = [[0, 0, 1], [1, 0, 0], [1, 1, 0]]
     same(load_dataset(path, labels="alone", categories="alone").y, kept)
     data = load_dataset(path, labels="beside", truth="alone")

@@ -68,7 +68,7 @@ def test_a_row_that_is_answered_later_is_not_trained_on_and_tested(load, tmp_pat
 
 
 def test_ok_cannot_answer_a_row_that_has_no_answer(load):
-    with pytest.raises(InputError, match="no tag yet that ok could confirm"):
+    with pytest.raises(InputError, match="no label yet that ok could confirm"):
         load(checked="row,candidates,correct\n4,,ok")
 
 

@@ -111,7 +111,7 @@ def test_a_separator_that_is_in_doubt_is_named(tagged, cells):
     [
         (["[1, 0, 1]", "[0, 1]"], "equally long"),
         (["[1 0 ... 0 1]", "[0 0 ... 1 1]"], "in full"),
-        (['{"who": "me", "when": "now"}', '["a"]'], "cannot tell the tags"),
+        (['{"who": "me", "when": "now"}', '["a"]'], "cannot tell the labels"),
     ],
 )
 def test_cells_whose_tags_cannot_be_told_are_refused(tagged, cells, saying):

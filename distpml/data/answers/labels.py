@@ -158,7 +158,7 @@ def doubtful_blanks(table: Table, names: Sequence[str], request: Request) -> lis
         return []
     question = Question(
         f"{table.source}: {quoted(names[0])} is empty in {is_blank.sum():,} of {table.rows:,} rows. If "
-        "nobody has tagged them yet, give --blank unknown. If they have no tags, give --blank no."
+        "nobody has labelled them yet, give --blank unknown. If they have no labels, give --blank no."
     )
     return [question]
 
@@ -221,7 +221,7 @@ def _read_tags(
         if cell and folded(cell) in _NO_TAGS and (declared or folded(cell) in in_use & MAYBE_NAMES):
             tags.append(cell)
     bare = np.array([not tags for tags in tag_sets])
-    warnings += map(Note, gap_warnings({name: table.text(name).filter(bare[codes])}, "tag"))
+    warnings += map(Note, gap_warnings({name: table.text(name).filter(bare[codes])}, "label"))
     counts: Counter[str] = Counter(dict.fromkeys(map(rename, map(str, range(found.places))), 0))
     for tags, rows in zip(tag_sets, np.bincount(codes).tolist(), strict=True):
         counts.update(dict.fromkeys(tags, rows))
@@ -229,7 +229,9 @@ def _read_tags(
     counts.update(dict.fromkeys((tag for tags in unknown for tag in tags), 0))
     usual = usual_spellings(counts, digits_count=True)
     if respelled := [tag for tag in usual if plain(tag) != plain(usual[tag])]:
-        warnings.append(Note(f"The tags {listed(respelled)} counted as the usual spelling of the same tag."))
+        warnings.append(
+            Note(f"The labels {listed(respelled)} counted as the usual spelling of the same label.")
+        )
     place = {tag: place for place, tag in enumerate(sorted(set(usual.values()), key=_natural_order))}
     check_labels(where := f"{table.source}, column {quoted(name)}", len(place))
     sets = [
@@ -287,7 +289,7 @@ def align_truth(truth: pd.DataFrame, labels: Sequence[str], *, tags: bool) -> tu
             aligned[:, column] = values[:, place[key]]
     extra = [name for name, key in zip(names, theirs, strict=True) if key not in shared]
     return aligned, [
-        f"The true labels {listed(extra)} are never candidates, and are not scored."
+        f"The true labels {listed(extra)} are given to no row, and are not scored."
     ] if extra else []
 
 

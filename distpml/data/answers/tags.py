@@ -62,7 +62,7 @@ def _written(cell: str, where: str) -> list[str] | None:
         return written_list(cell)
     except ValueError:
         raise InputError(
-            f'{where}: cannot tell the tags in {quoted(cell)}. Write them as a list, such as ["a", "b"].'
+            f'{where}: cannot tell the labels in {quoted(cell)}. Write them as a list, such as ["a", "b"].'
         ) from None
 
 
@@ -99,7 +99,7 @@ def _split_bare(sets: Sets, where: str) -> tuple[Sets, list[str]]:
     for mark in sorted(options, key=lambda mark: len(_tags(options[mark]))):
         after = _tags(options[mark])
         if len(after) < len(before) or (after != before and all(tag.isdecimal() for tag in after)):
-            return options[mark], [Note(f"Tags were split at {mark!r}. If that is wrong, {_REMEDY}.")]
+            return options[mark], [Note(f"Labels were split at {mark!r}. If that is wrong, {_REMEDY}.")]
     for mark in options:
         joined = [
             tag
@@ -108,17 +108,19 @@ def _split_bare(sets: Sets, where: str) -> tuple[Sets, list[str]]:
         ]
         if doubtful := [tag for tag in joined if before.issuperset(_split([[tag]], mark)[0])]:
             question = Question(
-                f"{where}: {quoted(doubtful[0])} may be one tag, or several that other rows have too. "
-                f"Write {(sure or [';'])[0]!r} between all tags, and name that mark in --tag-separator."
+                f"{where}: {quoted(doubtful[0])} may be one label, or several that other rows have too. "
+                f"Write {(sure or [';'])[0]!r} between all labels, and name that mark in --tag-separator."
             )
             return sets, [question]
         if joined:
-            note = Note(f"{where}: {quoted(joined[0])} is read as one tag. If {mark!r} separates, {_REMEDY}.")
+            note = Note(
+                f"{where}: {quoted(joined[0])} is read as one label. If {mark!r} separates, {_REMEDY}."
+            )
             return sets, [note]
     uses = Counter(tag for tags in sets for tag in tags)
     if sure[:1] == [","] and max(uses.values(), default=2) == 1:
         return sets, [
-            f"{where}: the comma may be part of a tag, but was taken to separate. If not, {_REMEDY} ';'."
+            f"{where}: the comma may be part of a label, but was taken to separate. If not, {_REMEDY} ';'."
         ]
     return sets, []
 

@@ -134,5 +134,5 @@ def check_classes(classes: int, rows: int, name: str) -> None:
     if classes > MAX_CATEGORIES or classes == rows > _FEW_CLASSES:
         raise InputError(
             f"Target {quoted(name)} has {classes:,} classes in {rows:,} rows, which is too many. "
-            "Check the column: sets of tags need --labels, and quantities need --task regression."
+            "Check the column: sets of labels need --labels, and quantities need --task regression."
         )

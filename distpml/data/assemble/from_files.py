@@ -250,7 +250,7 @@ def _label_outcome(parts: Sequence[Part], answers: dict[str, pd.DataFrame], task
         )
     if len(names) < 2 or not y.any():
         raise InputError(
-            "The labels hold fewer than two tags, or no row has any. Check the columns in --labels, "
+            "There are fewer than two different labels, or no row has any. Check the columns in --labels, "
             "or give --target for a single yes or no."
         )
     if holds_sets(labels):
@@ -285,7 +285,7 @@ def _many_labels(labels: Answers, truth: pd.DataFrame | None) -> Answers:
         raise InputError(
             f"--truth has nothing for the labels {listed(labels.outputs)}. Give both the same names."
         )
-    extra = [f"The true labels {listed(names[places < 0])} are never candidates, and are not scored."]
+    extra = [f"The true labels {listed(names[places < 0])} are given to no row, and are not scored."]
     warnings = (*labels.warnings, *extra * bool((places < 0).any()))
     return replace(
         labels,

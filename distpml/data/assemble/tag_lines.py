@@ -33,8 +33,8 @@ def one_line_per_id(table: Table, request: Request) -> Table:
     if features and roles.id and max(map(len, found.sets)) == 1:
         raise InputError(
             f"{table.place(differing[features[0]], features[0])}: the id is repeated, and its lines differ "
-            f"in {listed(features)}. If they are a line for each tag, name those columns in --ignore, or "
-            "the one that says who gave the tag in --annotator. If they are rows of their own, give "
+            f"in {listed(features)}. If they are a line for each label, name those columns in --ignore, or "
+            "the one that says who gave the label in --annotator. If they are rows of their own, give "
             f"--group {quoted(id_columns[0])} in place of --id."
         )
     if features or found.places:
@@ -44,7 +44,7 @@ def one_line_per_id(table: Table, request: Request) -> Table:
         tags[row] |= dict.fromkeys(found.sets[code])
     columns = {**merged.columns, **dict.fromkeys(differing, as_text([None] * len(ids)))}
     columns[name] = as_text([json.dumps(list(own)) for own in tags])
-    note = Note(f"{table.source}: its {table.rows:,} lines were joined to the tags of {len(ids):,} ids.")
+    note = Note(f"{table.source}: its {table.rows:,} lines were joined to the labels of {len(ids):,} ids.")
     return replace(
         merged,
         roles=replace(table.roles, id=(id_columns[0],)),

@@ -119,7 +119,7 @@ def read_scored_rows(
     if not known.all():
         left_out = counted((~known).sum(), "row")
         first = join.place(int(known.argmin()))
-        hint = " If they have no tags, give --blank no." * (request.blank == "unknown")
+        hint = " If they have no labels, give --blank no." * (request.blank == "unknown")
         warnings.append(Note(f"Left out {left_out} with no answer; the first is {first}.{hint}"))
     for part in parts:
         if "truth" in part.frames:

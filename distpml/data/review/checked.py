@@ -35,7 +35,7 @@ def with_checked_rows(dataset: Dataset, sheets: Sequence[Sheet]) -> Dataset:
         sheets: Filled-in lists, one for each round. Where two answer a row, the later wins.
     """
     if not isinstance(dataset.task, Categorical):
-        raise InputError("--checked corrects tags or classes, and this target is a number. Leave it out.")
+        raise InputError("--checked corrects labels or classes, and this target is a number. Leave it out.")
     whole = _with_new_names(with_pool_rows(dataset), sheets)
     reader = _Reader(whole, dataset.task.picks_one)
     y = SparseRows(whole.y).tolil() if dataset.task.is_sparse else whole.y.copy()
@@ -220,7 +220,7 @@ class _Reader:
     def _answer(self, sheet: Sheet, line: int, shown: Answer | None) -> Answer:
         cell = sheet.cell("correct", line)
         place = sheet.table.place(line, "correct")
-        kind = "class" if self._one_class else "tag"
+        kind = "class" if self._one_class else "label"
         keyword = self._keyword(cell, place, sheet.table.source, kind)
         if keyword == _OK and shown is None:
             raise InputError(
@@ -262,7 +262,7 @@ class _Reader:
         if label is None:
             return word
         name = self._data.outputs[label]
-        other = "write - for no tag" if word == _NONE else "confirm a row by writing its answer out"
+        other = "write - for no label" if word == _NONE else "confirm a row by writing its answer out"
         if cell not in (name, word):
             raise InputError(
                 f"{place}: {quoted(cell)} may be the {kind} {quoted(name)} or the word {word}. "

@@ -172,7 +172,7 @@ def _agree_on_class(lines: _Lines, roles: Roles, request: Request) -> Agreed:
     outcome = target_outcome(target.iloc[voted], name, request.task, declared)
     if outcome.task != CLASSES:
         raise InputError(
-            f"{table.source}: votes are weighed for tags or classes, and {quoted(name)} is read as a "
+            f"{table.source}: votes are weighed for labels or classes, and {quoted(name)} is read as a "
             "quantity. Give --task classification if it holds classes, or else give each id its mean."
         )
     votes = pd.DataFrame({"row": lines.rows[voted], "annotator": lines.annotators[voted], "vote": outcome.y})

@@ -74,14 +74,14 @@ function showCard(card, takenBack) {
   chosen = new Set(takenBack ?? [...card.suggested, ...kept]);
   offered = [...new Set([...(state.names.length <= ALL_SHOWN ? state.names : card.offered), ...chosen])];
   reasons = {};
-  const noun = state.one_class ? "class" : "tags";
+  const noun = state.one_class ? "class" : "labels";
   $("why").textContent = card.is_random ? "Random row" : card.given ? "Doubtful" : "Unlabelled";
   $("why").classList.toggle("random", card.is_random);
   $("name").textContent = card.id ?? `row ${card.place}`;
   $("hint").textContent = card.is_random
     ? `This row measures the model, so nothing is suggested. Choose its ${noun} yourself, and do not skip it for being hard.`
-    : `The ${state.one_class ? "suggested class is" : `${card.given ? "given and the " : ""}suggested tags are`} ticked. Press a number to change that.`;
-  $("find").placeholder = `Type to find or add a ${state.one_class ? "class" : "tag"}`;
+    : `The ${state.one_class ? "suggested class is" : `${card.given ? "given and the " : ""}suggested labels are`} ticked. Press a number to change that.`;
+  $("find").placeholder = `Type to find or add a ${state.one_class ? "class" : "label"}`;
   $("find").ariaLabel = $("find").placeholder;
   $("none").hidden = state.one_class;
   $("undo").disabled = !state.can_undo;
@@ -139,7 +139,7 @@ function showTags() {
     return button;
   }));
   $("accept").disabled = !chosen.size;
-  $("accept-words").textContent = state.one_class || !chosen.size ? "Accept" : `Accept ${counted(chosen.size, "tag")}`;
+  $("accept-words").textContent = state.one_class || !chosen.size ? "Accept" : `Accept ${counted(chosen.size, "label")}`;
 }
 
 // A random row offers no tags of its own, so the whole list opens for it.
@@ -147,7 +147,7 @@ function showAll() {
   const [summary, list] = $("all").children;
   $("all").hidden = state.names.length <= ALL_SHOWN;
   $("all").open = state.card.is_random;
-  summary.textContent = `All ${state.names.length.toLocaleString("en")} ${state.one_class ? "classes" : "tags"}`;
+  summary.textContent = `All ${state.names.length.toLocaleString("en")} ${state.one_class ? "classes" : "labels"}`;
   if (list.children.length === state.names.length) return;
   const names = state.names.toSorted((a, b) => a.localeCompare(b, "en", { numeric: true }));
   list.replaceChildren(...names.map((name) => Object.assign(element("button", name), { tabIndex: -1, onclick: () => toggle(name) })));
@@ -210,9 +210,9 @@ function showProgress() {
     "Labelled for the first time": count("labelled"),
     "Checked": count("checked"),
     "Found wrong": count("changed"),
-    "False tags": !state.one_class && count("false"),
-    "Forgotten tags": !state.one_class && count("forgotten"),
-    [state.one_class ? "New classes" : "New tags"]: count("new"),
+    "False labels": !state.one_class && count("false"),
+    "Forgotten labels": !state.one_class && count("forgotten"),
+    [state.one_class ? "New classes" : "New labels"]: count("new"),
     "Drawn at random": count("random"),
     "Skipped": count("skipped"),
     "Still open": count("open"),

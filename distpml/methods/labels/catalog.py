@@ -12,14 +12,14 @@ def _labels(estimator: str) -> dict[str, str]:
 LABEL_METHODS: tuple[Method, ...] = (
     Method(
         "wpml3cp",
-        "Wasserstein loss with a learned label correlation; splits the candidates into true and false",
+        "Wasserstein loss with a learned label correlation; splits the given labels into true and false",
         _labels("wpml3cp:WPML3CP"),
         costs.wpml3cp,
         text_cost=text_costs.wpml3cp,
     ),
     Method(
         "ridge",
-        "Ridge regression that takes every candidate as true: the baseline for labels",
+        "Ridge regression that takes every given label as true: the baseline for labels",
         _labels("ridge:CandidateRidge"),
         costs.ridge,
         text_cost=text_costs.ridge,
@@ -27,14 +27,14 @@ LABEL_METHODS: tuple[Method, ...] = (
     ),
     Method(
         "kernel-ridge",
-        "Kernel ridge regression that discounts the candidates it cannot predict",
+        "Kernel ridge regression that discounts the labels that it cannot predict",
         _labels("kernel_ridge:CandidateKernelRidge"),
         costs.kernel_ridge,
         text_cost=text_costs.kernel_ridge,
     ),
     Method(
         "logistic",
-        "Logistic regression per label, allowing for false candidates",
+        "Logistic regression per label, allowing for false labels",
         _labels("logistic:CandidateLogistic"),
         costs.logistic,
         text_cost=text_costs.logistic,
@@ -83,7 +83,7 @@ LABEL_METHODS: tuple[Method, ...] = (
     ),
     Method(
         "pml-md",
-        "PML-MD: verified rows decide which candidates a linear ranker believes",
+        "PML-MD: checked rows decide which labels a linear ranker believes",
         _labels("pml_md:PMLMD"),
         costs.pml_md,
         needs_verified=True,
@@ -97,7 +97,7 @@ LABEL_METHODS: tuple[Method, ...] = (
     ),
     Method(
         "pml-ni",
-        "PML-NI: a low-rank classifier beside a sparse model of the false candidates",
+        "PML-NI: a low-rank classifier beside a sparse model of the false labels",
         _labels("pml_ni:PMLNI"),
         costs.pml_ni,
         by_default=False,

@@ -63,7 +63,7 @@ VIEW_METHODS: tuple[Method, ...] = (
     ),
     Method(
         "gorr-wpml3cp",
-        "GORR's repository fills in the views, and WPML³CP learns from the candidates",
+        "GORR's repository fills in the views, and WPML³CP learns from the given labels",
         {"labels": f"{_HERE}.gorr_wpml3cp:GORRWPML3CP"},
         _gorr_wpml3cp_cost,
         needs_views=True,

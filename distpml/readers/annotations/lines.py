@@ -63,7 +63,8 @@ def _export(table: Table, answers: Sequence[str]) -> Export | None:
     except (AttributeError, TypeError, ValueError, RecursionError):
         raise InputError(
             f"{table.source}: this looks like an annotation tool's export, but the answers in "
-            f"{listed(answers)} are not in the tool's form. Export it again, or write them as lists of tags."
+            f"{listed(answers)} are not in the tool's form. Export it again, or write them as lists of "
+            "labels."
         ) from None
 
 

@@ -1,5 +1,6 @@
 name: boosted-cox
 method: boosted-cox
+fixed: {features.components: 16, features.scores: true}
 search:
   num_leaves: {low: 2, high: 32, log: true}
   min_data_in_leaf: {low: 5, high: 60, log: true}

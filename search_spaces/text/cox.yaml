@@ -1,5 +1,6 @@
 name: cox
 method: cox
+fixed: {features.components: 16, features.scores: true}
 search:
   spread: {low: 0.1, high: 0.4, log: true}
   firmness: {low: 0.3, high: 3.0, log: true}

@@ -38,8 +38,8 @@ def test_empty_things_and_uncovered_truth_are_reported():
         "feature is empty in 1 row",
         "1 feature value",
         "no row has: '3'",
-        "empty in 2 rows",
-        "not covered",
+        "No label is given in 2 rows",
+        "not among the given ones",
     ):
         assert words in text
 

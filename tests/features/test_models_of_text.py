@@ -33,7 +33,9 @@ ANSWERS = {
     "labels": np.column_stack([HAS_WORD, ~HAS_WORD]).astype(int),
     "classification": np.where(HAS_WORD, "post", "other"),
     "regression": HAS_WORD + np.linspace(0, 0.01, ROWS),
+    "survival": np.rec.fromarrays([np.arange(ROWS) % 5 > 0, np.linspace(1, 3, ROWS) + 2 * ~HAS_WORD]),
 }
+OF_TERMS = [method for method in METHODS.values() if method.text_cost and not method.tunes_encoder]
 
 
 def dataset(task):
@@ -42,7 +44,7 @@ def dataset(task):
 
 @pytest.mark.parametrize(
     ("name", "task"),
-    [(method.name, task) for method in METHODS.values() if method.text_cost for task in method.estimators],
+    [(method.name, task) for method in OF_TERMS for task in method.estimators],
 )
 def test_each_method_for_text_finds_a_telling_word_and_is_stored_without_pickle(tmp_path, name, task):
     data = dataset(task)
@@ -50,7 +52,8 @@ def test_each_method_for_text_finds_a_telling_word_and_is_stored_without_pickle(
     model = Ensemble(data.schema, [fit_predictor(space.untuned(), folds, folds.searched)])
     X, y = folds.features(folds.holdout), folds.y[folds.holdout]
     scores, targets = model.predict(X).scores, data.task.targets(y, len(data.outputs))
-    assert np.corrcoef(scores[:, 0], targets[:, 0])[0, 1] > 0.5
+    told = y[:, 0] < 3 if task == "survival" else targets[:, 0]
+    assert np.corrcoef(scores[:, 0], told)[0, 1] > 0.5
     assert write_model(model, tmp_path / "model")
     assert (
         Answerer(read_model(tmp_path / "model")).table(NewRows(X)).equals(Answerer(model).table(NewRows(X)))

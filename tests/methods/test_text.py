@@ -23,6 +23,8 @@ from distpml.numerics.views import hide_views
 
 SPACES = Path(__file__).parents[2] / "search_spaces" / "text"
 FOR_TEXT = [name for name, method in METHODS.items() if method.text_cost]
+# The others get components or tokens in place of the terms.
+OF_TERMS = [n for n in FOR_TEXT if not (METHODS[n].tunes_encoder or "survival" in METHODS[n].estimators)]
 SIZES, KINDS, TRAIN = [510, 2], ["words", "plain"], 120
 
 
@@ -49,7 +51,7 @@ def test_the_methods_with_a_text_cost_are_those_with_a_text_space():
         assert 0 < small < large
 
 
-@pytest.mark.parametrize(("name", "task"), [(n, task) for n in FOR_TEXT for task in METHODS[n].estimators])
+@pytest.mark.parametrize(("name", "task"), [(n, task) for n in OF_TERMS for task in METHODS[n].estimators])
 def test_a_text_space_starts_inside_its_ranges_at_a_model_that_learns(name, task):
     space = yaml.safe_load((SPACES / f"{name}.yaml").read_text(encoding="utf-8"))
     settings = space.get("fixed", {}) | space.get("start", {})

@@ -46,7 +46,7 @@ def folder(tmp_path):
         ("labels", "ab", 30, 0, [*TAGS, "views", "missing", "correlation", "methods", *SEARCH]),
         ("labels", "a", 0, 0.3, [*TAGS, "correlation", "methods"]),
         ("classification", "ab", 30, 0.3, [*CLASSES, "views", "missing", "methods", *SEARCH]),
-        ("regression", "a", 1, 0.3, ["examples", "scatter", "methods", *SEARCH]),
+        ("regression", "a", 1, 0.3, ["examples", "scatter", "methods", *SEARCH[:-1]]),
     ],
 )
 @pytest.mark.filterwarnings("ignore:Rows with no view")

@@ -180,7 +180,7 @@ def test_the_commands_take_the_reviewers_flags(runs, capsys):
 
 
 def test_rows_in_another_code_or_unit_are_not_scored_in_silence(runs):
-    model, new = load_ensemble(runs / "survival", None), patients(80, seed=1)
+    model, new = load_ensemble(runs / "survival", None, False), patients(80, seed=1)
     new.assign(ended=0).to_csv(runs / "coded.csv", index=False)
     new.assign(days=new["days"] / 365).to_csv(runs / "years.csv", index=False)
 

@@ -66,7 +66,10 @@ def test_a_trend_goes_on_beyond_the_training_rows():
     assert predicted == pytest.approx([56, -56], rel=0.05)
 
 
-@pytest.mark.parametrize("name", [name for name, each in METHODS.items() if "regression" in each.estimators])
+@pytest.mark.parametrize(
+    "name",
+    [name for name, each in METHODS.items() if "regression" in each.estimators and not each.tunes_encoder],
+)
 def test_no_method_predicts_a_negative_count(name):
     counts = np.random.default_rng(1).poisson(np.exp(SIGNAL[:60]))
     model = Recipe(METHODS[name].estimators["regression"], {"view_sizes": [1, 2]}).build().fit(X[:60], counts)

@@ -81,6 +81,7 @@ def test_where_no_interval_is_honest_there_is_none_and_a_reason(case, metric, wh
         ("accuracy near .97, 15 rows", "accuracy"),
         ("accuracy near .97, 114 rows", "accuracy"),
         ("normal errors, 15 rows", "rmse"),
+        ("times, 40 rows", "c_index"),
     ],
 )
 def test_intervals_hold_the_true_score_in_simulation(case, metric):

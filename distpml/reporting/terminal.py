@@ -7,6 +7,13 @@ from distpml.reporting.summary import FailedMethod, Leader, Summary
 from distpml.reporting.wording import plain, with_spread
 from distpml.tables.words import counted
 
+_SCORED_ON = {
+    "target": "",
+    "candidates": " on the given labels",
+    "verified rows": " on the checked rows",
+    "likely labels": " on the likely labels",
+}
+
 
 def table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> str:
     lines = [[plain(str(cell)) for cell in line] for line in (header, *rows)]
@@ -16,7 +23,7 @@ def table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> str:
 
 def leaderboard(summary: Summary) -> str:
     """Each method's best trial."""
-    against = "" if summary.cv_measured_on == "target" else f" on {summary.cv_measured_on}"
+    against = _SCORED_ON[summary.cv_measured_on]
     counts = ", ".join(f"{count} {state}" for state, count in summary.trials.items() if count)
     folds = counted(summary.folds, "fold") + f", {summary.splits.repeats} times" * (
         summary.splits.repeats > 1

@@ -170,6 +170,7 @@ def test_a_killed_worker_and_a_cut_off_one_cost_no_trial_and_a_late_one_gets_wor
     assert all("worker1" in trial["nodes"] and "worker2" not in trial["nodes"] for trial in trials)
 
 
+@pytest.mark.thorough
 def test_a_head_that_is_killed_and_brought_up_again_resumes_the_search(lab):
     trials = 12
     for worker in lab.workers:

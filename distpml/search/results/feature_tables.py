@@ -17,31 +17,10 @@ _FEWEST_ROWS = 10
 _ONE_WAY = 0.6  # of a part's effects net of the opposite ones, for it to have a direction
 _SHOWN_FOR_EACH = 10
 # A model may lean on these, as a sign of a long text, but they tell its reader nothing.
-_FUNCTION_WORDS = set(
-    [
-        "a",
-        "an",
-        "and",
-        "are",
-        "as",
-        "at",
-        "be",
-        "by",
-        "for",
-        "in",
-        "is",
-        "it",
-        "of",
-        "on",
-        "or",
-        "that",
-        "the",
-        "this",
-        "to",
-        "was",
-        "with",
-    ]
-)
+_FUNCTION_WORDS = {
+    *("a", "an", "the", "this", "that", "it", "and", "or", "is", "are", "was", "be"),
+    *("as", "at", "by", "for", "in", "of", "on", "to", "with"),
+}
 _COLUMNS = ["feature", "view", "importance", "direction", "output", "steadiness", "clear"]
 
 

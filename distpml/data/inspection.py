@@ -149,7 +149,7 @@ def _summarise(schema: Schema, view: View, rows: int) -> ViewSummary:
 def headline(found: Inspection) -> list[str]:
     of_all = f" drawn from {found.all_rows:,}" if found.all_rows else ""
     lines = [f"{found.name}: {counted(found.rows, 'row')}{of_all}, {counted(found.features, 'feature')}"]
-    true = found.true_labels_per_row
+    true = found.true_labels_per_row if found.candidates_per_row else None
     lines.append(found.task_line + ("" if true is None else f"; {true:.2f} true labels per row"))
     if len(found.views) > 1:
         missing = 1 - sum(view.observed_rows for view in found.views) / (found.rows * len(found.views))

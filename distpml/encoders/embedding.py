@@ -65,7 +65,9 @@ def embed(encoder: Encoder, recipe: Recipe, items: Mapping[bytes, Any], column: 
     parts = _parts(keys, items, encoder.takes)
     batches = ({key: _content(items[key]) for key in part} for part in parts)
     with (
-        manner.show(f"Encoding the {encoder.takes}s of {column!r}: {len(keys):,}", len(keys)) as advance,
+        manner.show(
+            f"Encoding the {encoder.takes}s of {column!r}, {len(keys):,} in all", len(keys)
+        ) as advance,
         closing(manner.run(encoder, recipe, batches, len(parts))) as results,
     ):
         for vectors in results:

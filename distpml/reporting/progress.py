@@ -10,6 +10,7 @@ from rich.console import Console
 from distpml.evaluation.results import State, Trial
 from distpml.metrics.metric import Metric
 from distpml.reporting.wording import plain
+from distpml.tables.words import counted
 
 _FAILURES_SHOWN = 5
 
@@ -74,7 +75,7 @@ class Progress:
         self._total = total
         self._done = len(earlier)
         self._best = next(iter(metric.ranked(earlier)), None)
-        start = f"Resuming after {len(earlier)} trials:" if earlier else "Searching"
+        start = f"Resuming after {counted(len(earlier), 'trial')}:" if earlier else "Searching"
         self.note(f"{start} {', '.join(methods)} by {metric.name}.")
         self._task = self._bar.add_task(self._state(), total=total, completed=self._done)
         with self._showing(self._task):

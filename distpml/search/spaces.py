@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from distpml.data.dataset import Dataset
+from distpml.encoders.finding import RECOMMENDED
 from distpml.errors import InputError, Note, suggest
 from distpml.features.kind import CODES, PLAIN, TOKENS
 from distpml.methods.catalog import METHODS
@@ -210,7 +211,8 @@ def require_suited(name: str, dataset: Dataset) -> None:
     require_known(name)
     if reason := objection(METHODS[name], dataset):
         suited = ", ".join(method.name for method in METHODS.values() if not objection(method, dataset))
-        raise InputError(f"{dataset.name}: the method {name} {reason}. These suit the data: {suited}.")
+        advice = "" if METHODS[name].tunes_encoder else f" These suit the data: {suited}."
+        raise InputError(f"{dataset.name}: the method {name} {reason}.{advice}")
 
 
 def objection(method: Method, dataset: Dataset) -> str | None:
@@ -218,7 +220,9 @@ def objection(method: Method, dataset: Dataset) -> str | None:
     if dataset.task.learned_as not in method.estimators:
         return f"is for {' or '.join(method.estimators)}, and the task here is {dataset.task}"
     if method.tunes_encoder and TOKENS not in dataset.schema.view_units:
-        return "needs a column of text, and --encoder with a model that has a tokenizer.json"
+        return (
+            "needs --encoder with a model of text that has a tokenizer.json, such as " + RECOMMENDED["text"]
+        )
     if method.tunes_encoder and (dataset.task.is_sparse or dataset.task.key not in method.estimators):
         return "takes neither candidate classes nor very many labels"
     if method.needs_views and len(dataset.view_sizes) < 2:

@@ -170,7 +170,7 @@ def test_several_texts_share_the_window():
 def test_it_needs_an_encoder(home):
     dataset = load_dataset(home / "train.csv", labels="tags", ignore="kind,size")
     with (
-        pytest.raises(InputError, match="needs a column of text, and --encoder"),
+        pytest.raises(InputError, match="needs --encoder with a model of text"),
         open_job(dataset, Settings(methods=["fine-tune"])),
     ):
         pass

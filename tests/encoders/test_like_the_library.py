@@ -14,6 +14,8 @@ from distpml.encoders.embedding import key_of
 from distpml.encoders.finding import TEXT, find_encoder
 from distpml.encoders.recipe import FIRST, Recipe
 from distpml.encoders.store import Store
+from distpml.features.kind import EMBEDDING
+from distpml.numerics.views import view_slices
 
 pytestmark = pytest.mark.slow
 TEXTS = ["a b", "The card is lost", "the  card is here", "b?", "x y z " * 8 + "a", "the card at last"]
@@ -79,6 +81,10 @@ def test_each_window_of_a_long_text_gets_the_prompt(tmp_path):
     np.testing.assert_allclose(ours(folder, [" ".join(halves)])[0], mean / np.linalg.norm(mean), atol=2e-3)
 
 
+def vectors_in(X, schema):
+    return X[:, view_slices(schema.view_sizes)[schema.view_units.index(EMBEDDING)]].toarray()
+
+
 def test_a_search_takes_no_vector_of_the_first_recipe_and_its_models_keep_theirs(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
     folder = saved(tmp_path, **PROMPT)
@@ -88,11 +94,11 @@ def test_a_search_takes_no_vector_of_the_first_recipe_and_its_models_keep_theirs
     Store(find_encoder(str(folder)).revision, Recipe(FIRST)).write(stale)
 
     data = load_dataset(tmp_path / "rows.csv", target="y", text="text", encoder=folder)
-    np.testing.assert_allclose(data.X[:, -16:].toarray(), theirs(folder, TEXTS), atol=1e-3)
+    np.testing.assert_allclose(vectors_in(data.X, data.schema), theirs(folder, TEXTS), atol=1e-3)
 
     stored = json.loads(json.dumps(data.schema.to_dict()))
     del stored["columns"][0]["learned"]["recipe"]
-    vectors = encode(Schema.from_dict(stored), rows[["text"]])[:, -16:].toarray()
+    vectors = vectors_in(encode(Schema.from_dict(stored), rows[["text"]]), data.schema)
     np.testing.assert_allclose(vectors, theirs(folder, TEXTS, prompt=""), atol=0.03)
 
 

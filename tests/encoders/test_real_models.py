@@ -78,7 +78,7 @@ def embeddings(texts):
     from distpml.data.assemble.from_arrays import from_arrays
 
     data = from_arrays(pd.DataFrame({"text": texts}), np.arange(len(texts)) * 1.5, encoder=TEXTS)
-    return data.X[:, -384:].toarray()
+    return data.X[:, : -data.view_sizes[-1]][:, -384:].toarray()  # the last view has the tokens
 
 
 def test_embeddings_are_the_librarys_own_and_a_long_text_counts_to_its_end():

@@ -1,5 +1,7 @@
 """What a person decides on: what is predicted, how often that is right, and against what."""
 
+from collections.abc import Mapping
+
 from distpml.reporting.paper import outcome_in_words
 from distpml.reporting.summary import Estimate, Summary
 from distpml.reporting.wording import against_trivial
@@ -52,27 +54,31 @@ def _how_often(summary: Summary, estimate: Estimate) -> list[str]:
     if summary.task == NUMBERS and "mae" in metrics:
         rival = [f"{answer} is off by {digits(theirs['mae'], 3)}."] if "mae" in theirs else []
         return [f"Its answer is off by {digits(metrics['mae'], 3)} on average.", *rival]
-    if summary.task == LABELS and estimate.wholly_right is not None:
-        given = (
-            "exactly their true labels"
-            if estimate.measured_on == "truth"
-            else "exactly the labels that they were given"
-        )
-        top = (
-            f"The label that it ranks first is right in {_of_100(1 - metrics['one_error'])}."
-            if "one_error" in metrics
-            else ""
-        )
-        rival = (
-            [f"{answer} gets that right in {_of_100(1 - theirs['one_error'])}."]
-            if top and "one_error" in theirs
-            else []
-        )
-        return [f"{_of_100(estimate.wholly_right)} rows get {given}.", *filter(None, [top]), *rival]
+    if summary.task == LABELS and (sentences := _of_labels(estimate, metrics, theirs, answer)):
+        return sentences
     if "accuracy" in metrics:
         rival = [f"{answer} is right in {_of_100(theirs['accuracy'])}."] if "accuracy" in theirs else []
         return [f"It gives the right class to {_of_100(metrics['accuracy'])} rows.", *rival]
     return [f"Its {summary.assessed_by} is {digits(estimate.value, 3)}."]
+
+
+def _of_labels(
+    estimate: Estimate, metrics: Mapping[str, float], theirs: Mapping[str, float], answer: str
+) -> list[str]:
+    sentences = []
+    # After a review, agreeing with the given labels says little: many are known to be wrong.
+    if estimate.wholly_right is not None and estimate.measured_on != "checked rows":
+        which = (
+            "the labels that they were given" if estimate.measured_on == "candidates" else "their true labels"
+        )
+        sentences.append(f"{_of_100(estimate.wholly_right)} rows get exactly {which}.")
+    if "one_error" in metrics:
+        sentences.append(
+            f"The label that it ranks first is right in {_of_100(1 - metrics['one_error'])} rows."
+        )
+        if "one_error" in theirs:
+            sentences.append(f"{answer} gets that right in {_of_100(1 - theirs['one_error'])}.")
+    return sentences
 
 
 def _basis(estimate: Estimate) -> str:

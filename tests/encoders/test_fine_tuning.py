@@ -88,6 +88,16 @@ def test_it_learns_each_task(home, task, metric, least):
     assert folds.task.metric(metric).compute(folds.y[folds.splits[0].test], found) > least
 
 
+def test_classes_that_it_could_only_learn_by_heart_get_unsure_answers(home):
+    folds = folds_of(home, "classification")
+    noise = replace(folds, y=np.random.default_rng(0).permutation(folds.y))
+    recipe = recipe_of("classification", length=2)
+
+    sure, unsure = (scores(recipe, each).scores.max(axis=1).mean() for each in (folds, noise))
+
+    assert unsure < 1 / len(folds.outputs) + 0.15 < sure
+
+
 def test_a_fit_in_stages_is_the_fit_in_one_go(home):
     folds = folds_of(home, "labels")
     checkpoint = None
@@ -119,9 +129,8 @@ def test_unknown_tags_are_not_learned_as_absent(home):
 
     found = scores(recipe_of("labels", length=2), gappy)
 
-    assert (
-        np.mean(found.decided[:, 0] == folds.y[folds.splits[0].test, 0]) > 0.7
-    )  # taken as absent, they give 0.4
+    # Taken as absent, they give 0.4.
+    assert np.mean(found.decided[:, 0] == folds.y[folds.splits[0].test, 0]) > 0.7
 
 
 def test_a_lack_of_memory_halves_the_batch_and_changes_nothing(home, monkeypatch):
@@ -151,7 +160,7 @@ def test_before_training_it_pools_as_the_library_does(home):
     from tests.encoders.test_like_the_library import TEXTS, theirs
 
     network = Network.of(read_pretrained(home / "encoder"), np.zeros(16))
-    network.head.weight.data += np.eye(16, dtype=np.float32)
+    network.head.weight.data.fill_diagonal_(1)
     found = network.scores(token_numbers(home / "encoder", TEXTS, 38), is_exact=True)
 
     assert_allclose(

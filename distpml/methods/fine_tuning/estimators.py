@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 from weakref import WeakKeyDictionary
 
 import numpy as np
-from scipy.special import logit, softmax
+from scipy.optimize import minimize_scalar
+from scipy.special import log_softmax, logit, softmax
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 
 from distpml.encoders.tokens import Pretrained
@@ -19,8 +20,8 @@ if TYPE_CHECKING:
     from distpml.encoders.training import Trainer
     from distpml.encoders.tuned import Network
 
-_CUT_ROWS = 500  # at most, and at most this share, are kept out of a fit of labels to place its cut
-_CUT_SHARE = 0.1
+_HELD_ROWS = 500  # at most, and at most this share, are kept out of a fit, to calibrate it
+_HELD_SHARE = 0.1
 _REMEMBERED_ROWS = 20_000
 # In the worker that fitted them, they score their folds in the precision of their training.
 _just_fitted: "WeakKeyDictionary[_FineTuned, Network]" = WeakKeyDictionary()
@@ -120,7 +121,7 @@ class _FineTuned(BaseEstimator):
         raise NotImplementedError
 
     def _rows_to_hold(self, rows: int) -> int:
-        return 0
+        return min(ceil(_HELD_SHARE * rows), _HELD_ROWS)
 
     def _finish(self, held: Array, targets: Array, are_chances: bool) -> None:
         """What is learned from the rows that were kept out."""
@@ -156,9 +157,6 @@ class FineTunedLabels(ClassifierMixin, _FineTuned):
     def _biases(self, means: Array) -> Array:
         return logit(means.clip(1e-4, 1 - 1e-4))
 
-    def _rows_to_hold(self, rows: int) -> int:
-        return min(ceil(_CUT_SHARE * rows), _CUT_ROWS)
-
     def _finish(self, held: Array, targets: Array, are_chances: bool) -> None:
         self.label_rule_ = LabelSetRule().fit(self._scores(held), targets, are_chances)
 
@@ -167,7 +165,7 @@ class FineTunedClassifier(ClassifierMixin, _FineTuned):
     _loss = "classes"
 
     def predict_proba(self, X: Array) -> Array:
-        return softmax(self._scores(X), axis=1)
+        return softmax(self.sharpness_ * self._scores(X), axis=1)
 
     def predict(self, X: Array) -> Array:
         return self.classes_[self._scores(X).argmax(axis=1)]
@@ -178,6 +176,15 @@ class FineTunedClassifier(ClassifierMixin, _FineTuned):
 
     def _biases(self, means: Array) -> Array:
         return np.log(means.clip(min=1e-4))
+
+    def _finish(self, held: Array, targets: Array, are_chances: bool) -> None:
+        """Temperature scaling, since a network that has seen its rows often is far too sure."""
+        scores = self._scores(held)
+        # One imagined row of any class keeps a few rows that are all right from proving certainty.
+        smoothed = (len(held) * targets + 1 / targets.shape[1]) / (len(held) + 1)
+        self.sharpness_ = minimize_scalar(
+            lambda factor: -(smoothed * log_softmax(factor * scores, axis=1)).sum(), bounds=(0.05, 1)
+        ).x.item()
 
 
 class FineTunedRegressor(RegressorMixin, _FineTuned):
@@ -192,3 +199,6 @@ class FineTunedRegressor(RegressorMixin, _FineTuned):
 
     def _biases(self, means: Array) -> Array:
         return means
+
+    def _rows_to_hold(self, rows: int) -> int:
+        return 0

@@ -51,8 +51,9 @@ def learn_intervals(folds: Folds, rows: Array, prediction: Prediction, hidden: H
     taken = np.sort(np.random.default_rng(folds.seed).permutation(len(rows))[:_MOST_ROWS])
     rows = rows[taken]
     sizes = folds.view_sizes
-    lacks = ~observed_views(folds.features(rows), sizes)
-    sets = [(rows, folds.features(rows), prediction[taken])]
+    features = folds.features(rows)
+    lacks = ~observed_views(features, sizes)
+    sets = [(rows, features, prediction[taken])]
     seldom = (
         np.flatnonzero(lacks.sum(axis=0) < _FEWEST_OF_A_KIND) if hidden and hidden.predictions else rows[:0]
     )
@@ -104,9 +105,8 @@ def _relative_errors(folds: Folds, rows: Array, X: Matrix, predicted: Array) -> 
         model = GammaRegressor(alpha=_PENALTY / taught.sum(), solver="newton-cholesky")
         return model.fit(terms[taught], sizes[taught])
 
-    part_of = np.unique(rows if folds.facts.units is None else folds.facts.units[rows], return_inverse=True)[
-        1
-    ]
+    units = rows if folds.facts.units is None else folds.facts.units[rows]
+    part_of = np.unique(units, return_inverse=True)[1]
     part_of = part_of % _PARTS if part_of.any() else np.arange(len(rows)) % _PARTS
     usual = np.empty(len(rows))
     for part in np.unique(part_of):

@@ -66,8 +66,7 @@ class Ensemble:
         if self.conformal is None:
             raise InputError(
                 "This model has no intervals: an earlier release stored it, or it takes its rows untouched. "
-                "To "
-                "renew it, delete the run's model/ folder and repeat its search, which keeps the trials."
+                "To renew it, delete the run's model/ folder and repeat its search, which keeps the trials."
             )
         self.conformal.require_rows_for(share)
         return self.conformal

@@ -9,8 +9,6 @@ from distpml.tables.digits import digits
 from distpml.tables.words import counted
 from distpml.tasks.catalog import CLASSES, LABELS, NUMBERS, SURVIVAL
 
-_PAIRS = {CLASSES: "auc", SURVIVAL: "c_index"}  # the metrics that count rightly ordered pairs
-
 
 def headline(summary: Summary) -> list[str]:
     """Up to three sentences, the weightiest first."""
@@ -36,21 +34,11 @@ def _how_often(summary: Summary, estimate: Estimate) -> list[str]:
     theirs = trivial.metrics if trivial else {}
     answer = trivial.answer[0].upper() + trivial.answer[1:] if trivial else ""
     outcome = summary.data.outcome
-    pairs = next((name for task, name in _PAIRS.items() if task == summary.task), "")
-    if pairs in metrics and (
-        summary.task == SURVIVAL or (outcome and outcome.event and summary.assessed_by != "accuracy")
-    ):
-        first = (
-            "that has the event first"
-            if summary.task == SURVIVAL
-            else f"that is {outcome.event!r}"
-            if outcome
-            else ""
-        )
-        return [
-            f"In {_of_100(metrics[pairs])} pairs of rows, it gives the higher risk to the one {first}.",
-            "A coin would do so in 50.",
-        ]
+    if summary.task == SURVIVAL and "c_index" in metrics:
+        return _of_pairs(metrics["c_index"], "has the event first")
+    is_ranked = summary.task == CLASSES and "auc" in metrics and summary.assessed_by != "accuracy"
+    if is_ranked and outcome and outcome.event:
+        return _of_pairs(metrics["auc"], f"is {outcome.event!r}")
     if summary.task == NUMBERS and "mae" in metrics:
         rival = [f"{answer} is off by {digits(theirs['mae'], 3)}."] if "mae" in theirs else []
         return [f"Its answer is off by {digits(metrics['mae'], 3)} on average.", *rival]
@@ -60,6 +48,13 @@ def _how_often(summary: Summary, estimate: Estimate) -> list[str]:
         rival = [f"{answer} is right in {_of_100(theirs['accuracy'])}."] if "accuracy" in theirs else []
         return [f"It gives the right class to {_of_100(metrics['accuracy'])} rows.", *rival]
     return [f"Its {summary.assessed_by} is {digits(estimate.value, 3)}."]
+
+
+def _of_pairs(share: float, which: str) -> list[str]:
+    return [
+        f"In {_of_100(share)} pairs of rows, it gives the higher risk to the one that {which}.",
+        "A coin would do so in 50.",
+    ]
 
 
 def _of_labels(

@@ -63,8 +63,8 @@ def render_with_figures(run: StoredRun) -> tuple[str, dict[str, str]]:
 
 def _offer(figure: Figure, name: str) -> str:
     """The address from which the page saves the figure."""
-    _offered.get()[name] = figure.file
-    return f"data:image/svg+xml;base64,{base64.b64encode(figure.file.encode()).decode()}"
+    _offered.get()[name] = svg = figure.file
+    return f"data:image/svg+xml;base64,{base64.b64encode(svg.encode()).decode()}"
 
 
 def _render(run: StoredRun) -> str:

@@ -203,8 +203,7 @@ def _importance(summary: Summary) -> str:
     return (
         "Feature importance was the rise in squared error on held-out rows when a column was permuted "
         f"{'or a word removed, ' * summary.data.has_text}over {counted(summary.explained.folds, 'fold')}, "
-        "with a Bonferroni "
-        "correction for all features."
+        "with a Bonferroni correction for all features."
     )
 
 

@@ -144,6 +144,5 @@ def require_followed(horizons: Sequence[float], first_event: float = 0.0, longes
         if horizon < first_event:
             raise InputError(
                 f"--horizon {horizon:g} is before the first event, at {digits(first_event, 6)}, so every "
-                "risk "
-                "would be 0. Give a later time, in the unit of --duration."
+                "risk would be 0. Give a later time, in the unit of --duration."
             )

@@ -91,9 +91,9 @@ def explain(
 
     def run(task: str, recipe: Recipe, calls: Sequence[tuple[Any, ...]], share: float = 1.0) -> list[Any]:
         """None for each that has no answer once that share of the time is up."""
-        end = deadline - (1 - share) * seconds if seconds < inf else inf
+        until = deadline - (1 - share) * seconds if seconds < inf else inf
         started = [fold_task.submit(task, recipe, proposer.folds, *each, limits=limits) for each in calls]
-        return [fold_task.collect(each, limits, _left(end)).value for each in started]
+        return [fold_task.collect(each, limits, _left(until)).value for each in started]
 
     outputs = np.arange(len(schema.outputs))
     if len(outputs) > MOST_OUTPUTS:

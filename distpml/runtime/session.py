@@ -1,5 +1,6 @@
 """The Ray that a search runs on: an embedded one, a cluster, or a session that the user already has."""
 
+import gc
 import logging
 import signal
 import threading
@@ -104,7 +105,18 @@ def open_session(cpus: int | None = None, address: str | None = None) -> Iterato
                         watch.enter_context(connect(address, settings))
                 yield Session(may_grow=address is not None)
         finally:
-            ray.shutdown()
+            _shut_down()
+
+
+def _shut_down() -> None:
+    """If another thread collected one of Ray's references meanwhile, Ray would end the whole process."""
+    was_collecting = gc.isenabled()
+    gc.disable()
+    try:
+        ray.shutdown()
+    finally:
+        if was_collecting:
+            gc.enable()
 
 
 @contextmanager

@@ -25,7 +25,7 @@ from distpml.search.label_form import in_form_for
 from distpml.search.renewal import default_folder, open_manifest
 from distpml.search.settings import Settings
 from distpml.search.spaces import build_spaces, line_up, read_spaces, unweighted
-from distpml.search.splitting import Scheme, choose_scheme, draw, straddling_groups
+from distpml.search.splitting import Scheme, choose_scheme, draw, straddling_groups, without_times_of
 from distpml.tasks.categorical import Categorical
 from distpml.tracking.destination import Destination
 from distpml.tuning.space import Space
@@ -58,28 +58,29 @@ class Job:
 @contextmanager
 def open_job(dataset: Dataset, settings: Settings, classes: Array | None = None) -> Iterator[Job]:
     """Begin or resume a run, and hold its folder meanwhile. Wrong input leaves nothing on disk."""
-    assessed_by = dataset.task.metric(settings.metric)
+    metric_name = _metric(dataset, settings).name
     if settings.promised and not isinstance(dataset.task, Categorical):
         raise InputError("--accuracy and --precision are for labels or classes, and this outcome is neither.")
     if settings.reference:
         only_these(dataset, settings.reference)  # to refuse a wrong name before there is a folder
-    metric = scorer_metric(next(iter(settings.scorers))) if settings.scorers else assessed_by
     own = read_spaces(settings.spaces)
     dataset = in_form_for(dataset, settings, own)
     scheme = choose_scheme(dataset, settings)
-    lineup = line_up(dataset, settings.methods, own, settings.seconds, metric.name)
+    lineup = line_up(dataset, settings.methods, own, settings.seconds, metric_name)
     spaces = build_spaces(lineup.documents, dataset)  # to refuse a wrong one before there is a folder
     dataset = replace(
         dataset, warnings=(*dataset.warnings, *straddling_groups(dataset), *unweighted(dataset, spaces))
     )
     require_answers(dataset.warnings)
     parts = data_fingerprints(dataset)
-    identity = {"data": parts, **_asked(settings, own, metric, scheme)}
+    identity = {"data": parts, **_asked(settings, own, metric_name, scheme)}
     folder = RunFolder(settings.out) if settings.out else default_folder(dataset.name, identity, settings)
     destination = choose_destination(
         folder, settings.tracking_uri, settings.experiment, dataset.name, upload_rows=settings.upload_rows
     )
     division = draw(dataset, settings, scheme)
+    dataset = without_times_of(division.holdout.test, dataset)
+    metric = _metric(dataset, settings)
     folds = lay_out(dataset, division, settings.seed, classes)
     if not settings.scorers:
         require_defined(metric, folds, dataset.name, dataset.facts.group_names)
@@ -121,7 +122,7 @@ def open_job(dataset: Dataset, settings: Settings, classes: Array | None = None)
             settings,
             scheme,
             metric,
-            assessed_by,
+            dataset.task.metric(settings.metric),
             spaces,
             too_costly,
             folds,
@@ -133,12 +134,17 @@ def open_job(dataset: Dataset, settings: Settings, classes: Array | None = None)
         )
 
 
+def _metric(dataset: Dataset, settings: Settings) -> Metric:
+    own = dataset.task.metric(settings.metric)
+    return scorer_metric(next(iter(settings.scorers))) if settings.scorers else own
+
+
 def _own_code(spaces: Sequence[Space], settings: Settings) -> dict[str, str]:
     digests = {space.name: code_digest(space) for space in spaces} | {"": digest_of(settings.scorers)}
     return {name: own for name, own in digests.items() if own}
 
 
-def _asked(settings: Settings, own: Sequence[Section], metric: Metric, scheme: Scheme) -> dict[str, Any]:
+def _asked(settings: Settings, own: Sequence[Section], metric: str, scheme: Scheme) -> dict[str, Any]:
     optional = {
         "repeats": settings.repeats if settings.repeats > 1 else None,
         "cv": digest(described(settings.splits)) if settings.splits else None,
@@ -147,7 +153,7 @@ def _asked(settings: Settings, own: Sequence[Section], metric: Metric, scheme: S
     return {
         "methods": list(dict.fromkeys(settings.methods)),
         "spaces": {document["name"]: described(document) for document in own},
-        "metric": metric.name,
+        "metric": metric,
         "folds": scheme.folds,
         "holdout": float(scheme.holdout),
         "seed": settings.seed,

@@ -1,17 +1,20 @@
 """How a search's rows are split: what the user asked for, what the data's size suggests, and the record."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
+from distpml.data.answers.durations import note_on_horizon, time_grid, time_names, usual_horizon
 from distpml.data.dataset import Dataset
 from distpml.errors import InputError, Question
 from distpml.evaluation.folds import HELD, Folds
 from distpml.evaluation.splits import Division, Split, divide, fold_names, given_division
+from distpml.numerics.arrays import Array
 from distpml.run.folder import MANIFEST, RunFolder
 from distpml.search.settings import Settings
 from distpml.tables.words import counted, listed, quoted
+from distpml.tasks.survival import Survival
 
 USUAL_FOLDS = 5
 USUAL_HOLDOUT = 0.2
@@ -86,6 +89,23 @@ def draw(dataset: Dataset, settings: Settings, scheme: Scheme) -> Division:
     if settings.splits:
         return given_division(dataset, [Split(train, test) for train, test in settings.splits])
     return divide(dataset, scheme.folds, scheme.holdout, settings.seed, settings.repeats)
+
+
+def without_times_of(holdout: Array, dataset: Dataset) -> Dataset:
+    """Fits depend on the times at which risks are given, so the holdout's events may not place them."""
+    task = dataset.task
+    if not (isinstance(task, Survival) and len(holdout)):
+        return dataset
+    y = np.delete(dataset.y, holdout, axis=0)
+    grid = time_grid(*y.T)
+    horizons = task.horizons.tolist()
+    notes = list(dataset.notes)
+    if (note := note_on_horizon(horizons[0])) in notes:  # the user named none
+        horizons = [usual_horizon(y, grid)]
+        notes[notes.index(note)] = note_on_horizon(horizons[0])
+    outputs = time_names([*horizons, *grid])
+    schema = replace(dataset.schema, task=task.with_outputs(outputs), outputs=outputs)
+    return replace(dataset, schema=schema, notes=tuple(notes))
 
 
 def straddling_groups(dataset: Dataset) -> list[str]:

@@ -64,6 +64,7 @@ def test_any_spelling_of_the_event_gives_the_same_outcome(study, read, words, ev
             "line 6.*duration is 0, and must be above 0",
         ),
         ({"months": lambda f: -f.months}, {}, "must be above 0. 60 rows"),
+        ({"months": lambda f: f.months.astype(str).mask(f.index == 4, "lost")}, {}, "'lost'.*--missing"),
         ({"status": 0}, {}, "there are no events"),
         ({}, {"event": "status=dead"}, "is ever 'dead'"),
         ({"status": np.arange(60) % 3}, {}, "3 values: '0', '1', '2'. Say which is the event"),

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.ensemble import RandomForestRegressor, VotingRegressor
 from sklearn.svm import SVR
@@ -48,3 +49,23 @@ def test_a_space_in_python_takes_arrays_and_counts(tmp_path):
         Range(2, 4, integer=True),
         Choice((0, 0.5, 1)),
     ]
+
+
+@pytest.mark.parametrize("horizon", [(), [0.5]])
+def test_the_holdouts_times_do_not_place_the_times_of_risks(tmp_path, horizon):
+    random = np.random.default_rng(0)
+    rows = pd.DataFrame({"x": random.normal(size=200), "months": random.exponential(size=200), "died": 1})
+    rows["visit"] = pd.date_range("2020-01-01", periods=200)
+
+    def times(name, table):
+        table.to_csv(tmp_path / f"{name}.csv", index=False)
+        data = load_dataset(
+            tmp_path / f"{name}.csv", duration="months", event="died", order_by="visit", horizon=horizon
+        )
+        with open_job(data, Settings(metric="integrated_brier", out=tmp_path / name)) as job:
+            assert job.folds.rows[job.folds.holdout].min() == 160
+            assert job.metric.compute.__self__.grid.tolist() == job.dataset.task.grid.tolist()
+            return job.dataset.outputs, job.folds.outputs.tolist(), job.dataset.notes
+
+    later = rows.assign(months=rows["months"].where(rows.index < 160, rows["months"] * 9))
+    assert times("usual", rows) == times("later", later)

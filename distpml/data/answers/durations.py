@@ -83,9 +83,8 @@ def survival_outcome(y: Array, name: str, values: Sequence[str], horizons: Seque
     grid = time_grid(time, event)
     remarks: list[str] = []
     if not horizons:
-        horizons = [float(f"{grid[GRID // 2]:.2g}")]
-        horizons = horizons if time[event > 0].min() <= horizons[0] < time.max() else [grid[0]]
-        remarks.append(Note(f"Risks are given at the time {horizons[0]:g}. For another, give --horizon."))
+        horizons = [usual_horizon(y, grid)]
+        remarks.append(note_on_horizon(horizons[0]))
     else:
         require_followed(horizons, *follow_up_of(y))
     for horizon in horizons:
@@ -93,6 +92,17 @@ def survival_outcome(y: Array, name: str, values: Sequence[str], horizons: Seque
             remarks.append(f"Only {counted(left, 'row')} went beyond {horizon:g}, so risks there are unsure.")
     outputs = time_names([*dict.fromkeys(horizons), *grid])
     return Answers(SURVIVAL.with_outputs(outputs), outputs, y, warnings=tuple(remarks))
+
+
+def usual_horizon(y: Array, grid: Array) -> float:
+    """A round time, by which about half of the events have happened."""
+    first_event, longest = follow_up_of(y)
+    horizon = float(f"{grid[GRID // 2]:.2g}")
+    return horizon if first_event <= horizon < longest else float(grid[0])
+
+
+def note_on_horizon(horizon: float) -> Note:
+    return Note(f"Risks are given at the time {horizon:g}. For another, give --horizon.")
 
 
 def require_events(y: Array, name: str, values: Sequence[str]) -> None:

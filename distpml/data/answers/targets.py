@@ -44,7 +44,8 @@ def read_target(
     numbers = np.full(table.rows, np.nan)
     may_be_numbers = task is None and not declared and pc.any(pc.match_substring_regex(text, r"\pN")).as_py()
     if task == NUMBERS or (may_be_numbers and reader.read(name).mostly_numbers):
-        numbers = reader.numbers(name, "Correct the cell, or give --task classification if it is a class.")
+        or_else = "name it in --missing" if task else "give --task classification if it is a class"
+        numbers = reader.numbers(name, f"Correct the cell, or {or_else}.")
         if np.isinf(numbers).any():
             place = table.place(int(np.isinf(numbers).argmax()), name)
             raise InputError(f"{place}: the target is infinite. Replace it with a number, or remove the row.")

@@ -11,6 +11,7 @@ import numpy as np
 from distpml.encoders.hub_cache import read_settings
 from distpml.numerics.arrays import Array
 
+BATCH = 32  # texts, in a step of fine-tuning
 _MOST_TOKENS = 128  # of a text. Fine-tuning costs more than in proportion to them
 _SPARE_POSITIONS = 2  # that some families of models keep for padding
 

@@ -9,10 +9,10 @@ import numpy as np
 import torch
 from torch.nn import functional
 
+from distpml.encoders.tokens import BATCH
 from distpml.encoders.tuned import Network
 from distpml.numerics.arrays import Array
 
-BATCH = 32
 _SORTED_BATCHES = 24  # are drawn at once, and then cut by length, so that little is padded
 _WARM_UP = 0.1  # of the steps
 _HEAD_RATE = 50  # times the encoder's
@@ -47,7 +47,8 @@ class Trainer:
         self._network = network
         self._lessons = lessons
         self._rate = rate
-        self._batches = _batches(np.count_nonzero(lessons.tokens, axis=1), steps, np.random.default_rng(seed))
+        random = np.random.default_rng([seed, steps])  # fits in other orders add more to a blend
+        self._batches = _batches(np.count_nonzero(lessons.tokens, axis=1), steps, random)
         self._parts = 1  # that a batch is cut into, where memory is short
         lowest = frozen * network.encoder.config.num_hidden_layers
         for name, parameter in network.encoder.named_parameters():

@@ -11,9 +11,8 @@ from distpml.evaluation.results import RungScore
 from distpml.evaluation.rungs import thinned
 from distpml.model.recipe import Recipe
 
-_TIMED_ROWS = 768
-_WARMING_STEPS = 2
-_TIMED_STEPS = 24
+_TIMED_ROWS = 512
+_TIMED_STEPS = 16
 
 
 def score_stage(recipe: Recipe, folds: Folds, rows: int, metric: str) -> tuple[RungScore, Any]:
@@ -36,9 +35,8 @@ def step_seconds(recipe: Recipe, folds: Folds) -> float:
     rows = np.random.default_rng(0).permutation(folds.splits[0].train)[:_TIMED_ROWS]
     targets = folds.task.targets(folds.y[rows], len(folds.outputs))
     predictor, X = prepare(recipe, folds, rows, targets)
-    steps = _WARMING_STEPS + _TIMED_STEPS
-    trainer = predictor.estimator.trainer(folds.pretrained, X, targets, np.ones(len(rows)), steps)[1]
-    trainer.train(_WARMING_STEPS)
-    clock = time.perf_counter()
-    trainer.train(steps)
+    for _ in range(2):  # PyTorch is slow on each shape of batch that it has not met yet
+        _, trainer = predictor.estimator.trainer(folds.pretrained, X, targets, np.ones(len(X)), _TIMED_STEPS)
+        clock = time.perf_counter()
+        trainer.train(_TIMED_STEPS)
     return (time.perf_counter() - clock) / _TIMED_STEPS

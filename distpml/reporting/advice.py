@@ -1,7 +1,6 @@
 """What matters, and what to do next."""
 
 from distpml.methods.catalog import METHODS
-from distpml.methods.fine_tuning.catalog import FINE_TUNE
 from distpml.reporting.summary import Summary
 from distpml.reporting.wording import against_trivial, more_time
 from distpml.tables.words import listed
@@ -16,7 +15,7 @@ def what_matters(summary: Summary) -> list[str]:
     alone = [f"On their own, these go with the answer beyond chance: {listed(found.alone, 5)}."] * bool(
         found.alone
     )
-    if not found.folds and summary.best.method == FINE_TUNE.name:
+    if not found.folds and (method := METHODS.get(summary.best.method)) and method.tunes_encoder:
         return ["The features were not measured: that cannot be done for a fine-tuned encoder.", *alone]
     if not found.folds:
         later = f" `distpml refit` with --trial {summary.best.number} does so." * (

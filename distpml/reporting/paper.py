@@ -44,7 +44,7 @@ def methods_paragraph(summary: Summary, views: Views = ()) -> str:
 
 
 def tripod_items(summary: Summary, views: Views, details: Mapping[str, Any]) -> list[tuple[str, str, str]]:
-    """The items on methods and results, by number. A run of tags has none."""
+    """The items on methods and results, by number. A run of labels has none."""
     if summary.task not in (CLASSES, NUMBERS, SURVIVAL) or not (outcome := summary.data.outcome):
         return []
     estimate = summary.estimate
@@ -186,7 +186,7 @@ def _score(summary: Summary, estimate: Estimate) -> str:
     kind = "jackknife" if estimate.measured_on == "checked rows" else "Bayesian bootstrap"
     interval = f" (95% {kind} interval {span(estimate)})" * (estimate.low is not None)
     against = {
-        "candidates": " against the given, unverified labels",
+        "candidates": " against the given labels, which nobody had checked",
         "checked rows": ", as estimated for the true labels from rows checked at random",
     }
     trivial = estimate.trivial

@@ -7,7 +7,6 @@ from distpml.evaluation.conformal import splits_to_hide
 from distpml.evaluation.refit import spare_splits
 from distpml.evaluation.results import Trial
 from distpml.methods import text_costs
-from distpml.methods.fine_tuning.catalog import FINE_TUNE, STEP_GROWTH
 from distpml.runtime.fork_server import seconds_to_first_fold
 from distpml.search.job import Job
 from distpml.search.spaces import size_of
@@ -46,6 +45,7 @@ class Costs:
         self._test_rows = len(job.judge.test.y) if job.judge.test else 0
         self._fold_sizes = [len(split.train) for split in folds.splits]
         self._fold_test_rows = len(folds.splits[0].test)
+        self._in_steps = {space.name for space in job.spaces if space.resumes}  # one for each batch of rows
 
         scores = _SPARSE_SCORES if folds.task.is_sparse else len(folds.outputs)
         self._per_row = _PER_ROW + _PER_SCORE * scores * folds.repeats
@@ -99,5 +99,5 @@ class Costs:
     def _fit(self, trial: Trial, rows: int) -> float:
         """Folds that follow time grow, so the latest two are most like it."""
         known = list(zip(trial.folds, self._fold_sizes, strict=False))[-2:]
-        growth = STEP_GROWTH if trial.method == FINE_TUNE.name else GROWTH
+        growth = 1 if trial.method in self._in_steps else GROWTH
         return fmean(fold.seconds_alone * (rows / size) ** growth for fold, size in known)

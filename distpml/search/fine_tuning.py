@@ -1,7 +1,8 @@
-"""Before the trials: whether there is time to fine-tune the encoder, and for how long a fit may train."""
+"""Before the trials: whether there is time to fine-tune the encoder, how often, and for how long."""
 
 from collections.abc import Callable
 from dataclasses import replace
+from math import inf
 from typing import TYPE_CHECKING
 
 from distpml.methods.fine_tuning.catalog import FINE_TUNE, usual_steps
@@ -16,21 +17,21 @@ if TYPE_CHECKING:
 
 _TIME = "distpml.evaluation.stages:step_seconds"
 _LEAST_LIMIT = 120.0  # seconds on CPUs, where loading PyTorch alone takes ten
-_SHARE = 0.6  # of the time, that its first trial and its refits may take beside other methods
+_SHARE = 0.75  # of the time, that its trials and their refits may take beside other methods
 _SHARE_ALONE = 0.8
 _SHARE_OF_FEW = 0.15  # with fewer rows than these, it seldom beats the frozen vectors
 _FEW_ROWS = 1000
-_LEAST_LENGTH = 0.3  # of the usual steps. A shorter fit does not beat them either
+_LEAST_LENGTH = 0.5  # of the usual steps. A shorter fit does not beat them either
 _SHORTEST = 0.05
 _LONGEST_FOLD = 90.0  # seconds, in a search without a time limit
 _FIXED_SECONDS = 4.0  # of a fit, to build and store its network
-_SCORING = 1.2  # a fit's time with the scoring of its rows, over that without
+_SCORING = 1.1  # a fit's time with the scoring of its rows, over that without
 
 
 def plan_fine_tuning(
     job: Job, study: Study, session: "Session", budget: Budget, note: Callable[[str], None]
 ) -> Job:
-    """The job with a first trial that fits the time, or without the method."""
+    """The job with as many trials of it as fit the time, or without the method."""
     space = next((space for space in job.spaces if space.name == FINE_TUNE.name and space.resumes), None)
     if space is None or any(proposal.method == space.name for proposal in study.proposals[study.first :]):
         return job
@@ -45,9 +46,8 @@ def plan_fine_tuning(
     if error:
         note(f"The encoder is not fine-tuned: {error}.")
         return job if is_asked else _without(job, space)
-    length = min(
-        _affordable_length(job, _SCORING * seconds, slots, budget, is_asked), space.defaults["length"]
-    )
+    in_all, longest = _affordable_lengths(job, _SCORING * seconds, slots, budget, is_asked)
+    length = min(in_all, longest, space.defaults["length"])
     fold_steps = usual_steps(len(job.folds.splits[0].train))
     if length < _LEAST_LENGTH and not is_asked:
         note(
@@ -61,8 +61,15 @@ def plan_fine_tuning(
         f"Fine-tuning the encoder takes about {seconds * fold_steps * start['length']:.0f} s a fold, on "
         f"{where}."
     )
-    planned = replace(space, start={**space.start, **start}, defaults={**space.defaults, **start})
+    trials = max(in_all // start["length"], 1) if in_all < inf else inf
     others = [each for each in job.spaces if each is not space]
+    planned = replace(
+        space,
+        start={**space.start, **start},
+        defaults={**space.defaults, **start},
+        portfolio=space.portfolio[: int(min(trials - 1, len(space.portfolio)))] if longest >= 1 else (),
+        most_trials=trials if others else inf,  # a further one would take their time, and not finish
+    )
     return replace(job, spaces=[*others[:1], planned, *others[1:]])  # early, since its folds take longest
 
 
@@ -82,16 +89,20 @@ def _measure(
     return (0.0, errors[0]) if errors else (max(answer.value for answer in answers), "")
 
 
-def _affordable_length(job: Job, step_seconds: float, slots: int, budget: Budget, is_asked: bool) -> float:
+def _affordable_lengths(
+    job: Job, step_seconds: float, slots: int, budget: Budget, is_asked: bool
+) -> tuple[float, float]:
+    """Of all its trials together, and of any one."""
     steps = [usual_steps(rows) for rows in budget.costs.fit_sizes]
     if not budget.is_limited:
-        return 1.0 if is_asked or step_seconds * steps[0] <= _LONGEST_FOLD else 0.0
+        return inf, 1.0 if is_asked or step_seconds * steps[0] <= _LONGEST_FOLD else 0.0
     share = _SHARE_ALONE if len(job.spaces) == 1 else _SHARE
     share = _SHARE_OF_FEW if len(job.dataset.y) < _FEW_ROWS and not is_asked else share
     seconds = share * budget.for_trials()
-    # However many slots there are, the first fold, another fold and the last fit follow each other.
     in_all = (seconds * slots - _FIXED_SECONDS * len(steps)) / sum(steps)
-    return min(in_all, seconds / (2 * steps[0] + max(steps)) * 1.25) / step_seconds
+    # However many slots there are, the first fold, another fold and the last fit follow each other.
+    longest = 1.25 * seconds / (2 * steps[0] + max(steps))
+    return in_all / step_seconds, longest / step_seconds
 
 
 def _without(job: Job, space: Space) -> Job:

@@ -233,6 +233,9 @@ class Proposer:
         if self._first_points:
             return self._expect(self.study.propose(*self._first_points.popleft()))
         methods = list(self._methods.values())
+        for method in methods:
+            method.used_up |= method.proposed >= method.space.most_trials
+        methods = [method for method in methods if not method.used_up]
         if not self.rules.in_order:
             methods = by_priority(methods, by_clock=self.time_limit is not None)
         for method in methods:

@@ -96,6 +96,7 @@ class Space:
     rounds: str | None = None  # the parameter that counts iterations or trees, of which a rung takes fewer
     rung_rows: int = 0  # the fewest that a rung is worth
     resumes: bool = False  # its rungs are shares of the first fold's fit, and each goes on from the last
+    most_trials: float = math.inf  # that a time limit has room for, where each must be planned
     gpus: float = 0  # the share of one that a fit takes, where the cluster has any
 
     def params(self, point: Point) -> dict[str, Any]:

@@ -66,7 +66,8 @@ class TimeLimit:
         left = self._budget.for_trials()
         self.finalists = []
         for trial in self._ranked(lambda trial: trial.state is State.COMPLETE or trial.number in running):
-            if any(trial.method == other.method for other in self.finalists) or self._is_too_dear(trial):
+            has_its_like = any(trial.method == other.method for other in self.finalists)
+            if (has_its_like and not self._is_planned(trial)) or self._is_too_dear(trial):
                 continue
             planned = self._needs([each for each in (*self.finalists, trial) if self._is_planned(each)])
             most = min(left, _FINALISTS_SHARE * self._budget.seconds + planned) if self.finalists else left
@@ -169,9 +170,10 @@ class TimeLimit:
         return method.is_opening(trial.number) and self._is_near(method, trial)
 
     def _is_planned(self, trial: Trial) -> bool:
-        """A dear method's trial is sized to the limit, and has its own time while it is near the leader."""
+        """A dear method's first trials are sized to the limit, and keep their time while near the leader."""
         method = next(method for method in self._methods if method.space.name == trial.method)
-        return method.space.resumes and self._is_near(method, trial)
+        is_first = trial.number in method.numbers[: max(method.openings, 1)]
+        return method.space.resumes and is_first and self._is_near(method, trial)
 
     def _is_near(self, method: MethodResults, trial: Trial) -> bool:
         """Nearer to the leader than to the weakest method."""

@@ -169,3 +169,12 @@ def test_what_a_short_limit_stopped_is_taken_up_with_a_longer_one(tmp_path):
 def test_the_portfolio_follows_the_defaults():
     trials = run([replace(method("a"), portfolio=({"x": -2}, {"x": 0.5}))], replace(RULES, trials=3))
     assert [trial.params["x"] for trial in trials] == [4, -2, 0.5]
+
+
+def test_a_dear_method_completes_the_trials_that_were_planned_for_it_and_starts_no_other():
+    dear = replace(method("dear", floor=0.3, cost=30), resumes=True, portfolio=({"x": 3.9},), most_trials=2)
+
+    trials = run([method("cheap", floor=2), dear], budget=Budget(600, blends=True))
+
+    assert [trial.state for trial in trials if trial.method == "dear"] == [State.COMPLETE] * 2
+    assert [trial.method for trial in run.time_limit.finalists] == ["dear", "dear", "cheap"]

@@ -2,18 +2,17 @@
 
 from math import ceil
 
+from distpml.encoders.tokens import BATCH
 from distpml.methods.method import Method, Size
 
 _HERE = "distpml.methods.fine_tuning.estimators"
-_STEPS_OF_FEW = (400, 125)  # rows, and the steps that suit them
-STEP_GROWTH = 0.62  # the power of the rows with which the best number of steps rises
+_EXTRA_STEPS = 80  # in which a new head finds its feet, however few the rows
 _STEP_SECONDS = 0.25  # of a small encoder on short texts. A search measures its own
 
 
 def usual_steps(rows: int) -> int:
-    """Of 32 rows each: ten epochs of 400 rows, three of 10,000, and under two of 40,000."""
-    few, steps = _STEPS_OF_FEW
-    return ceil(steps * (rows / few) ** STEP_GROWTH)
+    """Little more than one epoch. A row that it sees often is learned by heart, with its wrong labels."""
+    return ceil(rows / BATCH) + _EXTRA_STEPS
 
 
 def _cost(size: Size) -> float:

@@ -50,7 +50,7 @@ class _FineTuned(BaseEstimator):
         *,
         length: float = 1.0,
         learning_rate: float = 2e-4,
-        frozen: float = 0.5,
+        frozen: float = 0.0,
         until: float = 1.0,
         random_state: Any = None,
     ) -> None:

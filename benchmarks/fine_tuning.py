@@ -1,10 +1,11 @@
 """Fine-tuning the encoder, beside its frozen vectors and a plain training loop.
 
-    python -m benchmarks.fine_tuning search ROWS SECONDS [frozen] | noise | speed
+    python -m benchmarks.fine_tuning search goemotions|nlupp|relex ROWS SECONDS [frozen] | noise | speed | photos
 
-`search` trains on so many rows of GoEmotions, and scores its published test file. With `frozen`, it searches
-the other default methods alone. `noise` makes single fits to sets with real false tags, and scores them on
-true ones. The encoder must be in the hub's cache, and DISTPML_DATA names the folder of benchmark files.
+`search` trains on so many rows, and scores the true labels of GoEmotions' published test file, or of a fifth
+of the other sets. With `frozen`, it searches the other default methods alone. `noise` makes single fits to
+sets with real false labels. `photos` asks whether an encoder of images would gain too. The encoders must be
+in the hub's cache, and DISTPML_DATA names the folder of benchmark files.
 """
 
 import os
@@ -16,6 +17,8 @@ from pathlib import Path
 
 import numpy as np
 from sklearn import metrics
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GridSearchCV
 
 from benchmarks import text as texts
 from distpml import load_dataset
@@ -27,15 +30,25 @@ from distpml.search.spaces import line_up
 ENCODER = find_encoder(RECOMMENDED["text"])
 
 
-def search(folder, rows, seconds, frozen=False):
-    problem = replace(texts.PROBLEMS["goemotions"], seconds=int(seconds))
+def relex():
+    [(train, test)] = texts.one_split(texts.read("text/relex.csv").drop(columns="id"))
+    return [(train.drop(columns="truth"), test.assign(tags=test["truth"]).drop(columns="truth"))]
+
+
+PROBLEMS = texts.PROBLEMS | {"relex": texts.Problem(relex, "tags", "labels", 180, ())}
+
+
+def search(folder, name, rows, seconds, frozen=False):
+    problem = replace(PROBLEMS[name], seconds=int(seconds))
     [(train, test)] = problem.splits()
     train = train[: int(rows)]
     names, _, truth = texts.answers(problem, train, test)
     flags = ["--encoder", ENCODER.name]
     if frozen:
         train.to_csv(folder / "rows.csv", index=False)
-        usual = line_up(load_dataset(folder / "rows.csv", labels="tags"), (), (), int(seconds)).documents
+        usual = line_up(
+            load_dataset(folder / "rows.csv", labels=problem.answer), (), (), int(seconds)
+        ).documents
         flags += ["--method", ",".join(space["name"] for space in usual)]
     found = texts.scored(problem, truth, *texts.ours(problem, train, test, names, folder / "ours", flags))
     print({metric: round(value, 4) for metric, value in found.items()})
@@ -48,18 +61,17 @@ def tokens(cells):
 def noise(_):
     """How far a fit repeats the false answers of its own rows, and how good it is on other rows."""
     pretrained = read_pretrained(ENCODER.folder)
-    relex = texts.read("text/relex.csv").fillna("")
-    given = relex["tags"].str.get_dummies(";")
-    truth = relex["truth"].str.get_dummies(";").reindex(columns=given.columns, fill_value=0).to_numpy()
-    column = relex.drop(columns=["tags", "truth"]).astype(str).map(len).mean().idxmax()
-    X, given, cut = tokens(relex[column]), given.to_numpy(), 2400
+    rows = texts.read("text/relex.csv").fillna("")
+    given = rows["tags"].str.get_dummies(";")
+    truth = rows["truth"].str.get_dummies(";").reindex(columns=given.columns, fill_value=0).to_numpy()
+    X, given, cut = tokens(rows["sentence"]), given.to_numpy(), 2400
     scores = FineTunedLabels().fit(X[:cut], given[:cut], pretrained).decision_function(X)
     is_false = (given > truth)[:cut]
     labelled = np.flatnonzero(truth.any(axis=1) & (np.arange(len(X)) >= cut))
     print(
         "relex: AP on new rows "
         f"{metrics.label_ranking_average_precision_score(truth[labelled], scores[labelled]):.3f}; "
-        f"it gives {np.mean(scores[:cut][is_false] > 0):.0%} of the false tags of its own rows, and "
+        f"it gives {np.mean(scores[:cut][is_false] > 0):.0%} of the false labels of its own rows, and "
         f"{np.mean(scores[cut:][(given > truth)[cut:]] > 0):.0%} of those of new rows",
         flush=True,
     )
@@ -114,6 +126,58 @@ def speed(_, rows=1536):
     trainer.train(steps)
     ours = time.perf_counter() - started
     print(f"An epoch takes {ours:.1f} s, beside {theirs:.1f} s: {theirs / ours:.1f} times as fast")
+
+
+def pixels(file):
+    from PIL import Image, ImageOps
+
+    square = ImageOps.fit(Image.open(file).convert("RGB"), (224, 224), Image.Resampling.BICUBIC)
+    return ((np.asarray(square) / 255 - [0.485, 0.456, 0.406]) / [0.229, 0.224, 0.225]).transpose(2, 0, 1)
+
+
+def photos(_, top_layers=3, steps=60):
+    """Logistic regression on frozen vectors, and then the same head trained on with the top layers."""
+    import torch
+    from transformers import AutoModel
+
+    network = AutoModel.from_pretrained(find_encoder(RECOMMENDED["image"]).folder).eval()
+    top = torch.nn.Sequential(*network.encoder.layer[-top_layers:], network.layernorm)
+    del network.encoder.layer[-top_layers:]
+    network.layernorm = torch.nn.Identity()
+    roughly = torch.autocast("cpu", torch.bfloat16)
+
+    def read(part):
+        files = sorted(Path(os.environ["DISTPML_DATA"], "images/clothing", part).glob("*/*.jpg"))
+        images = torch.tensor(np.array([pixels(file) for file in files], np.float32))
+        with torch.no_grad(), roughly:
+            states = torch.cat([network(batch).last_hidden_state for batch in images.split(16)])
+        return states, np.unique([file.parent.name for file in files], return_inverse=True)[1]
+
+    def vectors(states):
+        with roughly:
+            found = torch.cat([top(batch)[:, 0] for batch in states.split(16)])
+        return torch.nn.functional.normalize(found.float())
+
+    (train, y), (test, truth) = read("validation"), read("test")
+    with torch.no_grad():
+        plain = GridSearchCV(LogisticRegression(max_iter=1000), {"C": (3, 30, 300)}).fit(vectors(train), y)
+        print(f"frozen: accuracy {plain.score(vectors(test), truth):.3f}", flush=True)
+    line = plain.best_estimator_
+    head = [
+        torch.tensor(each, dtype=torch.float32, requires_grad=True) for each in (line.coef_, line.intercept_)
+    ]
+    optimiser = torch.optim.AdamW([{"params": top.parameters()}, {"params": head, "lr": 1e-3}], lr=2e-5)
+    random = np.random.default_rng(0)
+    for step in range(1, steps + 1):
+        rows = random.choice(len(y), 32, replace=False)
+        scores = torch.nn.functional.linear(vectors(train[rows]), *head)
+        torch.nn.functional.cross_entropy(scores, torch.tensor(y[rows])).backward()
+        optimiser.step()
+        optimiser.zero_grad()
+        if step % 20 == 0:
+            with torch.no_grad():
+                answers = torch.nn.functional.linear(vectors(test), *head).argmax(dim=1).numpy()
+            print(f"fine-tuned for {step} steps: accuracy {np.mean(answers == truth):.3f}", flush=True)
 
 
 if __name__ == "__main__":

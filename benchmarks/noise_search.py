@@ -43,9 +43,8 @@ def main(name, flags):
     role = "--target" if data.task == "classification" else "--labels"
     with tempfile.TemporaryDirectory() as folder:
         table.assign(answer=given).iloc[train].to_csv(f"{folder}/data.csv", index=False)
-        advice = distpml(folder, ["search", "data.csv", role, "answer", "--out", "run", *flags]).splitlines()[
-            -1
-        ]
+        said = distpml(folder, ["search", "data.csv", role, "answer", "--out", "run", *flags])
+        advice = next(line for line in said.splitlines() if "--checked run/" in line)
         listed = pd.read_csv(f"{folder}/run/to_verify.csv", keep_default_na=False)[:CHECKED]
         correct = [answer or "-" for answer in truth[train][listed["row"]]]
         listed.assign(correct=correct).to_csv(f"{folder}/run/to_verify.csv", index=False)

@@ -95,11 +95,11 @@ def salaries(rows=5000):
 
 
 PROBLEMS = {
-    "goemotions": Problem(goemotions, "tags", "labels", 600, TFIDF),
-    "nlupp": Problem(lambda: one_split(read("text/nlupp_banking.csv")), "intents", "labels", 180, TFIDF),
-    "netflix-genres": Problem(netflix, "listed_in", "labels", 180, (*TFIDF, "skrub"), ", "),
-    "netflix-year": Problem(netflix, "release_year", "regression", 180, ("skrub",)),
-    "salaries": Problem(salaries, "salary", "regression", 120, ("skrub",)),
+    "goemotions": Problem(goemotions, "tags", "labels", 180, TFIDF),
+    "nlupp": Problem(lambda: one_split(read("text/nlupp_banking.csv")), "intents", "labels", 60, TFIDF),
+    "netflix-genres": Problem(netflix, "listed_in", "labels", 90, (*TFIDF, "skrub"), ", "),
+    "netflix-year": Problem(netflix, "release_year", "regression", 60, ("skrub",)),
+    "salaries": Problem(salaries, "salary", "regression", 60, ("skrub",)),
     "hancock": Problem(hancock, "recurrence", "classification", 30, ("skrub",)),
 }
 

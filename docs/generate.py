@@ -6,6 +6,7 @@ python docs/generate.py
 import argparse
 import inspect
 import re
+import textwrap
 from pathlib import Path
 
 import distpml
@@ -56,7 +57,12 @@ def _flag(action: argparse.Action) -> str:
 
 
 def _escaped(text: str) -> str:
-    return re.sub(r"([*|<\[])", r"\\\1", text.replace("%%", "%"))
+    """As Markdown, with flags set as code. What is code already stays as it is."""
+    pieces = text.replace("%%", "%").replace("``", "`").split("`")
+    for place in range(0, len(pieces), 2):
+        plain = re.sub(r"([*|\[])", r"\\\1", pieces[place]).replace("<", "&lt;")
+        pieces[place] = re.sub(r"(?<![\w-])--[a-z][a-z-]*", r"`\g<0>`", plain)
+    return "`".join(pieces)
 
 
 def python_names() -> str:
@@ -81,12 +87,30 @@ def _described(level: str, name: str, thing: object) -> list[str]:
             if each.name != "self"
         ]
         parts.append(f"`{name}{inspect.Signature(arguments)}`")
-    parts.append(f"```text\n{inspect.getdoc(thing)}\n```")
+    parts += (part for paragraph in inspect.getdoc(thing).split("\n\n") for part in _paragraph(paragraph))
     members = vars(thing).items() if isinstance(thing, type) else ()
     for method, function in members:
         if inspect.isfunction(function) and function.__doc__ and not method.startswith(("_", "set_")):
             parts += _described("###", method, function)
     return parts
+
+
+def _paragraph(text: str) -> list[str]:
+    """Of a docstring in NumPy's or Google's style."""
+    heading = re.match(r"(\w+)(:\n|\n-+\n)", text)
+    title = [f"**{heading[1]}**"] if heading else []
+    text = textwrap.dedent(text[heading.end() :]) if heading else text
+    if text.startswith(">>>"):
+        return [*title, f"```pycon\n{text}\n```"]
+    if heading and heading[1] != "Returns":
+        return [*title, "\n".join(map(_entry, re.split(r"\n(?=\S)", text)))]
+    return [*title, _escaped(text)]
+
+
+def _entry(text: str) -> str:
+    names, _, meaning = text.partition(":")
+    meaning = re.sub(r"\A(.*[^.,;\n])\n(?= +[A-Z][a-z])", r"\1. ", meaning)  # after a line of types
+    return f"- `{names.strip()}`: {_escaped(' '.join(meaning.split()))}"
 
 
 PAGES = {"commands.md": commands, "python.md": python_names}

@@ -75,8 +75,7 @@ def load_dataset(
 ) -> Dataset:
     """Read files, folders, ``"NAME=FILE"`` views or a ``"demo:"`` set.
 
-    Each keyword is the command-line flag of the same name: see docs/how-to/data.md and
-    docs/how-to/splits.md. Columns are
+    Each keyword is the command-line flag of the same name, which docs/how-to/data.md explains. Columns are
     given as a list or a comma-separated string of names, globs (``tag_*``) and ranges (``first..last``).
     Every column without a role is a feature, and its kind is detected.
 

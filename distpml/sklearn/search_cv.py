@@ -196,9 +196,15 @@ class SearchCV(BaseEstimator):
         sample_weight: Any = None,
         **params: Any,
     ) -> Self:
-        """``y`` holds candidates, classes or numbers. ``X`` may instead be what ``load_dataset`` returns.
+        """Run the search, and refit its winner.
 
-        ``params`` go to the ``fit`` of your estimator.
+        Args:
+            X: The rows, or what ``load_dataset`` returns, which has the answers too.
+            y: A matrix of labels as 0 and 1, or a class or a number for each row.
+            groups: Rows with the same value are never split between training and testing.
+            verified: Marks the rows whose labels are known to be right.
+            sample_weight: How much each row counts.
+            params: They go to the ``fit`` of your estimator.
         """
         budget = Budget(_seconds(self.time), time.monotonic())
         progress = Progress(quiet=not self.verbose)

@@ -14,12 +14,12 @@ _REHEARSAL_SLACK = 10  # the scores' scale settles long before the objective doe
 
 
 class WPML3CP(LabelMethod):
-    """Learns from candidate labels of which some are false (after Li et al., "WPML³CP").
+    """Learns from given labels of which some are false (after Li et al., "WPML³CP").
 
-    The candidates Y are split into a low-rank part Q and a sparse part E. A linear model is fitted to Q
+    The given labels Y are split into a low-rank part Q and a sparse part E. A linear model is fitted to Q
     under an optimal-transport loss, in which confusing correlated labels costs less. Every parameter is
-    free of the features' units and of the number of rows. docs/wpml3cp.md gives the objective.
-    With ``fit(X, y, chances=)`` those take the place of Y, so that a label can be true without being given.
+    free of the features' units and of the number of rows. docs/reference/wpml3cp.md gives the objective.
+    If ``fit`` gets ``chances`` that the labels are true, it learns those, so a label need not be given.
 
     Parameters
     ----------

@@ -1,4 +1,4 @@
-"""The augmented Lagrangian solver of WPML³CP. docs/wpml3cp.md states the objective."""
+"""The augmented Lagrangian solver of WPML³CP. docs/reference/wpml3cp.md states the objective."""
 
 from dataclasses import dataclass
 

@@ -1,6 +1,7 @@
 """Fine-tuning the encoder, beside its frozen vectors and a plain training loop.
 
-    python -m benchmarks.fine_tuning search goemotions|nlupp|relex ROWS SECONDS [frozen] | noise | speed | photos
+    python -m benchmarks.fine_tuning search goemotions|nlupp|relex ROWS SECONDS [frozen]
+    python -m benchmarks.fine_tuning noise | speed | photos
 
 `search` trains on so many rows, and scores the true labels of GoEmotions' published test file, or of a fifth
 of the other sets. With `frozen`, it searches the other default methods alone. `noise` makes single fits to

@@ -75,7 +75,7 @@ def next_steps(summary: Summary) -> list[str]:
         )
     )
     if is_vague:
-        steps.append("Confirm the score on new rows, with distpml evaluate: these leave much doubt.")
+        steps.append("Confirm the score on new rows, with distpml evaluate: its interval is wide.")
     if noise and noise.routed_rows:
         steps.append(
             f"Automate the sure rows with distpml predict --accuracy {noise.unattended_accuracy:g}, and have "

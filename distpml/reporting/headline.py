@@ -38,10 +38,14 @@ def _how_often(summary: Summary, estimate: Estimate) -> list[str]:
         return _of_pairs(metrics["c_index"], "has the event first")
     is_ranked = summary.task == CLASSES and "auc" in metrics and summary.assessed_by != "accuracy"
     if is_ranked and outcome and outcome.event:
-        return _of_pairs(metrics["auc"], f"is {outcome.event!r}")
+        return _of_pairs(metrics["auc"], f"is {outcome.event!r}, where only one of the two is")
     if summary.task == NUMBERS and "mae" in metrics:
         rival = [f"{answer} is off by {digits(theirs['mae'], 3)}."] if "mae" in theirs else []
-        return [f"Its answer is off by {digits(metrics['mae'], 3)} on average.", *rival]
+        is_flattered = bool(estimate.correction) and summary.assessed_by != "mae"
+        caveat = [
+            "The first figure is a little flattered, since the same rows chose the model."
+        ] * is_flattered
+        return [f"Its answer is off by {digits(metrics['mae'], 3)} on average.", *rival, *caveat]
     if summary.task == LABELS and (sentences := _of_labels(estimate, metrics, theirs, answer)):
         return sentences
     if "accuracy" in metrics:

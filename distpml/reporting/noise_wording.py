@@ -102,7 +102,7 @@ def _unattended(noise: Noise, picks_one: bool) -> list[str]:
         return []
     right = f"{noise.unattended_accuracy:.0%} of them {'' if picks_one else 'wholly '}right"
     if noise.unattended_rows is None:
-        return [f"Against {noise.precision_measured_on}, no rows can go unattended with {right}."]
+        return [f"No rows are sure enough to go without a person's check, if you need {right}."]
     verb = "classified" if picks_one else "labelled"
     return [
         f"Against {noise.precision_measured_on}, {noise.unattended_rows:.0%} of the rows can be {verb} "

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from distpml.reporting.summary import Estimate, Noise, Summary
-from distpml.reporting.wording import blend_shares, calibration_in_words, span
+from distpml.reporting.wording import baseline_name, blend_shares, calibration_in_words, span
 from distpml.tables.digits import digits, number
 from distpml.tables.words import counted, listed, quoted
 from distpml.tasks.catalog import CLASSES, NUMBERS, SURVIVAL, TASKS
@@ -113,7 +113,8 @@ def _outcome(summary: Summary) -> str:
 
 def _exclusions(summary: Summary) -> str:
     excluded = summary.data.excluded
-    return f"The columns {listed(excluded, _MOST_EXCLUDED)} were excluded." * bool(excluded)
+    said = "The column {} was excluded." if len(excluded) == 1 else "The columns {} were excluded."
+    return said.format(listed(excluded, _MOST_EXCLUDED)) * bool(excluded)
 
 
 def _gaps(summary: Summary, views: Views) -> str:
@@ -165,7 +166,7 @@ def _results(summary: Summary) -> str:
     said = [_score(summary, estimate)]
     rivals = []
     if plain := estimate.baseline:
-        name = f"A plain baseline ({plain.method}, {'tuned' if plain.tuned else 'untuned'})"
+        name = f"A plain baseline ({baseline_name(summary, plain)})"
         rivals.append((name, plain.score, plain.difference))
     if reference := summary.reference:
         name = f"A model of {listed(reference.views)} alone, searched in the same way,"
@@ -182,7 +183,7 @@ def _score(summary: Summary, estimate: Estimate) -> str:
     where = f"{estimate.rows:,} {held if estimate.source == 'holdout' else 'rows by cross-validation'}"
     where += f" ({counted(estimate.events, 'event')})" if estimate.events else ""
     if estimate.correction:
-        where += ", after subtracting the optimism that is expected of the best of many configurations"
+        where += ", after correcting for the optimism that is expected of the best of many configurations"
     kind = "jackknife" if estimate.measured_on == "checked rows" else "Bayesian bootstrap"
     interval = f" (95% {kind} interval {span(estimate)})" * (estimate.low is not None)
     against = {

@@ -245,6 +245,12 @@ def _gain(summary: Summary, reference: Reference) -> str:
     return f"{start} ({span(lead, True)}): {judgement}."
 
 
+def baseline_name(summary: Summary, baseline: Baseline) -> str:
+    """A method's first trial has its defaults."""
+    trials = sum(line.trials for line in summary.leaderboard if line.method == baseline.method)
+    return f"{baseline.method}, {'tuned' if baseline.tuned and trials > 1 else 'with its defaults'}"
+
+
 def _comparison(summary: Summary, baseline: Baseline) -> str:
     if (
         not summary.ensemble
@@ -260,7 +266,7 @@ def _comparison(summary: Summary, baseline: Baseline) -> str:
             )
         return "That is the plain baseline: nothing else that was tried did better."
     lead = baseline.difference
-    name = f"{baseline.method}, {'tuned' if baseline.tuned else 'with its defaults'}"
+    name = baseline_name(summary, baseline)
     own = baseline.metrics.get(summary.assessed_by, baseline.score)
     corrected = ", corrected in the same way" * (number(own) != number(baseline.score))
     start = f"The plain baseline ({name}) has {number(baseline.score)}{corrected}."

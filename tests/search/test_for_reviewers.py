@@ -16,6 +16,7 @@ from distpml.inference.load_model import load_ensemble
 from distpml.run.report import write_report
 from distpml.search.deliver import write_results
 from distpml.search.job import open_job
+from distpml.search.results.cohort import cohort_table
 from distpml.search.settings import Settings
 from distpml.search.splitting import choose_scheme
 from distpml.tables.request import Request
@@ -231,3 +232,13 @@ def test_a_search_of_times_gives_the_gain_over_a_reference(tmp_path):
     assert reference["difference"]["value"] == pytest.approx(found["estimate"]["value"] - reference["score"])
     assert reference["difference"]["low"] > 0
     assert pd.read_csv(tmp_path / "run/features.csv")["feature"][0] == "crp"
+
+
+def test_the_cohort_counts_codes_and_describes_a_numeric_outcome(tmp_path):
+    rows = pd.DataFrame({"arm": [1, 2, 2, None] * 10, "age": range(40), "cost": np.arange(40) ** 0.5})
+    rows.to_csv(tmp_path / "rows.csv", index=False)
+
+    table = cohort_table(load_dataset(tmp_path / "rows.csv", target="cost", keep="age"))
+
+    said = table.set_index("characteristic")["all"]
+    assert said[["arm = 1", "arm = 2", "cost"]].tolist() == ["10 (33%)", "20 (67%)", "4.42 (3.12 to 5.41)"]

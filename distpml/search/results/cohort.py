@@ -10,16 +10,18 @@ from distpml.features.column import Column
 from distpml.numerics.arrays import Array, dense
 from distpml.numerics.views import observed_views
 from distpml.tables.digits import digits
+from distpml.tasks.catalog import NUMBERS
 
 _WIDEST_VIEW = 30  # columns. A wider one gets one line
 _MOST_COLUMNS = 80
 _MOST_LEVELS = 8
 _MOST_CLASSES = 4
+_MOST_CODES = 4  # a column of so few different numbers is counted, like a category
 _MOST_ROWS = 50_000
 
 
 def cohort_table(dataset: Dataset) -> pd.DataFrame | None:
-    """Medians with quartiles, and counts with shares, for all rows and by outcome. None for texts or tags."""
+    """Medians with quartiles, and counts with shares, in all and by outcome. None for texts or labels."""
     schema = dataset.schema
     if dataset.task.has_candidates or schema.has_counts or schema.encoders or len(dataset.y) > _MOST_ROWS:
         return None
@@ -27,6 +29,8 @@ def cohort_table(dataset: Dataset) -> pd.DataFrame | None:
     observed = observed_views(dataset.X, schema.view_sizes)
     owners = schema.feature_owners
     lines = [("", "rows", "", *(f"{rows.sum():,}" for rows in parts.values()))]
+    if dataset.task == NUMBERS:
+        lines.append(("", dataset.outputs[0], "0", _median(dataset.y)))
     shown = 0
     for view, has in zip(schema.views, observed.T, strict=True):
         is_wide = len(view.places) > (_WIDEST_VIEW if len(schema.views) > 1 else _MOST_COLUMNS)
@@ -57,7 +61,14 @@ def _by_outcome(dataset: Dataset) -> dict[str, Array]:
 
 def _characteristics(column: Column, values: Array) -> Iterator[tuple[str, Array]]:
     if column.is_number:
-        yield column.name, values[:, 0]
+        cells = values[:, 0]
+        codes = np.unique(cells[~np.isnan(cells)])
+        if len(codes) > _MOST_CODES or np.isin(codes, (0, 1)).all():
+            yield column.name, cells
+        else:
+            yield from (
+                (f"{column.name} = {c:g}", np.where(np.isnan(cells), np.nan, cells == c)) for c in codes
+            )
     elif column.categories:
         values = np.where((values == 1).any(axis=1, keepdims=True), values, np.nan)
         for level in np.sort(np.argsort(-np.nansum(values, axis=0), kind="stable")[:_MOST_LEVELS]):

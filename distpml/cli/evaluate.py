@@ -129,7 +129,7 @@ def _text(found: "Evaluation") -> str:
     lines.insert(len(lines) if is_beaten else 0, sentence)
     if (estimate := found.estimate) and found.is_worse is not None:
         verdict = (
-            "The model has got worse than its estimate"
+            "The model does worse on these rows than its estimate"
             if found.is_worse
             else "The model is not clearly worse than its estimate"
         )

@@ -248,7 +248,7 @@ def _search(args: argparse.Namespace, settings: Settings, progress: "Progress", 
             f"\nTo {'label and check rows' if job.dataset.pool else 'check labels'} in your browser:\n"
             f"  distpml review {shlex.quote(str(folder))}\n"
             f"Or fill in the column `correct` of {sheet} from the top, for 200 rows or as many as you can: "
-            "write the whole right answer, or ok if `candidates` (not `suggested`) has it. Then run:\n  "
+            "write the whole right answer, or ok if `candidates` is exactly that. Then run:\n  "
             f"{again}"
         )
     print_outcome(job, summary, more)

@@ -8,6 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from distpml.errors import InputError
+from distpml.features.token_lines import TokenLines
 from distpml.model.ensemble import Ensemble
 from distpml.model.parts import Parts
 from distpml.numerics.arrays import Array, Matrix, dense
@@ -39,6 +40,11 @@ class Explainer:
             raise InputError(
                 "This model cannot explain its answers: an earlier release stored it, or it takes its rows "
                 "untouched. `distpml refit` delivers an earlier run's trial anew."
+            )
+        if all(isinstance(member.preprocessor, TokenLines) for member in model.members):
+            raise InputError(
+                "A fine-tuned encoder cannot name the words behind its answers. Leave out --explain, or "
+                "search without --method, so that the model is a blend with others that can."
             )
         self._model = model
         self.parts = Parts(schema)

@@ -87,6 +87,11 @@ def _basis(estimate: Estimate) -> str:
         if estimate.source == "holdout"
         else f"{rows}, by cross-validation"
     )
+    if estimate.measured_on == "checked rows":
+        return (
+            f"This is estimated for the true labels of {where}. Do not compare it with an earlier score on "
+            "the given labels."
+        )
     doubt = " Wrong labels count as right here." * (estimate.measured_on == "candidates")
     return f"This was measured on {where}.{doubt}"
 

@@ -33,7 +33,8 @@ def outcome_in_words(summary: Summary) -> str:
         return f"whether {name} is {quoted(outcome.event)}"
     if summary.task in (NUMBERS, SURVIVAL):
         return name
-    return f"{name}, which has {counted(outcome.outputs, TASKS[summary.task].output_noun)}"
+    outputs = counted(outcome.outputs, TASKS[summary.task].output_noun)
+    return f"{outputs}: {name}" if len(outcome.columns) > 1 else f"{name}, which has {outputs}"
 
 
 def methods_paragraph(summary: Summary, views: Views = ()) -> str:

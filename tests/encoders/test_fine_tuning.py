@@ -200,6 +200,8 @@ def test_a_search_delivers_safetensors_and_every_route_gives_the_same_answers(ho
     assert not summary(home / "run")["model_needs_trust"]
     written = pd.read_csv("answers.csv").filter(like="score:")
     model = load_model("run")
+    with pytest.raises(InputError, match="cannot name the words"):
+        model.explain(new)
     assert_allclose(model.decision_function(new), written, atol=1e-4)
     assert_allclose(model.decision_function(new[7:8]), written[7:8], atol=1e-4)
     assert_allclose(

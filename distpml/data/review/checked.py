@@ -110,7 +110,8 @@ class _Reader:
         if not filled:
             raise InputError(
                 f"{sheet.table.source}: the column 'correct' is empty in every row. For the rows that you "
-                "checked, write the right answer there, or ok if 'candidates' has it, and save the file."
+                "checked, write the right answer there, or ok if 'candidates' is exactly that, and save "
+                "the file."
             )
         rows = self._find_rows(sheet)
         self._require_same_data(sheet, rows, y)

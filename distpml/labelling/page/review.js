@@ -221,7 +221,7 @@ function showProgress() {
   $("found").replaceChildren(...shown.map(([name, value]) => pair(name, value.toLocaleString("en"))));
   $("again").disabled = !answered || !!state.search;
   $("again").classList.toggle("main", answered >= goal && !state.search);
-  $("again-hint").textContent = count("random") < 20 ? "A before and after takes 20 random rows." : "";
+  $("again-hint").textContent = count("random") < 20 ? "To compare the two models, answer 20 of the randomly drawn rows first." : "";
 }
 
 function showSearch(search) {

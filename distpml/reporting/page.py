@@ -21,7 +21,7 @@ from distpml.reporting.importance import importances
 from distpml.reporting.noise_wording import noise_verdict
 from distpml.reporting.paper import methods_paragraph, tripod_items
 from distpml.reporting.summary import Leader, Summary
-from distpml.reporting.wording import against_trivial, plain, span, verdict, with_spread
+from distpml.reporting.wording import against_trivial, baseline_name, plain, span, verdict, with_spread
 from distpml.tables.digits import digits, number
 from distpml.tables.words import plural
 from distpml.tasks.catalog import METRICS, TASKS
@@ -90,6 +90,7 @@ def _render(run: StoredRun) -> str:
             tripod=tripod_items(summary, run.views, run.details),
             predicted=what_is_predicted(summary),
             headline=headline(summary),
+            baseline_name=baseline_name,
             is_useful=bool(
                 (e := summary.estimate)
                 and (not e.trivial or against_trivial(summary.assessed_by, e.value, e.trivial)[1])

@@ -114,7 +114,19 @@ def test_half_of_the_outcome_as_a_target_asks_for_the_flags(study, read, time, s
         [question] = read(study, target=target, ignore=other).warnings
         assert isinstance(question, Question)
         assert f"--duration {time} --event {status}" in question
-        assert not read(study, target=target, ignore=other, task=task).warnings
+        [warning] = read(study, target=target, ignore=other, task=task).warnings
+        assert "ignores censoring" in warning
+        assert not isinstance(warning, Question)
+
+
+def test_a_follow_up_among_the_features_of_another_target_is_named(study, read):
+    study["dose"] = np.random.default_rng(5).normal(size=len(study))
+
+    [warning] = read(study, target="dose").warnings
+
+    assert "--ignore months,status" in warning
+    assert not read(study, target="dose", ignore="months,status").warnings
+    assert not read(study, target="dose", keep="months,status").warnings
 
 
 def test_a_time_that_only_the_events_have_is_no_follow_up(study, read):

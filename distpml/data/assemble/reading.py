@@ -25,7 +25,7 @@ from distpml.data.assemble.whole_views import without_ignored_views
 from distpml.data.blocks.pieces import NeedsAllRows
 from distpml.data.blocks.sample import Sample, draw_sample
 from distpml.data.checks.copies import with_copies
-from distpml.data.checks.follow_up import half_outcomes
+from distpml.data.checks.follow_up import half_outcomes, outcomes_among
 from distpml.data.checks.giveaways.asking import with_giveaways
 from distpml.data.checks.giveaways.outcomes import beside_the_answers
 from distpml.data.checks.subjects import with_subjects
@@ -159,11 +159,12 @@ class Reading:
         else:
             parts = [read_part(table, view, request) for table, view in tables]
             dataset = assemble(name, parts, request)
-        if halves := half_outcomes(parts) if request.task is None else []:
-            return replace(
-                dataset, warnings=(*dataset.warnings, *remarks, *halves)
-            )  # the leaks follow from it
-        dataset = with_copies(replace(dataset, warnings=(*dataset.warnings, *remarks)))
+        halves = [] if roles.event else half_outcomes(parts, request.task is not None)
+        outcomes = outcomes_among({column.name for column in dataset.schema.columns}, parts)
+        dataset = replace(dataset, warnings=(*dataset.warnings, *remarks, *halves, *outcomes))
+        if halves and request.task is None:
+            return dataset  # the leaks follow from that question
+        dataset = with_copies(dataset)
         kept = {name for part in parts for name in part.roles.keep}
         return with_giveaways(dataset, kept, beside_the_answers(parts))
 

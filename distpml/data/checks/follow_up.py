@@ -1,8 +1,8 @@
-"""A target that is one half of a time to an event, with the other half beside it."""
+"""A follow-up time and its status, in a table that is not read as a time to an event."""
 
 import re
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 import numpy as np
 
@@ -25,26 +25,46 @@ _MOST_STATES = 3
 _FILLED = 0.9  # a time that only the events have is no follow-up
 
 
-def half_outcomes(parts: Sequence[Part]) -> list[str]:
-    """A question, where the target alone would pass over censoring. Columns that are left out count too."""
+def half_outcomes(parts: Sequence[Part], is_settled: bool) -> list[str]:
+    """Where the target alone would pass over censoring. It is a question, unless the task ``is_settled``.
+
+    Columns that are left out count too.
+    """
     for part in parts:
         for target in part.roles.target:
             for time, status in _pairs(part.table):
                 if target in (time, status):
-                    return [_question(target, time, status)]
+                    return [_remark(target, time, status, is_settled)]
     return []
 
 
-def _question(target: str, time: str, status: str) -> Question:
+def outcomes_among(features: Collection[str], parts: Sequence[Part]) -> list[str]:
+    """A warning for each pair that would help to predict something else."""
+    return [
+        f"{_pair(time, status)}, and are used as features. They are known only once the follow-up has "
+        f"ended. To predict before that, add {shlex.join(['--ignore', f'{time},{status}'])}."
+        for part in parts
+        for time, status in _pairs(part.table)
+        if time in features and status in features and not {time, status} & set(part.roles.keep)
+    ]
+
+
+def _pair(time: str, status: str) -> str:
+    return f"{quoted(time)} and {quoted(status)} look like a follow-up time and its status"
+
+
+def _remark(target: str, time: str, status: str, is_settled: bool) -> str:
     flags = shlex.join(["--duration", time, "--event", status])
     fault, task = (
-        ("take the time of a row without the event for the time of its event", "regression")
+        ("takes the time of a row without the event for the time of its event", "regression")
         if target == time
-        else ("count a row that was followed only briefly as free of the event", "classification")
+        else ("counts a row that was followed only briefly as free of the event", "classification")
     )
+    said = f"{_pair(time, status)}. A model of {quoted(target)} alone ignores censoring: it {fault}."
+    if is_settled:
+        return f"{said} For the time to the event, replace --target and --task by {flags}."
     return Question(
-        f"{quoted(time)} and {quoted(status)} look like a follow-up time and its status. A model of "
-        f"{quoted(target)} alone would {fault}. For the time to the event, replace --target by {flags}. "
+        f"{said} For the time to the event, replace --target by {flags}. "
         f"To learn this column as it is, add --task {task}."
     )
 

@@ -21,6 +21,7 @@ _NEAR = 0.9
 # So many rows at the very end show a limit.
 _PILE_ROWS = 5
 _PILE_SHARE = 0.02
+_SLIGHT = 0.25  # of the spread
 _LEAST_SKEW = 0.75
 _FEWEST_ROWS = 30
 _PILOT_ROWS = 800
@@ -118,7 +119,8 @@ def choose_scale(
 def bounds(y: Array) -> tuple[float, float]:
     """The limits that the values show: a sign, a share's or percentage's top, or an end where rows pile up.
 
-    The least and the largest value are no limits as such, since new rows go beyond them.
+    The least and the largest value are no limits as such, since new rows go beyond them. But amounts that
+    crowd towards zero and never reach it, as concentrations do, are not predicted to be zero.
     """
     least = float(y.min())
     largest = float(y.max())
@@ -127,7 +129,7 @@ def bounds(y: Array) -> tuple[float, float]:
     if least >= 0:
         high = next((top for top in _CEILINGS if _NEAR * top <= largest <= top), high)
     pile = max(_PILE_ROWS, _PILE_SHARE * len(y))
-    if np.sum(y == least) >= pile:
+    if np.sum(y == least) >= pile or (high == np.inf and 0 < least < _SLIGHT * y.std()):
         low = least
     if np.sum(y == largest) >= pile:
         high = largest

@@ -61,6 +61,13 @@ def test_limits_are_kept(y, low, high):
     assert MeanFillRegressor().fit(X[:300], y[:300]).predict(FAR).tolist() == [high, low]
 
 
+def test_a_concentration_is_never_predicted_to_be_zero():
+    X = np.random.default_rng(0).uniform(size=(25, 1))  # too few rows for a logarithm
+    y = np.exp(6 * X[:, 0])
+
+    assert MeanFillRegressor().fit(X, y).predict(X).min() == y.min()
+
+
 def test_a_trend_goes_on_beyond_the_training_rows():
     predicted = MeanFillRegressor().fit(X[:300], SIGNAL[:300]).predict(FAR)
     assert predicted == pytest.approx([56, -56], rel=0.05)

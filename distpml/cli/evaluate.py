@@ -137,6 +137,11 @@ def _text(found: "Evaluation") -> str:
         lines.append(
             f"{verdict}: {found.metric} is {now} here, against {number(estimate.value)} ({span(estimate)})."
         )
+        if found.estimated_on == "candidates":
+            lines.append(
+                "That estimate was measured on the training file's labels, wrong ones included. If these "
+                "rows' labels are better, a gap may come from the labels and not from a change in the rows."
+            )
     lines += map(calibration_in_words, found.calibration)
     lines += by_subgroup(found.subgroups, None)
     if route := found.route:

@@ -55,6 +55,7 @@ class Evaluation:
     notes: Sequence[str]
     estimate: Interval | None = None  # of ``metric``, by the search
     is_worse: bool | None = None  # than that, beyond chance
+    estimated_on: str | None = None  # what that was measured against
     route: Route | None = None  # what the stored accuracy's cut does on these rows
     subgroups: Sequence[SubgroupScore] = ()
     events: int | None = None
@@ -109,6 +110,7 @@ def evaluate(
         seen_rows=len(given.y) - len(rows.y),
         notes=only_notes(rows.warnings),
         estimate=estimate,
+        estimated_on=summary.estimate.measured_on if estimate and summary and summary.estimate else None,
         is_worse=is_worse(metrics[name], estimate, task.metric(name).sign) if estimate else None,
         events=sample.events(len(judge.outputs)),
         calibration=calibration_lines(sample, prediction, judge.outputs),

@@ -53,7 +53,9 @@ def _measured(summary: Summary, noise: Noise, false_share: Interval) -> list[str
     if noise.forgotten_share is None:
         noun = "candidates" if TASKS[summary.task].has_candidates else "given classes"
         lines = [f"{basis} {_share(false_share)} of the {noun} are wrong."]
+        errors = f"wrong {noun}"
     else:
+        errors = "false or forgotten labels"
         lines = [
             f"{basis} {_share(false_share)} of the given labels are false, "
             f"and {_share(noise.forgotten_share)} of the true ones were forgotten."
@@ -64,10 +66,10 @@ def _measured(summary: Summary, noise: Noise, false_share: Interval) -> list[str
     if noise.verified_rows == summary.data.rows or not noise.doubted:
         return lines
     outlook = "looks worth it" if noise.worth_checking else "would change little"
-    left = f"{noise.errors_left or 0:,.0f} errors are left"
+    left = f"{noise.errors_left or 0:,.0f} {errors} are left"
     return [
         *lines,
-        f"In the given labels, about {left}." if noise.outlook else f"More checking {outlook}: about {left}.",
+        f"About {left}." if noise.outlook else f"More checking {outlook}: about {left}.",
     ]
 
 

@@ -19,7 +19,7 @@ from distpml.reporting.figures import Figure, bars, calibration_plot, plot
 from distpml.reporting.headline import headline, what_is_predicted
 from distpml.reporting.importance import importances
 from distpml.reporting.noise_wording import noise_verdict
-from distpml.reporting.paper import methods_paragraph, tripod_items
+from distpml.reporting.paper import method_meanings, methods_paragraph, tripod_items
 from distpml.reporting.summary import Leader, Summary
 from distpml.reporting.wording import against_trivial, baseline_name, plain, span, verdict, with_spread
 from distpml.tables.digits import digits, number
@@ -87,6 +87,7 @@ def _render(run: StoredRun) -> str:
             matters=what_matters(summary),
             next_steps=next_steps(summary),
             methods=methods_paragraph(summary, run.views),
+            method_meanings=method_meanings(summary),
             tripod=tripod_items(summary, run.views, run.details),
             predicted=what_is_predicted(summary),
             headline=headline(summary),

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from distpml.methods.catalog import METHODS
 from distpml.reporting.summary import Estimate, Noise, Summary
 from distpml.reporting.wording import baseline_name, blend_shares, calibration_in_words, span
 from distpml.tables.digits import digits, number
@@ -42,6 +43,13 @@ def methods_paragraph(summary: Summary, views: Views = ()) -> str:
     said = [part(summary) for part in parts]
     said.insert(3, _gaps(summary, views))
     return " ".join(filter(None, said))
+
+
+def method_meanings(summary: Summary) -> dict[str, str]:
+    """Of the built-in methods that the paragraph names."""
+    return {
+        line.method: METHODS[line.method].summary for line in summary.leaderboard if line.method in METHODS
+    }
 
 
 def tripod_items(summary: Summary, views: Views, details: Mapping[str, Any]) -> list[tuple[str, str, str]]:

@@ -11,7 +11,7 @@ _SCORED_ON = {
     "target": "",
     "candidates": " on the given labels",
     "verified rows": " on the checked rows",
-    "likely labels": " on the likely labels",
+    "likely labels": " on the labels that the checked rows make likely",
 }
 
 

@@ -105,7 +105,11 @@ def blend_shares(summary: Summary) -> str:
     weights: dict[str, float] = {}
     for member in summary.ensemble:
         weights[member.method] = weights.get(member.method, 0) + member.weight
-    return ", ".join(f"{weights[name]:.0%} {name}" for name in sorted(weights, key=lambda n: -weights[n]))
+    shares = {name: int(100 * weight) for name, weight in weights.items()}
+    by_remainder = sorted(shares, key=lambda name: shares[name] - 100 * weights[name])
+    for name in by_remainder[: 100 - sum(shares.values())]:  # so that they add up to 100
+        shares[name] += 1
+    return ", ".join(f"{shares[name]}% {name}" for name in sorted(weights, key=lambda n: -weights[n]))
 
 
 def model_in_words(summary: Summary) -> str:

@@ -118,6 +118,15 @@ def test_the_methods_paragraph_names_each_method_of_a_blend_once(folder):
     assert "blend of 3 configurations (70% ridge, 30% gorr)." in paragraph
 
 
+def test_the_shares_of_a_blend_add_up(folder):
+    blend = [
+        Member(method=method, number=0, params={}, cv_score=0.5, weight=weight)
+        for method, weight in (("ridge", 0.667), ("gorr", 0.167), ("logistic", 0.166))
+    ]
+    paragraph = methods_paragraph(replace(folder.read_summary(), ensemble=blend))
+    assert "(67% ridge, 17% gorr, 16% logistic)." in paragraph
+
+
 def test_the_methods_paragraph_gives_the_baseline(folder):
     summary = folder.read_summary()
     plain = summary.estimate.baseline

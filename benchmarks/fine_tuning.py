@@ -1,12 +1,12 @@
 """Fine-tuning the encoder, beside its frozen vectors and a plain training loop.
 
     python -m benchmarks.fine_tuning search goemotions|nlupp|relex ROWS SECONDS [frozen]
-    python -m benchmarks.fine_tuning noise | speed | photos
+    python -m benchmarks.fine_tuning noise | speed | photos | rates ENCODER
 
 `search` trains on so many rows, and scores the true labels of GoEmotions' published test file, or of a fifth
 of the other sets. With `frozen`, it searches the other default methods alone. `noise` makes single fits to
-sets with real false labels. `photos` asks whether an encoder of images would gain too. The encoders must be
-in the hub's cache, and DISTPML_DATA names the folder of benchmark files.
+sets with real false labels. The encoders must be in the hub's cache, unless DISTPML_ENCODER names the folder
+of one for text. DISTPML_DATA names the folder of benchmark files.
 """
 
 import os
@@ -17,18 +17,19 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+from huggingface_hub.constants import HF_HUB_CACHE
 from sklearn import metrics
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
 
 from benchmarks import text as texts
 from distpml import load_dataset
-from distpml.encoders.finding import RECOMMENDED, find_encoder
+from distpml.encoders.finding import NAMED, RECOMMENDED, find_encoder
 from distpml.encoders.tokens import read_pretrained, token_numbers
 from distpml.methods.fine_tuning.estimators import FineTunedClassifier, FineTunedLabels
 from distpml.search.spaces import line_up
 
-ENCODER = find_encoder(RECOMMENDED["text"])
+ENCODER = find_encoder(os.environ.get(NAMED, RECOMMENDED["text"]))
 
 
 def relex():
@@ -129,61 +130,39 @@ def speed(_, rows=1536):
     print(f"An epoch takes {ours:.1f} s, beside {theirs:.1f} s: {theirs / ours:.1f} times as fast")
 
 
-def pixels(file):
-    from PIL import Image, ImageOps
+def rates(_, name, rows=2000):
+    """Whether the usual learning rate, which falls with an encoder's size, suits another encoder."""
+    folder = find_encoder(name).folder
+    train = texts.goemotions()[0][0][: int(rows) + 2000]
+    X = token_numbers(folder, train["text"].tolist(), 128).astype(np.int32)
+    Y = train["tags"].str.get_dummies(";").to_numpy()
+    for rate in (1, 4):
+        model = FineTunedLabels(rate=rate).fit(X[:-2000], Y[:-2000], read_pretrained(folder))
+        score = metrics.label_ranking_average_precision_score(Y[-2000:], model.decision_function(X[-2000:]))
+        print(f"{rate} times the usual rate: AP {score:.3f}", flush=True)
 
-    square = ImageOps.fit(Image.open(file).convert("RGB"), (224, 224), Image.Resampling.BICUBIC)
-    return ((np.asarray(square) / 255 - [0.485, 0.456, 0.406]) / [0.229, 0.224, 0.225]).transpose(2, 0, 1)
 
-
-def photos(_, top_layers=3, steps=60):
-    """Logistic regression on frozen vectors, and then the same head trained on with the top layers."""
-    import torch
-    from transformers import AutoModel
-
-    network = AutoModel.from_pretrained(find_encoder(RECOMMENDED["image"]).folder).eval()
-    top = torch.nn.Sequential(*network.encoder.layer[-top_layers:], network.layernorm)
-    del network.encoder.layer[-top_layers:]
-    network.layernorm = torch.nn.Identity()
-    roughly = torch.autocast("cpu", torch.bfloat16)
-
-    def read(part):
-        files = sorted(Path(os.environ["DISTPML_DATA"], "images/clothing", part).glob("*/*.jpg"))
-        images = torch.tensor(np.array([pixels(file) for file in files], np.float32))
-        with torch.no_grad(), roughly:
-            states = torch.cat([network(batch).last_hidden_state for batch in images.split(16)])
-        return states, np.unique([file.parent.name for file in files], return_inverse=True)[1]
-
-    def vectors(states):
-        with roughly:
-            found = torch.cat([top(batch)[:, 0] for batch in states.split(16)])
-        return torch.nn.functional.normalize(found.float())
-
-    (train, y), (test, truth) = read("validation"), read("test")
-    with torch.no_grad():
-        plain = GridSearchCV(LogisticRegression(max_iter=1000), {"C": (3, 30, 300)}).fit(vectors(train), y)
-        print(f"frozen: accuracy {plain.score(vectors(test), truth):.3f}", flush=True)
-    line = plain.best_estimator_
-    head = [
-        torch.tensor(each, dtype=torch.float32, requires_grad=True) for each in (line.coef_, line.intercept_)
-    ]
-    optimiser = torch.optim.AdamW([{"params": top.parameters()}, {"params": head, "lr": 1e-3}], lr=2e-5)
-    random = np.random.default_rng(0)
-    for step in range(1, steps + 1):
-        rows = random.choice(len(y), 32, replace=False)
-        scores = torch.nn.functional.linear(vectors(train[rows]), *head)
-        torch.nn.functional.cross_entropy(scores, torch.tensor(y[rows])).backward()
-        optimiser.step()
-        optimiser.zero_grad()
-        if step % 20 == 0:
-            with torch.no_grad():
-                answers = torch.nn.functional.linear(vectors(test), *head).argmax(dim=1).numpy()
-            print(f"fine-tuned for {step} steps: accuracy {np.mean(answers == truth):.3f}", flush=True)
+def photos(_):
+    """Single fits beside logistic regression on frozen vectors, from one half to the other, four times."""
+    encoder = find_encoder(RECOMMENDED["image"])
+    clothing = Path(os.environ["DISTPML_DATA"], "images/clothing")
+    parts = [load_dataset(clothing / part, encoder=encoder.name) for part in ("validation", "test")]
+    vectors, lines = np.hsplit(np.vstack([part.X for part in parts]), parts[0].view_sizes[:1])
+    lines, y = lines.astype(np.int32), np.concatenate([part.y for part in parts])
+    published = np.split(np.arange(len(y)), [len(parts[0].y)])
+    drawn = np.array_split(np.random.default_rng(2).permutation(len(y)), 2)
+    for train, test in (published, published[::-1], drawn, drawn[::-1]):
+        plain = GridSearchCV(LogisticRegression(max_iter=1000), {"C": (3, 30, 300)}, cv=3)
+        frozen = plain.fit(vectors[train], y[train]).predict_proba(vectors[test])
+        model = FineTunedClassifier().fit(lines[train], y[train], read_pretrained(encoder.folder))
+        tuned = model.predict_proba(lines[test])
+        scores = [np.mean(each.argmax(axis=1) == y[test]) for each in (frozen, tuned, frozen + tuned)]
+        print("accuracy: frozen {:.3f}, fine-tuned {:.3f}, their mean {:.3f}".format(*scores), flush=True)
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         (place := Path(os.environ.get("KEEP", scratch))).mkdir(exist_ok=True)
-        os.environ["HF_HUB_CACHE"] = str(ENCODER.folder.parents[2])
+        os.environ["HF_HUB_CACHE"] = HF_HUB_CACHE
         os.environ["XDG_CACHE_HOME"] = str(place / "cache")  # so that encoding counts against the time
         globals()[sys.argv[1]](place, *sys.argv[2:])

@@ -12,7 +12,7 @@ from distpml.data.dataset import Dataset
 from distpml.data.schema import Schema
 from distpml.errors import Note, labelled, only_notes, without_notes
 from distpml.features.column import Column, View
-from distpml.features.kind import PLAIN
+from distpml.features.kind import PLAIN, TOKENS
 from distpml.numerics.arrays import Array, Matrix
 from distpml.numerics.views import observed_views
 from distpml.tables.matrices import stored
@@ -98,6 +98,8 @@ def inspect_dataset(dataset: Dataset) -> Inspection:
     y = dataset.y
     truth = dataset.truth
     observed = observed_views(dataset.X, dataset.view_sizes)
+    # Tokens only repeat the view of their vectors.
+    shown = [place for place, unit in enumerate(schema.view_units) if unit != TOKENS]
     test = dataset.test
     remarks = [*dataset.remarks, *_feature_warnings(dataset, observed), *_answer_warnings(dataset)]
     return Inspection(
@@ -119,10 +121,9 @@ def inspect_dataset(dataset: Dataset) -> Inspection:
             task.output_rows(truth[dataset.has_truth], len(schema.outputs)).sum() / dataset.has_truth.sum()
         ),
         views=tuple(
-            _summarise(schema, view, int(rows))
-            for view, rows in zip(schema.views, observed.sum(axis=0), strict=True)
+            _summarise(schema, schema.views[place], int(observed[:, place].sum())) for place in shown
         ),
-        patterns=_patterns(observed, schema.view_names),
+        patterns=_patterns(observed[:, shown], tuple(schema.views[place].name for place in shown)),
         id_column=schema.id_column,
         verified_rows=None if dataset.verified is None else int(dataset.verified.sum()),
         groups=None if dataset.groups is None else len(np.unique(dataset.groups)),

@@ -41,7 +41,7 @@ def _load(folder: Path, takes: str, recipe: Recipe) -> "_Texts | _Images":
     torch.set_num_threads(min(torch.get_num_threads(), usable_cpus()))  # PyTorch ignores a container's quota
     texts = _FirstTexts if recipe.version == FIRST else _Texts
     try:
-        with _quiet():
+        with quiet():
             return texts(folder, recipe) if takes == TEXT else _Images(folder, recipe)
     except (OSError, ValueError, ImportError, KeyError, RuntimeError) as error:
         reason = " ".join(str(error).split())[:300]
@@ -49,7 +49,7 @@ def _load(folder: Path, takes: str, recipe: Recipe) -> "_Texts | _Images":
 
 
 @contextmanager
-def _quiet() -> Iterator[None]:
+def quiet() -> Iterator[None]:
     log = transformers.logging
     level = log.get_verbosity()
     bars = log.is_progress_bar_enabled()

@@ -1,19 +1,32 @@
-"""A text as the numbers that its encoder takes, and the files from which a worker builds that encoder."""
+"""A text or an image as the numbers that fine-tuning takes, and the files that make its encoder."""
 
+import io
+import json
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from PIL import Image, ImageOps
 
-from distpml.encoders.hub_cache import read_settings
+from distpml.encoders.hub_cache import read_settings, takes_images
+from distpml.encoders.pictures import decode, read_picture
+from distpml.machine import usable_cpus
 from distpml.numerics.arrays import Array
 
-BATCH = 32  # texts, in a step of fine-tuning
+BATCH = 32  # rows, in a step of fine-tuning
+PIXEL_SCALE = "pixel_scale"  # in the settings of an encoder of images: the mean and spread of each colour
+SIDE = 224  # pixels. At half as many, fine-tuning loses to the frozen vectors
 _MOST_TOKENS = 128  # of a text. Fine-tuning costs more than in proportion to them
 _SPARE_POSITIONS = 2  # that some families of models keep for padding
+_VISION_TRANSFORMERS = ("dinov2", "dinov2_with_registers", "vit")
+# An image is kept as a JPEG file, since its pixels are 150,000 numbers. A float32 holds three bytes exactly.
+_IMAGE_NUMBERS = 4096
+_PLACES = np.array([16, 8, 0])
+_QUALITIES = (90, 80, 65, 50, 30, 10, 1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,13 +38,19 @@ class Pretrained:
 
 
 def read_pretrained(folder: Path) -> Pretrained:
+    config = read_settings(folder, "config")
+    if takes_images(folder):
+        preparation = read_settings(folder, "preprocessor_config")
+        config[PIXEL_SCALE] = preparation["image_mean"], preparation["image_std"]
     files = [np.fromfile(file, np.uint8) for file in sorted(folder.glob("*.safetensors"))]
-    return Pretrained((folder / "config.json").read_text(), files)
+    return Pretrained(json.dumps(config), files)
 
 
 def window_of(folder: Path) -> int:
-    """How many tokens of a text are kept for fine-tuning. 0 for a model that is not fit for it."""
+    """How many numbers of a cell are kept for fine-tuning. 0 for a model that is not fit for it."""
     config = read_settings(folder, "config")
+    if takes_images(folder):
+        return _IMAGE_NUMBERS * (config.get("model_type") in _VISION_TRANSFORMERS)
     if not (folder / "tokenizer.json").is_file() or config.get("is_encoder_decoder"):
         return 0
     return min(config.get("max_position_embeddings", 512) - _SPARE_POSITIONS, _MOST_TOKENS)
@@ -43,6 +62,35 @@ def token_numbers(folder: Path, texts: Sequence[str], window: int) -> Array:
     for line, found in zip(numbers, _tokenizer(folder, window).encode_batch_fast(list(texts)), strict=True):
         line[: len(found.ids)] = np.add(found.ids, 1)
     return numbers
+
+
+def image_numbers(paths: Sequence[Path | None], levels: tuple[float, ...], window: int) -> Array:
+    """A line for each image, from which `image_of` restores its middle square. Zeros where there is none."""
+    numbers = np.zeros((len(paths), window), np.float32)
+
+    def fill(line: Array, path: Path | None) -> None:
+        if (content := path and read_picture(path)) and (picture := decode(content, levels=levels)):
+            file = _jpeg(ImageOps.fit(picture, (SIDE, SIDE)), len(_PLACES) * window)
+            line[:] = (np.frombuffer(file, np.uint8).reshape(window, -1) << _PLACES).sum(axis=1)
+
+    with ThreadPoolExecutor(usable_cpus()) as threads:
+        list(threads.map(fill, numbers, paths))
+    return numbers
+
+
+def image_of(line: Array) -> Image.Image:
+    content = (line.astype(np.int64)[:, None] >> _PLACES).astype(np.uint8).tobytes()
+    return Image.open(io.BytesIO(content), formats=["JPEG"])
+
+
+def _jpeg(picture: Image.Image, size: int) -> bytes:
+    """The best that fits, padded to that size."""
+    picture.info.clear()  # a comment would take room
+    for quality in _QUALITIES:
+        picture.save(file := io.BytesIO(), "JPEG", quality=quality)
+        if file.tell() <= size:
+            break
+    return file.getvalue().ljust(size, b"\0")
 
 
 @lru_cache(maxsize=2)

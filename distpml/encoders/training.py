@@ -1,8 +1,8 @@
 """Fine-tunes a network, in stages that can go on in another process."""
 
-import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from math import ceil
 from typing import Any
 
 import numpy as np
@@ -37,23 +37,21 @@ class Lessons:
 class Trainer:
     """AdamW, with a warm-up and a linear decay over ``steps``.
 
-    The table of tokens stays as it is, and so does the lowest ``frozen`` share of the layers.
+    Only the top ``depth`` share of the layers learns, and the head. The table of tokens stays as it is.
     """
 
     def __init__(
-        self, network: Network, lessons: Lessons, steps: int, rate: float, frozen: float, seed: int
+        self, network: Network, lessons: Lessons, steps: int, rate: float, depth: float, seed: int
     ) -> None:
         self.step = 0
         self._network = network
         self._lessons = lessons
         self._rate = rate
         random = np.random.default_rng([seed, steps])  # fits in other orders add more to a blend
-        self._batches = _batches(np.count_nonzero(lessons.tokens, axis=1), steps, random)
+        self._batches = _batches(network.lengths(lessons.tokens), steps, random)
         self._parts = 1  # that a batch is cut into, where memory is short
-        lowest = frozen * network.encoder.config.num_hidden_layers
-        for name, parameter in network.encoder.named_parameters():
-            layer = re.search(r"\.(\d+)\.", name)
-            parameter.requires_grad_(bool(layer and int(layer[1]) >= lowest))
+        network.encoder.requires_grad_(False)
+        network.layers[-max(ceil(depth * len(network.layers)), 1) :].requires_grad_(True)
         learning = [each for each in network.encoder.parameters() if each.requires_grad]
         groups: list[dict[str, Any]] = [{"params": learning}, {"params": network.head.parameters()}]
         self._optimiser = torch.optim.AdamW(groups, fused=True)

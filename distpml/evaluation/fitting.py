@@ -14,9 +14,9 @@ from distpml.evaluation.folds import Folds
 from distpml.evaluation.pipelines import sharing_steps
 from distpml.evaluation.row_weights import taught_rows, weight_arguments
 from distpml.evaluation.unknown_labels import with_estimates
-from distpml.features.kind import is_count
+from distpml.features.kind import TOKENS, is_count
 from distpml.features.preprocessing import Preprocessor
-from distpml.features.token_lines import TokenLines
+from distpml.features.token_lines import TokenLines, WithoutTokens
 from distpml.features.weighting import Weighting, weigh
 from distpml.model.predictor import Predictor
 from distpml.model.recipe import CLASS_WEIGHT, DENSE_COMPONENTS, Recipe
@@ -47,9 +47,7 @@ def fit_predictor(recipe: Recipe, folds: Folds, rows: Array) -> Predictor:
     weights = folds.weights(rows)
     if (unknown := folds.unknown(rows)) is not None and unknown.any() and not recipe.untouched:
         features = X
-        if isinstance(
-            predictor.preprocessor, TokenLines
-        ):  # tokens are no amounts, so the other views estimate
+        if isinstance(predictor.preprocessor, TokenLines):  # tokens are no amounts, so other views estimate
             features = weigh(Weighting(folds.view_sizes, folds.view_units), folds.features(rows), y, None)[1]
         chances = with_estimates(features, y if chances is None else chances, unknown)
         y = np.where(unknown, sample(chances, False, np.random.default_rng(folds.seed)), y)
@@ -87,12 +85,16 @@ def prepare(recipe: Recipe, folds: Folds, rows: Array, targets: Array) -> tuple[
         return Predictor(
             folds.task.key, folds.outputs, lines, _prepared(estimator, folds, None)
         ), lines.transform(X)
-    if weighting := _weighting(recipe, folds, _tags(estimator).input_tags.sparse):
-        weighting, X = weigh(weighting, X, targets, _subjects(folds, rows))
-        view_sizes = weighting.view_sizes_
+    scale = recipe.scale
+    weighting: Weighting | WithoutTokens | None = None
+    if unfitted := _weighting(recipe, folds, _tags(estimator).input_tags.sparse):
+        weighting, X = weigh(unfitted, X, targets, _subjects(folds, rows))
+        scale = scale and unfitted.components > 0  # scaling each column would undo the weighting of counts
+    elif TOKENS in folds.view_units:
+        weighting = WithoutTokens(view_sizes, folds.view_units)
+        X = weighting.transform(X)
+    view_sizes = weighting.view_sizes_ if weighting else view_sizes
     estimator = folds.task.adapted(_prepared(estimator, folds, view_sizes))
-    # Scaling each column would undo the weighting of sparse counts.
-    scale = recipe.scale and (weighting is None or weighting.components > 0)
     preprocessor = Preprocessor(
         view_sizes, not _takes_nan(estimator), scale, _tags(estimator).input_tags.sparse
     )

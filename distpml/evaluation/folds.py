@@ -58,7 +58,7 @@ class Folds:
     untouched: RawRows | None = None  # the rows as the user gave them, for the user's own estimator
     had_counts: bool = False  # views of them were taken out, and recipes still expect the rest to be weighted
     scorers: Mapping[str, Any] = field(default_factory=dict)  # scikit-learn's, by the name of their score
-    pretrained: Pretrained | None = None  # the encoder of the texts, where a method may fine-tune it
+    pretrained: Pretrained | None = None  # the encoder, where a method may fine-tune it
     window: int = 0  # the most tokens that it then takes
 
     @property

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from distpml.encoders.tokens import BATCH
 from distpml.evaluation.fitting import fit_predictor, prepare
 from distpml.evaluation.folds import Folds
 from distpml.evaluation.results import RungScore
@@ -13,6 +14,7 @@ from distpml.model.recipe import Recipe
 
 _TIMED_ROWS = 512
 _TIMED_STEPS = 16
+_TIMED_SECONDS = 3.0
 
 
 def score_stage(recipe: Recipe, folds: Folds, rows: int, metric: str) -> tuple[RungScore, Any]:
@@ -30,13 +32,26 @@ def score_stage(recipe: Recipe, folds: Folds, rows: int, metric: str) -> tuple[R
     }
 
 
-def step_seconds(recipe: Recipe, folds: Folds) -> float:
-    """Measured on one pass over a sample of the first fold's rows, so on texts of every length."""
-    rows = np.random.default_rng(0).permutation(folds.splits[0].train)[:_TIMED_ROWS]
+def step_seconds(recipe: Recipe, folds: Folds, steps: int) -> float:
+    """The mean over so many steps on the first fold. It is timed on a sample, so on texts of every length."""
+    train = folds.splits[0].train
+    rows = np.random.default_rng(0).permutation(train)[:_TIMED_ROWS]
     targets = folds.task.targets(folds.y[rows], len(folds.outputs))
     predictor, X = prepare(recipe, folds, rows, targets)
-    for _ in range(2):  # PyTorch is slow on each shape of batch that it has not met yet
-        _, trainer = predictor.estimator.trainer(folds.pretrained, X, targets, np.ones(len(X)), _TIMED_STEPS)
+
+    def timed(kept: dict[bytes, Any]) -> float:
+        network, trainer = predictor.estimator.trainer(
+            folds.pretrained, X, targets, np.ones(len(X)), _TIMED_STEPS
+        )
+        network.kept = kept
         clock = time.perf_counter()
-        trainer.train(_TIMED_STEPS)
-    return (time.perf_counter() - clock) / _TIMED_STEPS
+        while trainer.step < _TIMED_STEPS and time.perf_counter() - clock < _TIMED_SECONDS:
+            trainer.train(trainer.step + 1)
+        return float((time.perf_counter() - clock) / trainer.step)
+
+    timed({})  # PyTorch is slow on each shape of batch that it has not met yet
+    kept: dict[bytes, Any] = {}
+    first = timed(kept)
+    later = timed(kept) if kept else first  # what a network keeps of a row makes its later epochs quicker
+    share = min(len(train) / BATCH / steps, 1)
+    return share * first + (1 - share) * later

@@ -12,7 +12,7 @@ from distpml.tables.strays import Strays
 PLAIN = "plain"  # the unit of features that are used as they are
 CODES = "codes"
 EMBEDDING, PIXELS = VECTORS = ("embedding", "image")  # those of an encoder, for text and for images
-TOKENS = "tokens"  # a text as its encoder takes it. Only fine-tuning reads these
+TOKENS = "tokens"  # a text or an image, as numbers. Only fine-tuning reads these
 
 
 def is_count(unit: str) -> bool:

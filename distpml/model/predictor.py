@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from distpml.features.preprocessing import Preprocessor
-from distpml.features.token_lines import TokenLines
+from distpml.features.token_lines import TokenLines, WithoutTokens
 from distpml.features.weighting import Weighting
 from distpml.metrics.prediction import Prediction
 from distpml.model.correction import VerifiedCorrection
@@ -22,7 +22,7 @@ class Predictor:
     preprocessor: Preprocessor | TokenLines | None  # none if the estimator takes the user's rows untouched
     estimator: Any
     correction: VerifiedCorrection | None = None  # only in stored models of format 1
-    weighting: Weighting | None = None  # comes first, where the data has views of counts
+    weighting: Weighting | WithoutTokens | None = None  # comes first, given views of counts or tokens
     class_weights: Array | None = None  # they move the answer, and leave the probabilities as they are
 
     @property

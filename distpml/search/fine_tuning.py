@@ -5,10 +5,9 @@ from dataclasses import replace
 from math import inf
 from typing import TYPE_CHECKING
 
-from distpml.methods.fine_tuning.catalog import FINE_TUNE, usual_steps
+from distpml.methods.fine_tuning.catalog import FINE_TUNE, Schedule, usual_schedule
 from distpml.search.budget import Budget
 from distpml.search.job import Job
-from distpml.tuning.limits import FoldLimits
 from distpml.tuning.space import Space
 from distpml.tuning.study import Study
 
@@ -19,8 +18,7 @@ _TIME = "distpml.evaluation.stages:step_seconds"
 _LEAST_LIMIT = 120.0  # seconds on CPUs, where loading PyTorch alone takes ten
 _SHARE = 0.75  # of the time, that its trials and their refits may take beside other methods
 _SHARE_ALONE = 0.8
-_SHARE_OF_FEW = 0.15  # with fewer rows than these, it seldom beats the frozen vectors
-_FEW_ROWS = 1000
+_SHARE_OF_FEW = 0.15  # where the rows are too few for it to be likely to win
 _LEAST_LENGTH = 0.5  # of the usual steps. A shorter fit does not beat them either
 _SHORTEST = 0.05
 _LONGEST_FOLD = 90.0  # seconds, in a search without a time limit
@@ -42,13 +40,15 @@ def plan_fine_tuning(
     if not (is_asked or on_gpus) and budget.seconds < _LEAST_LIMIT:
         return _without(job, space)
 
-    seconds, error = _measure(job, space, session, replace(limits, seconds=None), slots, budget)
+    assert job.folds.pretrained
+    usual = usual_schedule(job.folds.pretrained.config)
+    fold_steps = usual.steps(len(job.folds.splits[0].train))
+    seconds, error = _measure(job, space, fold_steps, session, slots, budget)
     if error:
         note(f"The encoder is not fine-tuned: {error}.")
         return job if is_asked else _without(job, space)
-    in_all, longest = _affordable_lengths(job, _SCORING * seconds, slots, budget, is_asked)
+    in_all, longest = _affordable_lengths(job, usual, _SCORING * seconds, slots, budget, is_asked)
     length = min(in_all, longest, space.defaults["length"])
-    fold_steps = usual_steps(len(job.folds.splits[0].train))
     if length < _LEAST_LENGTH and not is_asked:
         note(
             f"There is no time to fine-tune the encoder, which takes {seconds * fold_steps:.0f} s a fold "
@@ -74,13 +74,16 @@ def plan_fine_tuning(
 
 
 def _measure(
-    job: Job, space: Space, session: "Session", limits: FoldLimits, slots: int, budget: Budget
+    job: Job, space: Space, steps: int, session: "Session", slots: int, budget: Budget
 ) -> tuple[float, str]:
     """A step's seconds, or an error. Two run at once, since two cores may be the halves of one."""
     from distpml.runtime import fold_task
 
+    limits = replace(job.settings.compute.limits, seconds=None)
     shared = session.share(job.folds)
-    started = [fold_task.submit(_TIME, space.untuned(), shared, limits=limits) for _ in range(min(slots, 2))]
+    started = [
+        fold_task.submit(_TIME, space.untuned(), shared, steps, limits=limits) for _ in range(min(slots, 2))
+    ]
     answers = [
         fold_task.collect(each, limits, max(budget.for_trials() / 3, 0) if budget.is_limited else None)
         for each in started
@@ -90,14 +93,14 @@ def _measure(
 
 
 def _affordable_lengths(
-    job: Job, step_seconds: float, slots: int, budget: Budget, is_asked: bool
+    job: Job, usual: Schedule, step_seconds: float, slots: int, budget: Budget, is_asked: bool
 ) -> tuple[float, float]:
     """Of all its trials together, and of any one."""
-    steps = [usual_steps(rows) for rows in budget.costs.fit_sizes]
+    steps = [usual.steps(rows) for rows in budget.costs.fit_sizes]
     if not budget.is_limited:
         return inf, 1.0 if is_asked or step_seconds * steps[0] <= _LONGEST_FOLD else 0.0
     share = _SHARE_ALONE if len(job.spaces) == 1 else _SHARE
-    share = _SHARE_OF_FEW if len(job.dataset.y) < _FEW_ROWS and not is_asked else share
+    share = _SHARE_OF_FEW if len(job.dataset.y) < usual.fewest_rows and not is_asked else share
     seconds = share * budget.for_trials()
     in_all = (seconds * slots - _FIXED_SECONDS * len(steps)) / sum(steps)
     # However many slots there are, the first fold, another fold and the last fit follow each other.

@@ -12,7 +12,7 @@ from distpml.errors import InputError, require_answers
 from distpml.evaluation.folds import Folds, lay_out
 from distpml.evaluation.judge import Judge
 from distpml.evaluation.scoring import require_defined
-from distpml.features.kinds.embedded import EncodedText
+from distpml.features.kinds.embedded import Embedded
 from distpml.metrics.metric import Metric, scorer_metric
 from distpml.numerics.arrays import Array
 from distpml.reporting.summary import Subsample
@@ -110,8 +110,10 @@ def open_job(dataset: Dataset, settings: Settings, classes: Array | None = None)
         spaces = build_spaces([*stored, *own], dataset)
         too_costly = manifest["left_out"]
         if any(space.resumes for space in spaces):
-            text = next(c.kind for c in dataset.schema.columns if isinstance(c.kind, EncodedText))
-            folds = replace(folds, pretrained=read_pretrained(text.found.folder), window=text.window)
+            kind = next(
+                c.kind for c in dataset.schema.columns if isinstance(c.kind, Embedded) and c.kind.window
+            )
+            folds = replace(folds, pretrained=read_pretrained(kind.found.folder), window=kind.window)
         fingerprint = digest(
             {name: part for name, part in parts.items() if name not in (TRUE_LABELS, TEST_ROWS)}
         )

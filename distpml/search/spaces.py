@@ -64,8 +64,8 @@ def _shipped_folder() -> Path:
 def is_default(method: Method, dataset: Dataset) -> bool:
     if dataset.task.is_sparse:
         return method.sparse_labels
-    if method.sparse_labels:
-        return False
+    if method.sparse_labels or method.tunes_encoder:
+        return method.tunes_encoder
     views = dataset.schema.views
     is_wide = sum(view.size for view in views if view.unit == PLAIN) >= _WIDE * len(dataset.y)
     is_narrow = _NARROW * len(dataset.schema.columns) <= len(dataset.y)
@@ -108,7 +108,7 @@ def line_up(
         if METHODS[name].portfolio_first and "portfolio" in document:
             document["start"], *rest = document["portfolio"]
             document["portfolio"] = rest
-        if has_both and METHODS[name].text_cost and not METHODS[name].tunes_encoder:
+        if has_both and METHODS[name].text_cost:
             document["search"] = {**document["search"], _EMBEDDINGS: {"low": 0.5, "high": 2.0, "log": True}}
         if weighs_classes:
             document["search"] = {**document.get("search", {}), CLASS_WEIGHT: {"low": 0.0, "high": 1.0}}
@@ -147,14 +147,15 @@ def build_spaces(documents: Sequence[Section], dataset: Dataset) -> list[Space]:
     spaces: dict[str, Space] = {}
     for document in documents:
         space = parse_space(document, estimators, _further_defaults(dataset))
-        if "method" in document and dataset.schema.has_counts:
+        tunes_encoder = "method" in document and METHODS[document["method"]].tunes_encoder
+        if "method" in document and dataset.schema.has_counts and not tunes_encoder:
             space = _fed_as_shipped(space, document["method"])
         if space.name in spaces:
             raise document.error("name", f"two spaces are called {space.name!r}. Give this one another name.")
         if "method" in document and "cost" not in document:
             method = METHODS[document["method"]]
             space = replace(space, cost=cost(method, dataset), rung_rows=method.rung_rows)
-        if "method" in document and METHODS[document["method"]].tunes_encoder:
+        if tunes_encoder:
             space = replace(space, resumes=True, gpus=_GPU_SHARE)
         spaces[space.name] = replace(
             space, untouched=bool(dataset.untouched) and hasattr(space.estimator, "fit")
@@ -221,11 +222,12 @@ def objection(method: Method, dataset: Dataset) -> str | None:
         return f"is for {' or '.join(method.estimators)}, and the task here is {dataset.task}"
     if method.tunes_encoder and TOKENS not in dataset.schema.view_units:
         return (
-            "needs --encoder with a model of text that has a tokenizer.json, such as " + RECOMMENDED["text"]
+            f"needs --encoder with a model of text that has a tokenizer.json, such as {RECOMMENDED['text']}, "
+            f"or with a vision transformer for up to 50,000 images, such as {RECOMMENDED['image']}"
         )
     if method.tunes_encoder and (dataset.task.is_sparse or dataset.task.key not in method.estimators):
         return "takes neither candidate classes nor very many labels"
-    if method.needs_views and len(dataset.view_sizes) < 2:
+    if method.needs_views and size_of(dataset).views < 2:
         return "needs several views"
     if method.needs_verified and (dataset.verified is None or not dataset.verified.any()):
         return "needs rows marked by --verified"
@@ -240,5 +242,6 @@ def cost(method: Method, dataset: Dataset) -> float:
 
 def size_of(dataset: Dataset) -> Size:
     X = dataset.X
-    stored = X.size if isinstance(X, np.ndarray) else X.nnz
-    return Size(X.shape[0], X.shape[1], stored, len(dataset.outputs), len(dataset.view_sizes))
+    sizes = [view.size for view in dataset.schema.views if view.unit != TOKENS]
+    stored = len(X) * sum(sizes) if isinstance(X, np.ndarray) else X.nnz
+    return Size(X.shape[0], sum(sizes), stored, len(dataset.outputs), len(sizes))

@@ -22,7 +22,7 @@ from tests.commands import in_this_process, run, summary
 from tests.encoders.test_like_the_library import saved
 
 pytestmark = pytest.mark.slow
-QUICK = {"learning_rate": 3e-3, "frozen": 0.0}
+QUICK = {"rate": 15.0}
 ANSWERS = {
     "labels": {"labels": "tags"},
     "classification": {"target": "kind"},
@@ -156,10 +156,10 @@ def test_a_lack_of_memory_halves_the_batch_and_changes_nothing(home, monkeypatch
 
 def test_before_training_it_pools_as_the_library_does(home):
     from distpml.encoders.tokens import token_numbers
-    from distpml.encoders.tuned import Network
+    from distpml.encoders.tuned import pretrained_network
     from tests.encoders.test_like_the_library import TEXTS, theirs
 
-    network = Network.of(read_pretrained(home / "encoder"), np.zeros(16))
+    network = pretrained_network(read_pretrained(home / "encoder"), np.zeros(16))
     network.head.weight.data.fill_diagonal_(1)
     found = network.scores(token_numbers(home / "encoder", TEXTS, 38), is_exact=True)
 

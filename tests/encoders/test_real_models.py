@@ -96,10 +96,10 @@ def test_a_folder_of_classes_is_encoded_once_and_as_transformers_does(shapes):
     from transformers import pipeline
 
     data = load_dataset(shapes / "pictures", encoder=IMAGES)
-    assert (data.outputs, data.ids[0], data.X.shape) == (("box", "disc"), "box/1.png", (40, 384))
+    assert (data.outputs, data.ids[0], data.view_sizes) == (("box", "disc"), "box/1.png", (384, 4096))
     peer = pipeline("image-feature-extraction", str(finding.find_encoder(IMAGES).folder), pool=True)
     [theirs] = np.array(peer(str(shapes / "pictures/box/1.png")))
-    assert data.X[0] @ theirs / np.linalg.norm(theirs) > 0.995
+    assert data.X[0, :384] @ theirs / np.linalg.norm(theirs) > 0.995
     with encoding(run=None):
         assert data_fingerprints(load_dataset(shapes / "pictures", encoder=IMAGES)) == data_fingerprints(data)
 
@@ -123,7 +123,7 @@ def test_dim_and_bright_images_of_16_bits_differ_and_each_is_read_alone_as_among
         for number, pixels in enumerate(noise):
             Image.fromarray((gain * pixels).astype(np.uint16)).save(tmp_path / f"{name}/{number}.png")
     data = load_dataset(tmp_path, encoder=IMAGES)
-    assert (np.sum(data.X[:4] * data.X[4:], axis=1) < 0.95).all()
+    assert (np.sum(data.X[:4, :384] * data.X[4:, :384], axis=1) < 0.95).all()
 
     stored = json.loads(json.dumps(data.schema.to_dict()))
     names = ["bright/0.png", "dim/0.png"]

@@ -35,7 +35,7 @@ ANSWERS = {
     "regression": HAS_WORD + np.linspace(0, 0.01, ROWS),
     "survival": np.rec.fromarrays([np.arange(ROWS) % 5 > 0, np.linspace(1, 3, ROWS) + 2 * ~HAS_WORD]),
 }
-OF_TERMS = [method for method in METHODS.values() if method.text_cost and not method.tunes_encoder]
+OF_TERMS = [method for method in METHODS.values() if method.text_cost]
 
 
 def dataset(task):

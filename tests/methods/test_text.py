@@ -23,8 +23,8 @@ from distpml.numerics.views import hide_views
 
 SPACES = Path(__file__).parents[2] / "search_spaces" / "text"
 FOR_TEXT = [name for name, method in METHODS.items() if method.text_cost]
-# The others get components or tokens in place of the terms.
-OF_TERMS = [n for n in FOR_TEXT if not (METHODS[n].tunes_encoder or "survival" in METHODS[n].estimators)]
+# The others get components in place of the terms.
+OF_TERMS = [name for name in FOR_TEXT if "survival" not in METHODS[name].estimators]
 SIZES, KINDS, TRAIN = [510, 2], ["words", "plain"], 120
 
 

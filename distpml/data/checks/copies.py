@@ -10,7 +10,7 @@ from scipy import sparse
 
 from distpml.data.dataset import Dataset
 from distpml.errors import Note
-from distpml.features.kind import PIXELS
+from distpml.features.kind import PIXELS, TOKENS
 from distpml.features.kinds.text import FreeText
 from distpml.numerics.arrays import Array, Matrix, dense
 from distpml.numerics.hashing import row_hashes
@@ -97,7 +97,7 @@ def _without_texts(dataset: Dataset) -> tuple[Matrix, Array]:
     X = dataset.X
     owners = schema.feature_owners
     is_text = np.array([isinstance(column.kind, FreeText) for column in schema.columns])[owners]
-    is_image = np.repeat([unit == PIXELS for unit in schema.view_units], schema.view_sizes)
+    is_image = np.repeat([unit in (PIXELS, TOKENS) for unit in schema.view_units], schema.view_sizes)
     is_category = np.array([bool(column.categories) for column in schema.columns])[owners]
     others = np.flatnonzero(~is_text & ~is_image)
     if len(others) == X.shape[1]:

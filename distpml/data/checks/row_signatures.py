@@ -6,7 +6,7 @@ from scipy import sparse
 
 from distpml.data.raw_rows import Form
 from distpml.data.schema import Schema
-from distpml.features.kind import VECTORS
+from distpml.features.kind import TOKENS, VECTORS
 from distpml.numerics.arrays import Array, Matrix, dense, row_count
 from distpml.numerics.hashing import row_hashes
 from distpml.numerics.views import observed_views, view_slices
@@ -27,7 +27,8 @@ def view_hashes(schema: Schema, X: Matrix) -> Array:
         if unit in VECTORS:
             # An encoder's last digits depend on the machine, while the order of its numbers does not.
             view = np.diff(dense(view[:, :_COMPARED_DIMENSIONS]), axis=1, prepend=0) > 0
-        columns.append(row_hashes(_single(view)))
+        # Tokens add nothing to the vectors, and those of an image depend on the library that wrote them.
+        columns.append(np.full(X.shape[0], ABSENT) if unit == TOKENS else row_hashes(_single(view)))
     hashes = np.column_stack(columns)
     is_there = observed_views(X, schema.view_sizes) & (hashes != 0)
     numbered = hashes + np.arange(len(columns), dtype=np.uint64)

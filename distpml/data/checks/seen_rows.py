@@ -25,6 +25,7 @@ from distpml.data.schema import Schema
 from distpml.features.column import View
 from distpml.features.kind import VECTORS
 from distpml.features.kinds.text import FreeText
+from distpml.features.token_lines import without_tokens
 from distpml.numerics.arrays import Array, Matrix
 from distpml.tables.matrices import stored
 
@@ -91,7 +92,7 @@ class SeenRows:
             stretch=stretch,
             stretches=_distinct(_stretch_hashes(lines, stretch)),
             whole=int(lines.sum()),
-            ids=None if facts.ids is None else SeenNames.of(facts.ids, X),
+            ids=None if facts.ids is None else SeenNames.of(facts.ids, _amounts(schema, X)),
             groups=_subjects(schema, facts.group_names, X),
         )
 
@@ -141,6 +142,7 @@ class SeenRows:
         same_features = np.isin(np.column_stack([rows, views, lines]), self.telling).any(axis=1)
         same_features |= self._in_training_order(lines)
 
+        X = _amounts(schema, X)
         same_id = same_group = np.zeros(len(rows), bool)
         if self.ids and facts.ids is not None:
             same_id = self.ids.among(facts.ids, X, ~same_features, believe_few=False)
@@ -282,4 +284,8 @@ def _stretch_hashes(lines: Array, length: int) -> Array:
 def _subjects(schema: Schema, names: Array | None, X: Matrix) -> SeenNames | None:
     if names is None or not are_subjects(schema.group_column or "", names):
         return None
-    return SeenNames.of(names, X)
+    return SeenNames.of(names, _amounts(schema, X))
+
+
+def _amounts(schema: Schema, X: Matrix) -> Matrix:
+    return without_tokens(X, schema.view_sizes, schema.view_units)

@@ -14,13 +14,14 @@ from scipy import sparse
 from distpml.encoders.embedding import embed, key_of
 from distpml.encoders.finding import IMAGE, TEXT, Encoder, find_again
 from distpml.encoders.recipe import FIRST, Recipe
-from distpml.encoders.tokens import token_numbers, window_of
+from distpml.encoders.tokens import image_numbers, token_numbers, window_of
 from distpml.features.cells import Cells
 from distpml.features.kind import EMBEDDING, PIXELS, TOKENS, Block, Kind, UnusableError
 from distpml.features.kinds.text import FreeText
 from distpml.tables.words import IMAGE_SUFFIXES, counted, listed
 
 _ASTRAY = 3  # so many new images, and none found, mean that the table has moved
+_MOST_TUNED_IMAGES = 50_000  # each takes 16 kB of the matrix
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,7 @@ class Embedded:
     contents: str  # a digest of the training cells. It tells a run's data in place of the vectors' last bits
     recipe: int = FIRST  # its version
     levels: tuple[float, ...] = ()
+    window: int = 0  # the numbers of each cell that are kept for fine-tuning
 
     @cached_property
     def found(self) -> Encoder:
@@ -40,17 +42,16 @@ class Embedded:
     def own_recipe(self) -> Recipe:
         return Recipe(self.recipe, self.levels)
 
-    @property
-    def dimensions(self) -> Sequence[str]:
-        return tuple(map(str, range(self.width)))
+    def _numbered(self, unit: str) -> dict[str, Sequence[str]]:
+        """The features of its vectors, and of any tokens."""
+        widths = {unit: self.width, TOKENS: self.window}
+        return {name: tuple(map(str, range(width))) for name, width in widths.items() if width}
 
 
 @dataclass(frozen=True)
 class EncodedText(Embedded, FreeText):
     name = "encoded text"
     needs = TEXT
-
-    window: int = 0  # the tokens that are kept for fine-tuning
 
     @classmethod
     def learn(cls, cells: Cells) -> tuple[Self, dict[str, Block]]:
@@ -65,8 +66,7 @@ class EncodedText(Embedded, FreeText):
         return super().encode(cells) | {EMBEDDING: block, **_tokens(cells, self.found, self.window)}
 
     def features(self) -> dict[str, Sequence[str]]:
-        tokens = {TOKENS: tuple(map(str, range(self.window)))} if self.window else {}
-        return super().features() | {EMBEDDING: self.dimensions, **tokens}
+        return super().features() | self._numbered(EMBEDDING)
 
 
 @dataclass(frozen=True)
@@ -87,13 +87,22 @@ class Picture(Embedded, Kind):
         contents = map(read_picture, dict.fromkeys(filter(None, image_paths(cells))))
         recipe = Recipe(levels=levels_of(filter(None, contents)))
         block, learned = _pictures(cells, cells.encoders[IMAGE], recipe)
-        return cls(**learned), {PIXELS: block}
+        # Only one encoder is fine-tuned, and that of texts costs far less.
+        may_be_tuned = TEXT not in cells.encoders and len(block.empty) <= _MOST_TUNED_IMAGES
+        kind = cls(**learned, window=may_be_tuned * window_of(cells.encoders[IMAGE].folder))
+        return kind, kind._with_tokens(cells, block)
 
     def encode(self, cells: Cells) -> dict[str, Block]:
-        return {PIXELS: _pictures(cells, self.found, self.own_recipe, self.width)[0]}
+        return self._with_tokens(cells, _pictures(cells, self.found, self.own_recipe, self.width)[0])
 
     def features(self) -> dict[str, Sequence[str]]:
-        return {PIXELS: self.dimensions}
+        return self._numbered(PIXELS)
+
+    def _with_tokens(self, cells: Cells, vectors: Block) -> dict[str, Block]:
+        if not self.window:
+            return {PIXELS: vectors}
+        numbers = image_numbers(image_paths(cells), self.levels, self.window)
+        return {PIXELS: vectors, TOKENS: Block(numbers, vectors.empty)}
 
     def shown(self, cells: Cells) -> Sequence[str]:
         return [str(path or "") for path in image_paths(cells)]

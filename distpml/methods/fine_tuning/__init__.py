@@ -1,1 +1,1 @@
-"""Fine-tuning the encoder of a text."""
+"""Fine-tuning the encoder of texts or images."""

@@ -11,7 +11,7 @@ from scipy.special import log_softmax, logit, softmax
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 
 from distpml.encoders.tokens import Pretrained
-from distpml.methods.fine_tuning.catalog import usual_steps
+from distpml.methods.fine_tuning.catalog import usual_schedule
 from distpml.methods.labels.label_sets import LabelSetRule
 from distpml.methods.views.target_scale import bounds
 from distpml.numerics.arrays import Array
@@ -22,19 +22,18 @@ if TYPE_CHECKING:
 
 _HELD_ROWS = 500  # at most, and at most this share, are kept out of a fit, to calibrate it
 _HELD_SHARE = 0.1
-_REMEMBERED_ROWS = 20_000
+_REMEMBERED_NUMBERS = 10_000_000
 # In the worker that fitted them, they score their folds in the precision of their training.
 _just_fitted: "WeakKeyDictionary[_FineTuned, Network]" = WeakKeyDictionary()
 
 
 class _FineTuned(BaseEstimator):
-    """``X`` has each row's tokens, counted from 1, and then zeros. A row without any gets the prior.
+    """``X`` has each row's text or image as numbers, and then zeros. A row of zeros gets the prior.
 
     Parameters
     ----------
-    length : how long it trains, as a multiple of the steps that usually suit so many rows.
-    learning_rate : of the encoder, at its peak.
-    frozen : the share of the encoder's layers, from the lowest up, that stay as they are.
+    length, rate, depth : the number of steps, the learning rate, and the share of the layers that learn, each
+        as a multiple of what usually suits the encoder and the rows.
     until : the share of the steps after which it stops. ``checkpoint_`` then lets another fit go on.
 
     Attributes
@@ -49,14 +48,14 @@ class _FineTuned(BaseEstimator):
         self,
         *,
         length: float = 1.0,
-        learning_rate: float = 2e-4,
-        frozen: float = 0.0,
+        rate: float = 1.0,
+        depth: float = 1.0,
         until: float = 1.0,
         random_state: Any = None,
     ) -> None:
         self.length = length
-        self.learning_rate = learning_rate
-        self.frozen = frozen
+        self.rate = rate
+        self.depth = depth
         self.until = until
         self.random_state = random_state
 
@@ -76,7 +75,7 @@ class _FineTuned(BaseEstimator):
         weights = np.ones(len(X)) if row_weights is None else row_weights
         rows = np.random.default_rng(self.random_state or 0).permutation(np.flatnonzero(X.any(axis=1)))
         held, taught = np.split(rows, [self._rows_to_hold(len(rows))])
-        steps = ceil(self.length * usual_steps(len(taught)))
+        steps = ceil(self.length * usual_schedule(pretrained.config).steps(len(taught)))
         self.prior_ = self._biases(np.average(targets, axis=0, weights=weights))
         self.config_ = pretrained.config
 
@@ -86,6 +85,7 @@ class _FineTuned(BaseEstimator):
         trainer.train(ceil(self.until * steps))
         self.checkpoint_ = trainer.state() if self.until < 1 else None
         self.tuned_weights_ = network.to_bytes()
+        network.kept.clear()
         _just_fitted[self] = network
         self._finish(X[held], targets[held], has_chances)
         return self
@@ -94,23 +94,24 @@ class _FineTuned(BaseEstimator):
         self, pretrained: Pretrained, X: Array, targets: Array, weights: Array, steps: int
     ) -> tuple["Network", "Trainer"]:
         from distpml.encoders.training import Lessons, Trainer
-        from distpml.encoders.tuned import Network
+        from distpml.encoders.tuned import pretrained_network
 
-        network = Network.of(pretrained, self._biases(np.average(targets, axis=0, weights=weights)))
+        usual = usual_schedule(pretrained.config)
+        network = pretrained_network(pretrained, self._biases(np.average(targets, axis=0, weights=weights)))
         lessons = Lessons(X, targets, weights, self._loss)
         return network, Trainer(
-            network, lessons, steps, self.learning_rate, self.frozen, self.random_state or 0
+            network, lessons, steps, self.rate * usual.rate, self.depth * usual.depth, self.random_state or 0
         )
 
     def _scores(self, X: Array) -> Array:
         """Each different row is run once. A search asks for the same rows again with other views hidden."""
         scores = np.tile(self.prior_, (len(X), 1))
-        if (has_text := X.any(axis=1)).any():
-            lines, places = np.unique(X[has_text], axis=0, return_inverse=True)
-            run = _run if len(lines) <= _REMEMBERED_ROWS else _run.__wrapped__
+        if (is_there := X.any(axis=1)).any():
+            lines, places = np.unique(X[is_there], axis=0, return_inverse=True)
+            run = _run if lines.size <= _REMEMBERED_NUMBERS else _run.__wrapped__
             network = _just_fitted.get(self) or _network(self.config_, self.tuned_weights_)
             found = run(network, lines.astype(np.int32).tobytes(), len(lines), self not in _just_fitted)
-            scores[has_text] = found[places]
+            scores[is_there] = found[places]
         return scores
 
     def _targets(self, y: Array) -> Array:
@@ -134,9 +135,9 @@ def _run(network: "Network", lines: bytes, rows: int, is_exact: bool) -> Array:
 
 @lru_cache(maxsize=2)
 def _network(config: str, weights: bytes) -> "Network":
-    from distpml.encoders.tuned import Network
+    from distpml.encoders.tuned import stored_network
 
-    return Network.from_bytes(config, weights)
+    return stored_network(config, weights)
 
 
 class FineTunedLabels(ClassifierMixin, _FineTuned):

@@ -21,6 +21,7 @@ from huggingface_hub.constants import HF_HUB_CACHE
 from sklearn import metrics
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
+from sklearn.multiclass import OneVsRestClassifier
 
 from benchmarks import text as texts
 from distpml import load_dataset
@@ -60,37 +61,54 @@ def tokens(cells):
     return token_numbers(ENCODER.folder, cells, 128).astype(np.int32)
 
 
+def vectors_of(cells):
+    from distpml.encoders.networks import embed_here
+
+    return np.array(embed_here(ENCODER.folder, "text", list(cells)), float)
+
+
 def noise(_):
-    """How far a fit repeats the false answers of its own rows, and how good it is on other rows."""
+    """How far a fit repeats the false answers of its own rows, beside logistic regression on frozen vectors.
+
+    Each model gives as many labels as the new rows truly have, so that their cuts compare.
+    """
     pretrained = read_pretrained(ENCODER.folder)
-    rows = texts.read("text/relex.csv").fillna("")
-    given = rows["tags"].str.get_dummies(";")
-    truth = rows["truth"].str.get_dummies(";").reindex(columns=given.columns, fill_value=0).to_numpy()
-    X, given, cut = tokens(rows["sentence"]), given.to_numpy(), 2400
-    scores = FineTunedLabels().fit(X[:cut], given[:cut], pretrained).decision_function(X)
-    is_false = (given > truth)[:cut]
-    labelled = np.flatnonzero(truth.any(axis=1) & (np.arange(len(X)) >= cut))
-    print(
-        "relex: AP on new rows "
-        f"{metrics.label_ranking_average_precision_score(truth[labelled], scores[labelled]):.3f}; "
-        f"it gives {np.mean(scores[:cut][is_false] > 0):.0%} of the false labels of its own rows, and "
-        f"{np.mean(scores[cut:][(given > truth)[cut:]] > 0):.0%} of those of new rows",
-        flush=True,
-    )
-    news = texts.read("text/agnews_noisy_train.csv")[:4000]
-    X, given, truth, cut = tokens(news["text"]), news["topic"].to_numpy(), news["truth"].to_numpy(), 2500
-    answers = FineTunedClassifier().fit(X[:cut], given[:cut], pretrained).predict(X)
-    own, new = (
-        np.flatnonzero((given != truth) & side)
-        for side in (np.arange(len(X)) < cut, np.arange(len(X)) >= cut)
-    )
-    print(
-        f"news: accuracy on new rows {np.mean(answers[cut:] == truth[cut:]):.3f}, where the given topics "
-        "have "
-        f"{np.mean(given[cut:] == truth[cut:]):.3f}; it repeats {np.mean(answers[own] == given[own]):.0%} of "
-        "the "
-        f"wrong topics of its own rows, and {np.mean(answers[new] == given[new]):.0%} of those of new rows"
-    )
+    relex = texts.read("text/relex.csv").fillna("")
+    news = texts.read("text/agnews_noisy_train.csv")[:5000]
+    for name, rows, text, answer in (("relex", relex, "sentence", "tags"), ("news", news, "text", "topic")):
+        given = rows[answer].str.get_dummies(";")
+        truth = rows["truth"].str.get_dummies(";").reindex(columns=given.columns, fill_value=0).to_numpy()
+        given, own = given.to_numpy(), np.arange(len(rows)) < 2400
+        lines, vectors = tokens(rows[text]), vectors_of(rows[text])
+        plain = LogisticRegression(max_iter=1000)
+        if name == "news":
+            y = given.argmax(axis=1)[own]
+            tuned = FineTunedClassifier().fit(lines[own], y, pretrained).predict_proba(lines)
+            plain = GridSearchCV(plain, {"C": (1, 3, 10, 30)})
+        else:
+            y = given[own]
+            tuned = FineTunedLabels().fit(lines[own], y, pretrained).decision_function(lines)
+            scoring = metrics.make_scorer(
+                metrics.label_ranking_average_precision_score, response_method="predict_proba"
+            )
+            plain = GridSearchCV(
+                OneVsRestClassifier(plain), {"estimator__C": (1, 3, 10, 30)}, scoring=scoring
+            )
+        frozen = plain.fit(vectors[own], y).predict_proba(vectors)
+        new = ~own & truth.any(axis=1)
+        for model, scores in (("fine-tuned", tuned), ("frozen", frozen)):
+            if name == "news":
+                said = scores == scores.max(axis=1, keepdims=True)
+                score = f"accuracy {truth[new][said[new]].mean():.3f}"
+            else:
+                said = scores > np.quantile(scores[~own], 1 - truth[~own].mean())
+                score = f"AP {metrics.label_ranking_average_precision_score(truth[new], scores[new]):.3f}"
+            repeated = [said[side][(given > truth)[side]].mean() for side in (own, ~own)]
+            print(
+                f"{name}, {model}: {score} on new rows; it repeats {repeated[0]:.0%} of the wrong labels "
+                f"of its own rows, and {repeated[1]:.0%} of those of new rows",
+                flush=True,
+            )
 
 
 def plain_epoch(cells, Y):
@@ -131,12 +149,12 @@ def speed(_, rows=1536):
 
 
 def rates(_, name, rows=2000):
-    """Whether the usual learning rate, which falls with an encoder's size, suits another encoder."""
+    """Whether the usual learning rate suits a larger encoder, which is mostly given a quarter of it."""
     folder = find_encoder(name).folder
     train = texts.goemotions()[0][0][: int(rows) + 2000]
     X = token_numbers(folder, train["text"].tolist(), 128).astype(np.int32)
     Y = train["tags"].str.get_dummies(";").to_numpy()
-    for rate in (1, 4):
+    for rate in (0.25, 1):
         model = FineTunedLabels(rate=rate).fit(X[:-2000], Y[:-2000], read_pretrained(folder))
         score = metrics.label_ranking_average_precision_score(Y[-2000:], model.decision_function(X[-2000:]))
         print(f"{rate} times the usual rate: AP {score:.3f}", flush=True)

@@ -1,7 +1,7 @@
 """The method that fine-tunes, and the training that usually suits an encoder."""
 
 import json
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from math import ceil
 
 from distpml.encoders.tokens import BATCH, PIXEL_SCALE
@@ -15,7 +15,6 @@ _STEP_SECONDS = 0.25  # of a small encoder on short texts. A search measures its
 class Schedule:
     extra_steps: int  # in which a new head finds its feet, however few the rows
     rate: float  # of the encoder, at its peak
-    size: int  # the width times the layers of the encoder that this rate was found for
     depth: float  # the share of the layers, from the top down, that learn
     fewest_rows: int  # with fewer, it seldom beats the frozen vectors
 
@@ -24,19 +23,12 @@ class Schedule:
         return ceil(rows / BATCH) + self.extra_steps
 
 
-_TEXTS = Schedule(extra_steps=80, rate=2e-4, size=384 * 6, depth=1.0, fewest_rows=1000)
-_IMAGES = Schedule(extra_steps=30, rate=3e-5, size=384 * 12, depth=0.25, fewest_rows=200)
+_TEXTS = Schedule(extra_steps=80, rate=2e-4, depth=1.0, fewest_rows=1000)
+_IMAGES = Schedule(extra_steps=30, rate=3e-5, depth=0.25, fewest_rows=200)
 
 
 def usual_schedule(config: str) -> Schedule:
-    """A larger encoder takes smaller steps, or it forgets what it knew."""
-    settings = json.loads(config)
-    usual = _IMAGES if PIXEL_SCALE in settings else _TEXTS
-    width, layers = (
-        next((settings[name] for name in names if name in settings), 1)
-        for names in (("hidden_size", "dim"), ("num_hidden_layers", "n_layers"))
-    )
-    return replace(usual, rate=usual.rate * min(usual.size / (width * layers), 1))
+    return _IMAGES if PIXEL_SCALE in json.loads(config) else _TEXTS
 
 
 def _cost(size: Size) -> float:

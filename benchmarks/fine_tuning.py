@@ -1,6 +1,6 @@
 """Fine-tuning the encoder, beside its frozen vectors and a plain training loop.
 
-    python -m benchmarks.fine_tuning search goemotions|nlupp|relex ROWS SECONDS [frozen]
+    python -m benchmarks.fine_tuning search goemotions|netflix-genres|nlupp|relex ROWS SECONDS [frozen]
     python -m benchmarks.fine_tuning noise | speed | photos | rates ENCODER
 
 `search` trains on so many rows, and scores the true labels of GoEmotions' published test file, or of a fifth

@@ -159,7 +159,7 @@ def measure(name, seed, search, path):
     task = TASKS[name]()
     X, X_test, y, y_test = task.rows
     course = SEARCHES[search](task, X, y, KFold(5, shuffle=True, random_state=seed), seed)
-    params = max(course, key=lambda point: point[1])[2]
+    params = max((point for point in course if point[2] is not None), key=lambda point: point[1])[2]
     test = get_scorer(task.scoring)(clone(task.estimator).set_params(**params).fit(X, y), X_test, y_test)
     result = {"test": test, "params": params, "course": sorted(point[:2] for point in course)}
     path.write_text(json.dumps(result, default=str))

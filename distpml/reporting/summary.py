@@ -247,6 +247,7 @@ class Summary:
     splits: Splits = Splits()
     subsample: Subsample | None = None
     out_of_time: Sequence[str] = ()  # the methods that time kept from completing a trial
+    behind: Sequence[str] = ()  # those that completed none, and were the worst on the first fold
     picked: bool = False  # ``best`` is the trial that the user asked for, whatever its rank
     explained: Explained | None = None  # none unless it was asked for
     encoders: Mapping[str, str] = field(default_factory=dict)  # the revision of each, by name

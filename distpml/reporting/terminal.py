@@ -29,16 +29,18 @@ def leaderboard(summary: Summary) -> str:
         summary.splits.repeats > 1
     )
     title = f"{summary.metric}{against}, over {folds} (trials: {counts or 'none'})"
-    rows = [_row(line, line.method in summary.out_of_time) for line in summary.leaderboard]
+    rows = [_row(line, summary) for line in summary.leaderboard]
     return f"{title}\n\n{table(('method', 'best', 'trials', 'seconds', 'parameters'), rows)}"
 
 
-def _row(line: Leader | FailedMethod, is_unfinished: bool) -> tuple[object, ...]:
+def _row(line: Leader | FailedMethod, summary: Summary) -> tuple[object, ...]:
     if isinstance(line, Leader):
         best = with_spread(line.cv_score, line.cv_std)
         remark = _params(line.params)
+    elif line.method in summary.behind:
+        best, remark = "stopped", "fell behind on its first fold"
     else:
-        best = "unfinished" if is_unfinished else "failed"
+        best = "unfinished" if line.method in summary.out_of_time else "failed"
         remark = line.error.partition("\n")[0]
     return line.method, best, line.trials, f"{line.seconds:.1f}", remark
 

@@ -10,6 +10,7 @@ import pytest
 from distpml import load_dataset
 from distpml.data.assemble.from_arrays import from_arrays
 from distpml.evaluation.folds import HELD
+from distpml.evaluation.results import FoldScore, State, Trial
 from distpml.reporting.wording import verdict
 from distpml.search import quick_model
 from distpml.search.budget import Budget
@@ -18,7 +19,9 @@ from distpml.search.conclusion import conclude
 from distpml.search.costs import Costs
 from distpml.search.deliver import write_results
 from distpml.search.job import open_job
+from distpml.search.results.summary import methods_behind
 from distpml.search.settings import Settings
+from distpml.tasks.catalog import NUMBERS
 from distpml.tuning.study import Study
 
 
@@ -88,3 +91,15 @@ def test_without_a_holdout_it_is_judged_on_one_fold(tmp_path, task, dear_fits):
         words = verdict(deliver_plain(whole, 1)[1])
     assert "180 rows of one fold" in words[1]
     assert "does not beat" not in words[0]
+
+
+def test_a_method_that_time_cut_short_has_only_fallen_behind_if_all_complete_ones_beat_it():
+    firsts = {"best": 1.0, "plain": 3.0, "promising": 2.0, "hopeless": 4.0}
+    states = [State.COMPLETE] * 2 + [State.PRUNED] * 2
+    trials = [
+        Trial(number, method, {}, state, [FoldScore({"rmse": first}, 0.0, 1.0)], 1.0)
+        for number, ((method, first), state) in enumerate(zip(firsts.items(), states, strict=True))
+    ]
+
+    assert methods_behind(trials, NUMBERS.metric("rmse")) == ["hopeless"]
+    assert methods_behind(trials[2:], NUMBERS.metric("rmse")) == []

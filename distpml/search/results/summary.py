@@ -101,6 +101,7 @@ def summarise(
     metric = job.metric
     trials = study.finished()
     beyond = end.beyond_sample
+    behind = methods_behind(trials, metric)
     has_estimate = isfinite(assessment.quality.score.value)
     return Summary(
         task=dataset.task.value,
@@ -133,7 +134,8 @@ def summarise(
         subsample=job.subsample,
         explained=_explained(end) if job.settings.explain else None,
         encoders=dataset.schema.encoders,
-        out_of_time=_out_of_time(job, trials),
+        out_of_time=[name for name in _out_of_time(job, trials) if name not in behind],
+        behind=behind,
         all_rows=beyond.record if beyond else None,
         seconds_needed=beyond.seconds_needed if beyond else job.seconds_needed,
     )
@@ -172,6 +174,17 @@ def _explained(end: Conclusion) -> Explained:
         found.planned_folds,
         found.alone[:5],
     )
+
+
+def methods_behind(trials: Sequence[Trial], metric: Metric) -> list[str]:
+    """Those without a complete trial that every method with one beat on the first fold."""
+    firsts: dict[str, float] = {}
+    for trial in trials:
+        if trial.folds and (score := trial.folds[0].metrics.get(metric.name)) is not None:
+            firsts[trial.method] = max(firsts.get(trial.method, -np.inf), metric.sign * score)
+    complete = {trial.method for trial in metric.ranked(trials)}
+    least = min((firsts[name] for name in complete & firsts.keys()), default=-np.inf)
+    return [name for name, gain in firsts.items() if gain < least]
 
 
 def _out_of_time(job: Job, trials: Sequence[Trial]) -> list[str]:

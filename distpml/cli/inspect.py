@@ -119,7 +119,7 @@ def _kinds(columns: Sequence["Column"]) -> list[list[str]]:
         together = own[0].is_number or len(own) > _COLUMNS_SHOWN
         for group in [own] if together else ([column] for column in own):
             reason = group[0].reason if len({column.reason for column in group}) == 1 else "--json says why"
-            width = sum(column.width for column in group)
+            width = sum(column.feature_count for column in group)
             rows.append([_some([column.name for column in group]), kind, f"{width:,}", reason])
     return rows
 

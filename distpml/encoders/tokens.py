@@ -2,6 +2,7 @@
 
 import io
 import json
+import warnings
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -73,7 +74,8 @@ def image_numbers(paths: Sequence[Path | None], levels: tuple[float, ...], windo
             file = _jpeg(ImageOps.fit(picture, (SIDE, SIDE)), len(_PLACES) * window)
             line[:] = (np.frombuffer(file, np.uint8).reshape(window, -1) << _PLACES).sum(axis=1)
 
-    with ThreadPoolExecutor(usable_cpus()) as threads:
+    # Decoding swaps the process's filters of warnings, and threads may swap them back in the wrong order.
+    with warnings.catch_warnings(action="ignore"), ThreadPoolExecutor(usable_cpus()) as threads:
         list(threads.map(fill, numbers, paths))
     return numbers
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from typing import Any, Self
 
-from distpml.features.kind import PLAIN, Kind
+from distpml.features.kind import PLAIN, TOKENS, Kind
 from distpml.features.kinds.catalog import KINDS
 from distpml.features.kinds.category import Category
 from distpml.features.kinds.number import Number
@@ -32,6 +32,11 @@ class Column:
     @property
     def categories(self) -> tuple[str, ...]:
         return self.kind.categories if isinstance(self.kind, Category) else ()
+
+    @property
+    def feature_count(self) -> int:
+        """As a user counts them. Tokens only repeat the cell."""
+        return sum(len(names) for unit, names in self.kind.features().items() if unit != TOKENS)
 
     @property
     def width(self) -> int:

@@ -1,6 +1,7 @@
 """Fine-tuning a small vision transformer of random weights."""
 
 import pickle
+import warnings
 from dataclasses import replace
 
 import numpy as np
@@ -10,6 +11,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
 
 from distpml import InputError, load_dataset, load_model
+from distpml.data.checks.seen_rows import SeenRows
 from distpml.encoders.tokens import image_numbers, image_of, read_pretrained, window_of
 from distpml.evaluation.fitting import fit_predictor
 from distpml.features.token_lines import TokenLines
@@ -25,11 +27,11 @@ RECIPE = Recipe(METHODS["fine-tune"].estimators["classification"], {"rate": 30.0
 SCALE = {"image_mean": [0.5, 0.4, 0.3], "image_std": [0.2, 0.3, 0.4]}
 
 
-def saved(folder, family):
+def saved(folder, family, width=16):
     transformers = pytest.importorskip("transformers")
     import torch
 
-    sizes = {"hidden_size": 16, "num_hidden_layers": 4, "num_attention_heads": 2, "intermediate_size": 16}
+    sizes = {"hidden_size": width, "num_hidden_layers": 4, "num_attention_heads": 2, "intermediate_size": 16}
     torch.manual_seed(0)
     config = transformers.AutoConfig.for_model(family, patch_size=56, initializer_range=0.1, **sizes)
     transformers.AutoModelForImageClassification.from_config(config).save_pretrained(folder)
@@ -145,6 +147,41 @@ def test_no_other_method_sees_the_tokens_or_counts_them_as_a_view(job):
     names = [document["name"] for document in line_up(job.dataset, (), (), None).documents]
     assert "fine-tune" in names
     assert not any(METHODS[name].needs_views for name in names)
+
+
+def test_reading_many_images_at_once_leaves_the_warnings_on(home):
+    before = list(warnings.filters)
+
+    for _ in range(5):
+        image_numbers(sorted(home.glob("train*.png")), (), window_of(home / "encoder"))
+
+    assert warnings.filters == before
+
+
+def test_a_row_is_known_again_by_its_photo_and_not_by_its_price(home):
+    encoder = saved(home / "wide", "dinov2", width=128)  # an image is known by so many of its numbers
+
+    def priced(table, name):
+        table.assign(price=np.arange(len(table)) + 0.37).to_csv(home / name, index=False)
+        return load_dataset(home / name, target="kind", keep="price", encoder=encoder)
+
+    table = pd.read_csv(home / "train.csv")
+    table.loc[40, "photo"] = table.loc[2, "photo"]
+    train = priced(table, "priced.csv")
+    new = priced(pd.concat([photos(home, "other", 20, seed=2), table[:1]]), "repriced.csv")
+    seen = SeenRows.of(train.schema, train.X, train.y, train.facts)
+
+    assert np.flatnonzero(train.facts.copies == train.facts.copies[2]).tolist() == [2, 40]
+    assert len(set(train.facts.copies)) == 79
+    assert np.flatnonzero(seen.among(train.schema, new.X, new.y, new.facts).same_features).tolist() == [20]
+
+
+def test_a_model_of_photos_explains_its_answers(home, monkeypatch):
+    monkeypatch.chdir(home)
+    flags = "--target kind --encoder encoder --method mean-fill --trials 1 --folds 2 --out frozen"
+    run(home, "search", "train.csv", *flags.split())
+
+    assert set(load_model("frozen").explain(photos(home, "new", 10, seed=1)[["photo"]])) == {"photo"}
 
 
 def test_a_row_gives_the_first_image_that_it_has():

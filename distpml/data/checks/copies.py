@@ -7,6 +7,7 @@ from itertools import product
 import numpy as np
 import pandas as pd
 from scipy import sparse
+from scipy.sparse.csgraph import connected_components
 
 from distpml.data.dataset import Dataset
 from distpml.errors import Note
@@ -37,7 +38,7 @@ def with_copies(dataset: Dataset) -> Dataset:
     if not extra:
         return dataset
     note = Note(
-        f"Found {counted(extra, 'duplicate row')}, by text or by all features. "
+        f"Found {counted(extra, 'duplicate row')}, by text, by image or by all features. "
         "No model is tested on a row whose copy it was trained on."
     )
     return replace(dataset, facts=replace(dataset.facts, copies=codes), warnings=(*dataset.warnings, note))
@@ -46,7 +47,7 @@ def with_copies(dataset: Dataset) -> Dataset:
 def copy_codes(dataset: Dataset) -> Array:
     """A code for each row, from 0, that only its copies share.
 
-    Copies have the same free text, or else the same features where chance cannot explain that.
+    Copies have the same free text or image, or else the same features where chance cannot explain that.
     Letter case and spacing do not count, and nor does a word or two before or after a text.
     """
     rows = len(dataset.y)
@@ -68,7 +69,25 @@ def copy_codes(dataset: Dataset) -> Array:
         keys[is_copy] = whole[is_copy]
     shares_text = has_text & (_sizes(text) <= max(_FEW_ROWS, _STOCK_PHRASE * rows))
     keys[shares_text] = rows + text[shares_text]
-    return pd.factorize(keys)[0]
+    return _with_same_images(dataset, pd.factorize(keys)[0])
+
+
+def _with_same_images(dataset: Dataset, codes: Array) -> Array:
+    """Rows that share an image are joined, unless it is so common that it must be a placeholder."""
+    schema, rows = dataset.schema, len(codes)
+    if not schema.image_columns:
+        return codes
+    links = [(np.arange(rows), np.unique(codes, return_index=True)[1][codes])]
+    for place, unit in zip(view_slices(schema.view_sizes), schema.view_units, strict=True):
+        if unit != PIXELS:
+            continue
+        vectors = np.nan_to_num(dense(dataset.X[:, place]))  # each different file was encoded once
+        _, firsts, images = np.unique(row_hashes(vectors), return_index=True, return_inverse=True)
+        is_shared = vectors.any(axis=1) & (_sizes(images) <= max(_FEW_ROWS, _STOCK_PHRASE * rows))
+        links.append((np.flatnonzero(is_shared), firsts[images[is_shared]]))
+    ends = np.hstack(links)
+    graph = sparse.coo_array((np.ones(ends.shape[1]), tuple(ends)), shape=(rows, rows))
+    return connected_components(graph, directed=False)[1]
 
 
 def _text_codes(cells: Array) -> Array:

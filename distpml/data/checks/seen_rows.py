@@ -79,7 +79,8 @@ class SeenRows:
         is_telling = _are_telling(schema, X, rows)
         telling = [rows[is_telling]]
         for hashes, view in zip(views.T, () if schema.form else schema.views, strict=False):
-            if view.unit != "words":  # texts that differ in a rare name or number have the same known words
+            # Texts that differ in a rare name have the same known words, and one number recurs by chance.
+            if view.unit != "words" and view.size > 1:
                 telling.append(_telling_views(hashes, _is_text(view, schema)))
         stretch = 0
         if not is_telling.all():

@@ -13,7 +13,7 @@ from distpml.data.schema import Schema
 from distpml.evaluation.blending import Selection
 from distpml.evaluation.importance import MOST_OUTPUTS, Subject
 from distpml.evaluation.results import Trial
-from distpml.features.kind import PLAIN, is_count
+from distpml.features.kind import PLAIN, TOKENS, is_count
 from distpml.metrics.prediction import Prediction
 from distpml.model.recipe import Recipe
 from distpml.numerics.arrays import Matrix, dense
@@ -154,7 +154,7 @@ def typical_values(schema: Schema, X: Matrix, ranked: pd.DataFrame | None) -> di
     view_of = np.repeat(np.arange(len(schema.views)), schema.view_sizes)
     typical = {}
     for name, place in places.items():
-        features = np.flatnonzero(owners == place)
+        features = np.flatnonzero((owners == place) & (np.array(schema.view_units)[view_of] != TOKENS))
         values = dense(X[:, features])[observed[:, view_of[features[0]]]].astype(float)
         typical[name] = (np.nansum(values, axis=0) / np.maximum(np.isfinite(values).sum(axis=0), 1)).tolist()
     return typical

@@ -9,9 +9,11 @@ import pandas as pd
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
+from distpml.data.checks.same_images import image_links
 from distpml.data.dataset import Dataset
 from distpml.errors import Note
 from distpml.features.kind import PIXELS, TOKENS
+from distpml.features.kinds.embedded import Picture
 from distpml.features.kinds.text import FreeText
 from distpml.numerics.arrays import Array, Matrix, dense
 from distpml.numerics.hashing import row_hashes
@@ -73,18 +75,17 @@ def copy_codes(dataset: Dataset) -> Array:
 
 
 def _with_same_images(dataset: Dataset, codes: Array) -> Array:
-    """Rows that share an image are joined, unless it is so common that it must be a placeholder."""
-    schema, rows = dataset.schema, len(codes)
-    if not schema.image_columns:
+    """Rows that share an image are joined."""
+    rows = len(codes)
+    most = max(_FEW_ROWS, _STOCK_PHRASE * rows)
+    links = [
+        image_links(dataset.facts.texts[column.name].tolist(), column.kind.levels, most)
+        for column in dataset.schema.columns
+        if isinstance(column.kind, Picture)
+    ]
+    if not links:
         return codes
-    links = [(np.arange(rows), np.unique(codes, return_index=True)[1][codes])]
-    for place, unit in zip(view_slices(schema.view_sizes), schema.view_units, strict=True):
-        if unit != PIXELS:
-            continue
-        vectors = np.nan_to_num(dense(dataset.X[:, place]))  # each different file was encoded once
-        _, firsts, images = np.unique(row_hashes(vectors), return_index=True, return_inverse=True)
-        is_shared = vectors.any(axis=1) & (_sizes(images) <= max(_FEW_ROWS, _STOCK_PHRASE * rows))
-        links.append((np.flatnonzero(is_shared), firsts[images[is_shared]]))
+    links.append(np.array([np.arange(rows), np.unique(codes, return_index=True)[1][codes]]))
     ends = np.hstack(links)
     graph = sparse.coo_array((np.ones(ends.shape[1]), tuple(ends)), shape=(rows, rows))
     return connected_components(graph, directed=False)[1]

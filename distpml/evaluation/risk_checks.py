@@ -155,7 +155,9 @@ class Risks:
             step = np.linalg.solve(information, scores.sum(axis=0))
             coefficients += step / max(np.abs(step).max() / 2, 1)
             if np.abs(step).max() < 1e-8:
-                return sandwich(coefficients, information, scores, self.units)
+                # Residuals that happen to be small, or to cancel in a unit, would claim too much.
+                by_chance = X * (self.weights * np.sqrt(fitted * (1 - fitted)))[:, None]
+                return sandwich(coefficients, information, scores, self.units, by_chance)
         return None
 
 
@@ -190,12 +192,19 @@ def calibration_lines(sample: Sample, prediction: Prediction, names: Sequence[st
     return [CalibrationLine(of, **line) for of, line in lines.items() if line]
 
 
-def sandwich(coefficients: Array, information: Array, scores: Array, units: Array) -> Interval:
-    """The last coefficient, with an interval that allows for weights, and for entries that share a unit."""
+def sandwich(
+    coefficients: Array, information: Array, scores: Array, units: Array, least: Array | None = None
+) -> Interval:
+    """The last coefficient, with an interval that allows for weights, and for entries that share a unit.
+
+    It is no narrower than if the entries were independent, and their scores as large as ``least``.
+    """
     codes = np.unique(units, return_inverse=True)[1]
-    pulls = np.bincount(codes, scores @ np.linalg.inv(information)[-1])
+    leverage = np.linalg.inv(information)[-1]
+    pulls = np.bincount(codes, scores @ leverage)
+    variance = max(pulls @ pulls, 0 if least is None else np.sum((least @ leverage) ** 2))
     value = float(coefficients[-1])
     if (freedom := len(pulls) - len(coefficients)) < 3:
         return Interval(value, None, None)
-    margin = float(stdtrit(freedom, 0.975) * (pulls @ pulls * len(pulls) / freedom) ** 0.5)
+    margin = float(stdtrit(freedom, 0.975) * (variance * len(pulls) / freedom) ** 0.5)
     return Interval(value, value - margin, value + margin)

@@ -61,6 +61,14 @@ def test_true_risks_lie_within_their_intervals(draw):
     assert np.mean((points[:, 2] < points[:, 0]) & (points[:, 0] < points[:, 3])) > 0.93
 
 
+def test_residuals_that_cancel_do_not_shrink_an_interval_to_a_point():
+    chances = np.tile([0.2, 0.8], 40)
+    happened = (chances > 0.5) ^ (np.arange(80) < 16)  # each pair has one event
+    found = Risks(chances, happened, np.ones(80), np.arange(80) // 2).recalibration()["intercept"]
+
+    assert found.high == pytest.approx(1.96 / np.sqrt(80 * 0.2 * 0.8), rel=0.1)
+
+
 def test_the_weighted_share_of_events_is_kaplan_meiers():
     risks, y = censored_risks(np.random.default_rng(0))
 

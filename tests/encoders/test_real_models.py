@@ -131,7 +131,7 @@ def test_dim_and_bright_images_of_16_bits_differ_and_each_is_read_alone_as_among
     alone = np.vstack([encode(Schema.from_dict(stored), row) for row in rows])
     np.testing.assert_allclose(alone, data.X[[0, 4]], atol=2e-4)
 
-    for name in ("recipe", "levels"):  # as an earlier release stored it
+    for name in ("recipe", "levels", "window"):  # as an earlier release stored it
         del stored["columns"][0]["learned"][name]
     bright, dim = (encode(Schema.from_dict(stored), row) for row in rows)
     np.testing.assert_array_equal(bright, dim)

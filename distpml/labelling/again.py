@@ -12,11 +12,10 @@ from distpml.errors import InputError
 from distpml.evaluation.sample import Sample
 from distpml.evaluation.uncertainty import interval
 from distpml.labelling.rows import Rows, filled_sheets, open_rows
-from distpml.metrics.labels import LABEL_METRICS
-from distpml.metrics.metric import Metric, mean
+from distpml.metrics.labels import LABEL_METRICS, wholly_right
+from distpml.metrics.metric import Metric
 from distpml.metrics.prediction import Prediction
 from distpml.noise.review import FEWEST_ROWS
-from distpml.numerics.arrays import Array
 from distpml.reporting.noise_wording import noise_verdict
 from distpml.reporting.wording import verdict
 from distpml.run.folder import RunFolder
@@ -24,10 +23,6 @@ from distpml.run.rounds import next_folder, next_round
 from distpml.tasks.catalog import LABELS
 
 _LAST_LINES = 6
-
-
-def wholly_right(labels: Array, prediction: Prediction, weights: Array | None = None) -> Any:
-    return mean((labels == prediction.decided).all(axis=1), weights)
 
 
 _WHOLLY_RIGHT = Metric(wholly_right, +1, "the share of the rows whose whole answer is right")

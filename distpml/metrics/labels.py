@@ -54,6 +54,11 @@ def _both(labels: Matrix, decided: Matrix) -> Matrix:
     return np.logical_and(labels, decided) if isinstance(decided, np.ndarray) else decided * (labels != 0)
 
 
+def wholly_right(labels: Array, prediction: Prediction, weights: Array | None = None) -> Any:
+    """The share of the rows without a wrong or a missing label."""
+    return mean(((labels != 0) != (prediction.decided != 0)).sum(axis=1) == 0, weights)
+
+
 def average_precision(labels: Array, prediction: Prediction, weights: Array | None = None) -> Any:
     """Over the rows that have a label, as most of the field reports it."""
     return mean(row_precisions(labels, prediction), weights, labels.any(axis=1))

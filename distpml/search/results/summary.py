@@ -16,9 +16,8 @@ from distpml.errors import only_notes, without_notes
 from distpml.evaluation.blending import Selection
 from distpml.evaluation.results import State, Trial
 from distpml.evaluation.risk_checks import calibration_lines
-from distpml.evaluation.sample import Sample
+from distpml.metrics.labels import wholly_right
 from distpml.metrics.metric import Metric
-from distpml.metrics.prediction import Prediction
 from distpml.reporting.summary import (
     Baseline,
     DataSummary,
@@ -255,7 +254,7 @@ def _incomplete_rows(dataset: Dataset) -> int | None:
 
 
 def _estimate(job: Job, end: Conclusion, assessment: Assessment, groups: pd.DataFrame | None) -> Estimate:
-    quality = assessment.quality
+    quality, sample = assessment.quality, job.judge.sample
     name = job.assessed_by.name
     baseline = None
     if rival := quality.baseline:
@@ -266,29 +265,23 @@ def _estimate(job: Job, end: Conclusion, assessment: Assessment, groups: pd.Data
     if rival := quality.trivial:
         trivial = Trivial(assessment.trivial_answer, rival.metrics[name], rival.metrics, rival.lead)
     lines = [] if groups is None or len(groups) > _MOST_GROUPS else groups.itertuples(index=False)
+    right = wholly_right(sample.y, end.prediction, sample.weights) if sample.task == LABELS else None
     return Estimate(
         **asdict(quality.score),
         source="holdout" if job.judge.is_held_out else "cross-validation",
         measured_on=assessment.measured_on,
-        rows=len(job.judge.sample.firsts),
+        rows=len(sample.firsts),
         correction=assessment.correction,
         metrics=quality.metrics,
         baseline=baseline,
         trivial=trivial,
         metric=name,
-        wholly_right=_wholly_right(job.judge.sample, end.prediction),
-        events=job.judge.sample.events(len(job.judge.outputs)),
-        calibration=calibration_lines(job.judge.sample, end.prediction, job.judge.outputs),
-        weighted=job.judge.sample.weights is not None,
+        wholly_right=float(right) if right is not None else None,
+        events=sample.events(len(job.judge.outputs)),
+        calibration=calibration_lines(sample, end.prediction, job.judge.outputs),
+        weighted=sample.weights is not None,
         groups=[GroupScore(group, rows, score if isfinite(score) else None) for group, rows, score in lines],
     )
-
-
-def _wholly_right(sample: Sample, prediction: Prediction) -> float | None:
-    if sample.task != LABELS:
-        return None
-    slips = ((sample.y != 0) != (prediction.decided != 0)).sum(axis=1)
-    return float(np.average(slips == 0, weights=sample.weights))
 
 
 def _fields(trial: Trial, metric: Metric) -> dict[str, Any]:

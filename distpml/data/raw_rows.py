@@ -13,7 +13,7 @@ from distpml.numerics.arrays import Array, row_count
 from distpml.tables.new_numbers import number_reader
 from distpml.tables.request import Finder, Request
 from distpml.tables.table import Table
-from distpml.tables.words import listed
+from distpml.tables.words import counted, listed
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,7 +88,7 @@ class Form:
             names = self._find(list(table.columns), table.source)
         elif len(names) != len(self.dtypes):
             raise InputError(
-                f"{table.source}: {len(names)} columns that go by position, where the model takes "
+                f"{table.source}: {counted(len(names), 'column')}, taken by position, where the model takes "
                 f"{len(self.dtypes)}. Give the columns of the training data, in the same order."
             )
         if self.container == "sparse" and len({table.matrix_id(name) for name in names} - {None}) == 1:

@@ -7,6 +7,7 @@ from distpml.tables.words import listed
 from distpml.tasks.catalog import TASKS
 
 _WIDE_INTERVAL = 0.5  # of the lead over the trivial answer
+_USUAL_REVIEW = 200  # rows
 
 
 def what_matters(summary: Summary) -> list[str]:
@@ -65,7 +66,12 @@ def next_steps(summary: Summary) -> list[str]:
         steps.append(f"Label {noise.outlook.rows:,} more rows with distpml review, and search again.")
     elif noise and noise.worth_checking:
         aim = "To mend more of the labels" if noise.false_share else "To learn how many labels are wrong"
-        steps.append(f"{aim}, check up to 200 rows with distpml review, and search again.")
+        rows = (
+            f"up to {_USUAL_REVIEW} rows"
+            if summary.data.rows - noise.verified_rows > _USUAL_REVIEW
+            else "the rows"
+        )
+        steps.append(f"{aim}, check {rows} with distpml review, and search again.")
     is_vague = (
         estimate
         and trivial
@@ -79,7 +85,6 @@ def next_steps(summary: Summary) -> list[str]:
     if noise and noise.routed_rows:
         steps.append(
             f"Automate the sure rows with distpml predict --accuracy {noise.unattended_accuracy:g}, and have "
-            "a "
-            "person see the rest."
+            "a person see the rest."
         )
     return steps[:3] or ["Score new rows with distpml predict."]

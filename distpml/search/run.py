@@ -61,7 +61,11 @@ def run_search(job: Job, progress: Progress, budget: Budget, anew: bool = False)
         try:
             summary = stored
             concluded = None
-            if not (stored and _asks_nothing_more(job, study, stored)):
+            if stored and _asks_nothing_more(job, study, stored):
+                progress.note(
+                    "This search is already done. To go on with it, give more --trials or a --time."
+                )
+            else:
                 summary, concluded = _search(job, study, stored, mirror, progress, budget)
             assert summary
             summary, unregistered = publish(job, summary, mirror, progress, budget.logging_deadline)

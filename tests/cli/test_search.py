@@ -138,6 +138,7 @@ def test_the_same_command_again_changes_nothing(folder, searched, client):
     before = commands.logged_runs(folder / "mlflow.db")
     again = commands.run(folder, *SEARCH.split(), "--trials", 6, "--register", "tagger")
     assert again.stdout == searched.stdout
+    assert "already done" in again.stderr and "already done" not in searched.stderr
     assert commands.logged_runs(folder / "mlflow.db") == before
     assert len(client.search_model_versions()) == 1
 

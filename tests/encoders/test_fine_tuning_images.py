@@ -181,7 +181,11 @@ def test_a_model_of_photos_explains_its_answers(home, monkeypatch):
     flags = "--target kind --encoder encoder --method mean-fill --trials 1 --folds 2 --out frozen"
     run(home, "search", "train.csv", *flags.split())
 
-    assert set(load_model("frozen").explain(photos(home, "new", 10, seed=1)[["photo"]])) == {"photo"}
+    model = load_model("frozen")
+    assert set(model.explain(photos(home, "new", 10, seed=1)[["photo"]])) == {"photo"}
+    for image in (Image.open("new0.png"), (home / "new0.png").read_bytes()):
+        with pytest.raises(InputError, match="holds an image itself"):
+            model.predict(pd.DataFrame({"photo": pd.Series({0: image}, dtype=object)}))
 
 
 def test_a_row_gives_the_first_image_that_it_has():

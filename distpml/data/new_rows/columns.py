@@ -13,7 +13,7 @@ from distpml.features.column import Column
 from distpml.numerics.views import observed_views
 from distpml.tables.request import Finder, ModelInputs, Names, Request
 from distpml.tables.table import Table
-from distpml.tables.words import listed, quoted
+from distpml.tables.words import counted, listed, quoted
 from distpml.tasks.categorical import Categorical
 
 _NARROW = 5  # a file of so few columns, none of them the model's, is taken for one of answers
@@ -103,8 +103,8 @@ def named_by_position(table: Table, layouts: Sequence[Sequence[str]]) -> Table:
             return replace(table, columns={name: cells for name, cells in pairs if name})
     widths = " or ".join(dict.fromkeys(str(len(names)) for names in layouts))
     raise InputError(
-        f"{table.source}: {len(table.columns)} columns that go by position, where the model takes {widths}. "
-        "Give the columns of the training data, in the same order."
+        f"{table.source}: {counted(len(table.columns), 'column')}, taken by position, where the model takes "
+        f"{widths}. Give the columns of the training data, in the same order."
     )
 
 

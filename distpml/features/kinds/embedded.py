@@ -15,12 +15,14 @@ from distpml.encoders.embedding import embed, key_of
 from distpml.encoders.finding import IMAGE, TEXT, Encoder, find_again
 from distpml.encoders.recipe import FIRST, Recipe
 from distpml.encoders.tokens import image_numbers, token_numbers, window_of
+from distpml.errors import InputError
 from distpml.features.cells import Cells
 from distpml.features.kind import EMBEDDING, PIXELS, TOKENS, Block, Kind, UnusableError
 from distpml.features.kinds.text import FreeText
 from distpml.tables.words import IMAGE_SUFFIXES, counted, listed
 
 _ASTRAY = 3  # so many new images, and none found, mean that the table has moved
+_IMAGE_ITSELF = ("<PIL.", "\ufffd", '{"bytes"')  # how Pillow's object, bytes and a data set's record read
 _MOST_TUNED_IMAGES = 50_000  # each takes 16 kB of the matrix
 
 
@@ -112,6 +114,10 @@ def image_paths(cells: Cells) -> list[Path | None]:
     """Each row's file. A path leads from the folder of the table that holds it."""
     from distpml.encoders.pictures import locate
 
+    if held := next((cell for cell in cells.spellings if cell.startswith(_IMAGE_ITSELF)), None):
+        raise InputError(
+            f"{cells.place(held)}: the cell holds an image itself. Save each as a file, and give its path."
+        )
     folders = [
         folder
         for span in cells.table.spans

@@ -64,15 +64,21 @@ class TimeLimit:
         """Settle the finalists: the best that time allows, and then as many as a share of it does."""
         self._slots = slots
         left = self._budget.for_trials()
+        # `_needs` counts a running fold whole, and would give up a dear trial that is on time.
+        under_way = [each.number for each in self.finalists if each.folds and self._is_planned(each)]
         self.finalists = []
-        for trial in self._ranked(lambda trial: trial.state is State.COMPLETE or trial.number in running):
+        ranked = self._ranked(lambda trial: trial.state is State.COMPLETE or trial.number in running)
+        # A planned trial is unlike the others, so it adds more to the leader than a runner-up does.
+        for trial in [*ranked[:1], *sorted(ranked[1:], key=self._is_planned, reverse=True)]:
             has_its_like = any(trial.method == other.method for other in self.finalists)
             if (has_its_like and not self._is_planned(trial)) or self._is_too_dear(trial):
                 continue
             planned = self._needs([each for each in (*self.finalists, trial) if self._is_planned(each)])
             most = min(left, _FINALISTS_SHARE * self._budget.seconds + planned) if self.finalists else left
             is_last_hope = not self.finalists and trial.state is State.COMPLETE
-            if is_last_hope or self._needs([*self.finalists, trial]) <= most:
+            goes_on = trial.number in under_way and trial.number in running
+            goes_on &= self._needs(self.finalists) < left
+            if is_last_hope or goes_on or self._needs([*self.finalists, trial]) <= most:
                 self.finalists.append(trial)
             if len(self.finalists) == (_MOST_FINALISTS if self._budget.costs.blends else 1):
                 break
@@ -134,9 +140,8 @@ class TimeLimit:
         ours = self._methods[0].gains(trial)
         theirs = self._methods[0].gains(best)
         lead = (sum(ours) - sum(theirs[: len(ours)])) / len(ours)
-        # One trial's folds may lie close by chance.
-        spreads = [stdev(gains) for method in self._methods for gains in method.leaders[:1] if len(gains) > 2]
-        return bool(spreads) and lead > _FAR * median(spreads) and not self._has_rival_of_own(trial)
+        far = self._far()
+        return far is not None and lead > far and not self._has_rival_of_own(trial)
 
     def _has_rival_of_own(self, trial: Trial) -> bool:
         """Whether its method has a complete trial of a like cost, which can stand for it."""
@@ -173,7 +178,22 @@ class TimeLimit:
         """A dear method's first trials are sized to the limit, and keep their time while near the leader."""
         method = next(method for method in self._methods if method.space.name == trial.method)
         is_first = trial.number in method.numbers[: max(method.openings, 1)]
-        return method.space.resumes and is_first and self._is_near(method, trial)
+        return (
+            method.space.resumes
+            and is_first
+            and (self._is_near(method, trial) or self._is_level(method, trial))
+        )
+
+    def _is_level(self, method: MethodResults, trial: Trial) -> bool:
+        """With the leader, as far as folds can tell. Where all methods are, the weakest one is no measure."""
+        own, far = method.estimate(trial), self._far()
+        bests = [other.best for other in self._methods if other.best is not None]
+        return own is not None and far is not None and own > max(bests) - far
+
+    def _far(self) -> float | None:
+        """A lead that is no chance. All methods are asked, since one trial's folds may lie close by luck."""
+        spreads = [stdev(gains) for method in self._methods for gains in method.leaders[:1] if len(gains) > 2]
+        return _FAR * median(spreads) if spreads else None
 
     def _is_near(self, method: MethodResults, trial: Trial) -> bool:
         """Nearer to the leader than to the weakest method."""

@@ -178,3 +178,24 @@ def test_a_dear_method_completes_the_trials_that_were_planned_for_it_and_starts_
 
     assert [trial.state for trial in trials if trial.method == "dear"] == [State.COMPLETE] * 2
     assert [trial.method for trial in run.time_limit.finalists] == ["dear", "dear", "cheap"]
+
+
+@pytest.mark.parametrize(("floor", "state"), [(1.3, State.COMPLETE), (4, State.PRUNED)])
+def test_a_planned_trial_that_comes_last_goes_on_unless_it_is_far_behind(floor, state):
+    def at_its_best(space):
+        return replace(space, defaults={**space.defaults, "x": 1})
+
+    dear = replace(at_its_best(method("dear", floor=floor, cost=40)), resumes=True, most_trials=1)
+    others = [at_its_best(method(f"cheap {number}", floor=1 + number / 100)) for number in range(6)]
+
+    trials = run([*others, dear], budget=Budget(600, blends=True))
+
+    assert [trial.state for trial in trials if trial.method == "dear"] == [state]
+
+
+def test_a_planned_trial_that_is_on_time_is_not_given_up_in_the_midst_of_a_fold():
+    dear = replace(method("dear", floor=0.3, cost=50), resumes=True, most_trials=1)
+
+    trials = run([method("cheap", floor=2), dear], budget=Budget(380, blends=True))
+
+    assert [trial.state for trial in trials if trial.method == "dear"] == [State.COMPLETE]

@@ -1,10 +1,11 @@
 """Fine-tuning the encoder, beside its frozen vectors and a plain training loop.
 
-    python -m benchmarks.fine_tuning search goemotions|netflix-genres|nlupp|relex ROWS SECONDS [frozen]
+    python -m benchmarks.fine_tuning search SET ROWS SECONDS [frozen]
     python -m benchmarks.fine_tuning noise | speed | photos | rates ENCODER
 
-`search` trains on so many rows, and scores the true labels of GoEmotions' published test file, or of a fifth
-of the other sets. With `frozen`, it searches the other default methods alone. `noise` makes single fits to
+SET is goemotions, netflix-genres, nlupp, relex, news or noisy-news.
+`search` trains on so many rows, and scores the true labels of a set's published test file, or else of a
+fifth of it. With `frozen`, it searches the other default methods alone. `noise` makes single fits to
 sets with real false labels. The encoders must be in the hub's cache, unless DISTPML_ENCODER names the folder
 of one for text. DISTPML_DATA names the folder of benchmark files.
 """
@@ -38,7 +39,16 @@ def relex():
     return [(train.drop(columns="truth"), test.assign(tags=test["truth"]).drop(columns="truth"))]
 
 
-PROBLEMS = texts.PROBLEMS | {"relex": texts.Problem(relex, "tags", "labels", 180, ())}
+def news(topics):
+    train, test = texts.read("text/agnews_noisy_train.csv"), texts.read("text/agnews_test.csv")
+    return [(train.assign(topic=train[topics]).drop(columns="truth"), test)]
+
+
+PROBLEMS = texts.PROBLEMS | {
+    "relex": texts.Problem(relex, "tags", "labels", 180, ()),
+    "news": texts.Problem(lambda: news("truth"), "topic", "labels", 600, ()),
+    "noisy-news": texts.Problem(lambda: news("topic"), "topic", "labels", 600, ()),
+}
 
 
 def search(folder, name, rows, seconds, frozen=False):

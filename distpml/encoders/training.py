@@ -1,5 +1,6 @@
 """Fine-tunes a network, in stages that can go on in another process."""
 
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from math import ceil
@@ -44,6 +45,7 @@ class Trainer:
         self, network: Network, lessons: Lessons, steps: int, rate: float, depth: float, seed: int
     ) -> None:
         self.step = 0
+        self.seconds = 0.0  # that its steps took
         self._network = network
         self._lessons = lessons
         self._rate = rate
@@ -58,7 +60,7 @@ class Trainer:
 
     def train(self, until: int) -> None:
         """Up to that step."""
-        steps = len(self._batches)
+        steps, started = len(self._batches), time.perf_counter()
         while self.step < until:
             warm = max(_WARM_UP * steps, 1)
             share = min((self.step + 1) / warm, (steps - self.step) / max(steps - warm, 1), 1)
@@ -68,18 +70,27 @@ class Trainer:
             torch.nn.utils.clip_grad_norm_(self._parameters, _LONGEST_STEP, foreach=True)
             self._optimiser.step()
             self.step += 1
+        self.seconds += time.perf_counter() - started
+
+    @property
+    def share_done(self) -> float:
+        """Of the work, by tokens: a batch of long texts takes longer than one of short texts."""
+        lengths = self._network.lengths(self._lessons.tokens)
+        work = [len(rows) * max(lengths[rows].max(), 1) for rows in self._batches]
+        return float(sum(work[: self.step]) / sum(work))
 
     def state(self) -> dict[str, Any]:
         """All that `resume` needs, as plain arrays."""
         moments = self._optimiser.state_dict()["state"]
         return {
             "step": self.step,
+            "seconds": self.seconds,
             "weights": [each.detach().cpu().numpy() for each in self._parameters],
             "moments": {key: {k: v.cpu().numpy() for k, v in own.items()} for key, own in moments.items()},
         }
 
     def resume(self, state: dict[str, Any]) -> None:
-        self.step = state["step"]
+        self.step, self.seconds = state["step"], state["seconds"]
         for parameter, values in zip(self._parameters, state["weights"], strict=True):
             parameter.data.copy_(torch.tensor(values))
         moments = {key: {k: torch.tensor(v) for k, v in own.items()} for key, own in state["moments"].items()}

@@ -26,10 +26,7 @@ def score_stage(recipe: Recipe, folds: Folds, rows: int, metric: str) -> tuple[R
     prediction = predictor.predict(folds.features(tested)).without(folds.unknown(tested))
     score = folds.task.metric(metric).compute(folds.answers[tested], prediction, folds.weights(tested))
     seconds = time.perf_counter() - clock
-    spent = seconds + (recipe.checkpoint["seconds"] if recipe.checkpoint else 0)
-    return RungScore(rows, float(score), started, seconds), predictor.estimator.checkpoint_ | {
-        "seconds": spent
-    }
+    return RungScore(rows, float(score), started, seconds), predictor.estimator.checkpoint_
 
 
 def step_seconds(recipe: Recipe, folds: Folds, steps: int) -> float:
@@ -44,10 +41,9 @@ def step_seconds(recipe: Recipe, folds: Folds, steps: int) -> float:
             folds.pretrained, X, targets, np.ones(len(X)), _TIMED_STEPS
         )
         network.kept = kept
-        clock = time.perf_counter()
-        while trainer.step < _TIMED_STEPS and time.perf_counter() - clock < _TIMED_SECONDS:
+        while trainer.step < _TIMED_STEPS and trainer.seconds < _TIMED_SECONDS:
             trainer.train(trainer.step + 1)
-        return float((time.perf_counter() - clock) / trainer.step)
+        return float(trainer.seconds / (trainer.share_done * _TIMED_STEPS))
 
     timed({})  # PyTorch is slow on each shape of batch that it has not met yet
     kept: dict[bytes, Any] = {}

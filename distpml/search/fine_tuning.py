@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from math import inf
+from math import ceil, inf
 from typing import TYPE_CHECKING
 
 from distpml.methods.fine_tuning.catalog import FINE_TUNE, Schedule, usual_schedule
@@ -19,11 +19,11 @@ _LEAST_LIMIT = 120.0  # seconds on CPUs, where loading PyTorch alone takes ten
 _SHARE = 0.75  # of the time, that its trials and their refits may take beside other methods
 _SHARE_ALONE = 0.8
 _SHARE_OF_FEW = 0.15  # where the rows are too few for it to be likely to win
-_LEAST_LENGTH = 0.5  # of the usual steps. A shorter fit does not beat them either
 _SHORTEST = 0.05
 _LONGEST_FOLD = 90.0  # seconds, in a search without a time limit
+_FIRST_FOLD = 1.5  # times another, since it stops to be scored on its rungs
 _FIXED_SECONDS = 4.0  # of a fit, to build and store its network
-_SCORING = 1.1  # a fit's time with the scoring of its rows, over that without
+_SCORING = 0.1  # the time to score a fit's rows, over that of its usual steps. A short fit takes as long
 
 
 def plan_fine_tuning(
@@ -42,14 +42,15 @@ def plan_fine_tuning(
 
     assert job.folds.pretrained
     usual = usual_schedule(job.folds.pretrained.config)
-    fold_steps = usual.steps(len(job.folds.splits[0].train))
+    fold_rows = len(job.folds.splits[0].train)
+    fold_steps = usual.steps(fold_rows)
     seconds, error = _measure(job, space, fold_steps, session, slots, budget)
     if error:
         note(f"The encoder is not fine-tuned: {error}.")
         return job if is_asked else _without(job, space)
-    in_all, longest = _affordable_lengths(job, usual, _SCORING * seconds, slots, budget, is_asked)
+    in_all, longest = _affordable_lengths(job, usual, seconds, slots, budget, is_asked)
     length = min(in_all, longest, space.defaults["length"])
-    if length < _LEAST_LENGTH and not is_asked:
+    if length < usual.least_length(fold_rows) and not is_asked:
         note(
             f"There is no time to fine-tune the encoder, which takes {seconds * fold_steps:.0f} s a fold "
             "here."
@@ -103,9 +104,14 @@ def _affordable_lengths(
     share = _SHARE_OF_FEW if len(job.dataset.y) < usual.fewest_rows and not is_asked else share
     seconds = share * budget.for_trials()
     in_all = (seconds * slots - _FIXED_SECONDS * len(steps)) / sum(steps)
-    # However many slots there are, the first fold, another fold and the last fit follow each other.
-    longest = 1.25 * seconds / (2 * steps[0] + max(steps))
-    return in_all / step_seconds, longest / step_seconds
+    # The first fold runs alone, then the others as many at a time as there are slots, and then the last fit.
+    rounds = _FIRST_FOLD + ceil((len(job.folds.splits) - 1) / slots)
+    longest = seconds / (rounds * steps[0] + max(steps))
+    return _less_scoring(in_all / step_seconds), _less_scoring(longest / step_seconds)
+
+
+def _less_scoring(length: float) -> float:
+    return min(length - _SCORING, length / (1 + _SCORING))
 
 
 def _without(job: Job, space: Space) -> Job:

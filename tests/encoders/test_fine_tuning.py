@@ -15,6 +15,7 @@ from distpml.evaluation.fitting import fit_predictor
 from distpml.evaluation.stages import score_stage
 from distpml.features.token_lines import TokenLines
 from distpml.methods.catalog import METHODS
+from distpml.methods.fine_tuning.estimators import FineTunedLabels
 from distpml.model.recipe import Recipe
 from distpml.search.job import open_job
 from distpml.search.settings import Settings
@@ -109,6 +110,17 @@ def test_a_fit_in_stages_is_the_fit_in_one_go(home):
 
     assert 0 < checkpoint["step"] < 60
     assert_array_equal(resumed.scores, scores(recipe_of("labels"), folds).scores)
+
+
+def test_a_step_counts_by_its_tokens_when_the_time_is_foreseen(home):
+    lines = np.zeros((64, 12), np.int32)
+    lines[:32, :3] = lines[32:, :9] = 5
+    pretrained = folds_of(home, "labels").pretrained
+    trainer = FineTunedLabels().trainer(pretrained, lines, np.ones((64, 1)), np.ones(64), 2)[1]
+
+    trainer.train(1)
+
+    assert trainer.share_done in (0.25, 0.75)
 
 
 def test_the_rows_that_test_it_and_rows_without_weight_teach_it_nothing(home):

@@ -22,6 +22,10 @@ class Schedule:
         """Little more than one epoch. A row that it sees often is learned by heart, with its wrong labels."""
         return ceil(rows / BATCH) + self.extra_steps
 
+    def least_length(self, rows: int) -> float:
+        """Of the usual steps. So short a fit is only level with frozen vectors, but it adds to a blend."""
+        return (rows / BATCH / 5 + self.extra_steps / 2) / self.steps(rows)
+
 
 _TEXTS = Schedule(extra_steps=80, rate=2e-4, depth=1.0, fewest_rows=1000)
 _IMAGES = Schedule(extra_steps=30, rate=3e-5, depth=0.25, fewest_rows=200)
